@@ -158,3 +158,7 @@ HELD_OUT = {
     "AR(3)": (linear([0.4, -0.3, 0.4]), (200, 1000, 5000)),
     "rare 0/1 chain": (chain(0.04, 0.4), (1000, 5000)),
 }
+
+
+def ar1(rng, n, phi):
+    return signal.lfilter([np.sqrt(1 - phi**2)], [1, -phi], rng.standard_normal(n + 200))[200:]

@@ -11,15 +11,12 @@ import warnings
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from scipy import signal, special
+from scipy import special
 
 import samplesize_power as ssp
+from benchmarks.processes import ar1
 
 PILOT, N_PILOTS, STUDIES_A_PILOT = 1000, 40, 40
-
-
-def ar1(rng, n, phi):
-    return signal.lfilter([np.sqrt(1 - phi**2)], [1, -phi], rng.standard_normal(n + 200))[200:]
 
 
 def linear(phi, spread=lambda x: 1):

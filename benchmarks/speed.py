@@ -1,6 +1,6 @@
 """Time the package beside its peers, in one run.
 
-Usage: python -m benchmarks.speed [solvers] [series] [features] [--only TEXT]
+Usage: python -m benchmarks.speed [PART ...] [--only TEXT]
 
 A column that starts with "x" is the peer's time over ours, so more than 1 means that we lead.
 Where a model has no peer, the baseline is scipy's brentq around our own formula, from a bracket
@@ -10,8 +10,9 @@ close to the answer. R's pwr and coda are timed where Rscript has them.
 import argparse
 import warnings
 from importlib import import_module
+from pathlib import Path
 
-PARTS = ["solvers", "series", "features"]
+PARTS = sorted(path.stem[6:] for path in Path(__file__).parent.glob("speed_*.py"))
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -11,7 +11,7 @@ from scipy import optimize, spatial, special, stats
 from statsmodels.stats.proportion import proportion_confint
 
 import samplesize_power as ssp
-from benchmarks.regression_power import ar1
+from benchmarks.processes import ar1
 from benchmarks.timing import peak_bytes, seconds
 
 rng = np.random.default_rng(0)

@@ -9,7 +9,8 @@ import pingouin
 from scipy import optimize
 from statsmodels.stats import power as sm
 
-from benchmarks.catalogue import CASES, PAIR, SERIES
+from benchmarks.catalogue import CASES
+from benchmarks.catalogue.case import PAIR, SERIES
 from benchmarks.timing import r_seconds, seconds
 
 FEW, MANY = 10, 100_000

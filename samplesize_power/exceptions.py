@@ -8,6 +8,10 @@ class NoSolutionError(ValueError):
     """No value of the unknown meets the request. The message gives the reason."""
 
 
+class TooFewValuesError(ValueError):
+    """No series has enough values for an estimate."""
+
+
 class NoSolutionWarning(UserWarning):
     """Some designs of an array call have no solution, and are NaN in the result."""
 

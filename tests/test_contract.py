@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from statsmodels.stats.power import Power
 
 import samplesize_power as ssp
-from benchmarks.catalogue import CASES, PAIR, SERIES
-from samplesize_power.model import Model
+from benchmarks.catalogue import CASES
+from benchmarks.catalogue.case import PAIR, SERIES
+from samplesize_power.model.grammar import Model
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 SMOOTH = [case for case in CASES if not case.discrete]
@@ -169,15 +170,3 @@ def test_importing_loads_no_optional_dependency():
     )
     root = Path(__file__).parents[1]
     assert subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True) == "[]\n"
-
-
-def test_imports_run_downward_only():
-    layers = {"dependence": 1, "solving": 2, "reporting": 3, "model": 4}
-    wings = dict.fromkeys(["bounds", "inference", "learning", "experiments"], 5)
-    package = Path(ssp.__file__).parent
-    for name, level in (layers | wings).items():
-        files = [*package.glob(f"{name}.py"), *package.glob(f"{name}/*.py")]
-        source = "".join(file.read_text(encoding="utf-8") for file in files)
-        for other, other_level in (layers | wings).items():
-            if other != name and other_level >= level:
-                assert f"samplesize_power.{other}" not in source, f"{name} imports {other}"

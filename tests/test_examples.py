@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.regression_power import ar1
+from benchmarks.processes import ar1
 
 EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
 

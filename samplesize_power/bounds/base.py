@@ -10,14 +10,14 @@ from scipy.special import rel_entr
 
 from samplesize_power._types import Floats, Kind, Values
 from samplesize_power.bounds.sample import STATISTICS, summarise
+from samplesize_power.data.labels import Layout
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
-from samplesize_power.model import DOMAINS, PowerModel, PrecisionModel, Question
-from samplesize_power.solving.dependent import DependentEquation
+from samplesize_power.model.dependent import DependentEquation
+from samplesize_power.model.grammar import DOMAINS, PowerModel, PrecisionModel, Question
+from samplesize_power.model.rows import solve_rows
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import REAL, Domain, Rule, count, domain_of
 from samplesize_power.solving.elementwise import anywhere, clip, where
-from samplesize_power.solving.labels import Layout
-from samplesize_power.solving.rows import solve_rows
 
 #: A side is 1 above the mean, -1 below it, and 0 for both.
 SIDES = {"two-sided": 0, "larger": 1, "smaller": -1}

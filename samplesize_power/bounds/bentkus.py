@@ -22,7 +22,7 @@ from samplesize_power.bounds.ranged import (
     each_row,
     unit_means,
 )
-from samplesize_power.model import Question
+from samplesize_power.model.grammar import Question
 from samplesize_power.solving.certified import MAX_NOBS, first_whole
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain

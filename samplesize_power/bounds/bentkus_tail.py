@@ -12,7 +12,7 @@ from scipy.special import erfcx, ndtri
 
 from samplesize_power._types import Array, Floats
 from samplesize_power.bounds.ranged import largest_variance
-from samplesize_power.solving.binomial import at_least
+from samplesize_power.distributions.binomial import at_least
 from samplesize_power.solving.certified import SLACK, greatest_chance
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.elementwise import clip

@@ -7,11 +7,11 @@ import numpy as np
 
 from samplesize_power._types import Floats, Values
 from samplesize_power.bounds.base import BOUND_DOMAINS, SIDES, MeanBound, reach, tails, width
-from samplesize_power.model import Question
+from samplesize_power.data.labels import Layout
+from samplesize_power.model.grammar import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain
 from samplesize_power.solving.elementwise import clip
-from samplesize_power.solving.labels import Layout
 
 
 def variances(d: Design) -> Domain:

@@ -14,13 +14,17 @@ from samplesize_power.bounds.ranged import (
     each_row,
     unit_means,
 )
-from samplesize_power.model import Question
-from samplesize_power.solving.binomial import exact_test_level, exact_test_size, rejection_rate
+from samplesize_power.data.labels import Layout
+from samplesize_power.distributions.binomial import (
+    exact_test_level,
+    exact_test_size,
+    rejection_rate,
+)
+from samplesize_power.distributions.normal import normal_guess
+from samplesize_power.model.grammar import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import PROBABILITY, Domain
 from samplesize_power.solving.elementwise import anywhere, clip
-from samplesize_power.solving.labels import Layout
-from samplesize_power.solving.normal import normal_guess
 
 
 def _effects(d: Design) -> Domain:

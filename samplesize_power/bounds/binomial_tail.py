@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from samplesize_power._types import Array, Floats
 from samplesize_power.bounds.ranged import largest_variance
-from samplesize_power.solving.binomial import TIE, at_least, at_most
+from samplesize_power.distributions.binomial import TIE, at_least, at_most
 from samplesize_power.solving.certified import (
     first_real,
     first_whole,

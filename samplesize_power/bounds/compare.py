@@ -14,11 +14,11 @@ from samplesize_power.bounds.bernstein import BernsteinPower, variances
 from samplesize_power.bounds.binomial import BinomialPower
 from samplesize_power.bounds.hoeffding import HoeffdingPower
 from samplesize_power.bounds.ranged import RANGED_DOMAINS, RangedBound, largest_variance, unit_means
-from samplesize_power.model import Question
+from samplesize_power.distributions.normal import critical_z
+from samplesize_power.model.grammar import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import count, round_up
 from samplesize_power.solving.elementwise import clip
-from samplesize_power.solving.normal import critical_z
 
 
 def _variance(d: Design) -> Floats:
@@ -33,9 +33,9 @@ class _NormalApproximation(RangedBound):
 
     bounds: tuple[Values, Values] = (0, 1)
     mean_range: tuple[Values, Values] | None = None
-    variance: Values = None
+    variance: Values | None = None
     n_models: Values = 1
-    population: Values = None
+    population: Values | None = None
 
     _domains: ClassVar = {
         **RANGED_DOMAINS,
@@ -63,9 +63,9 @@ def compare_bounds(
     *,
     bounds: tuple[Values, Values] = (0, 1),
     mean_range: tuple[Values, Values] | None = None,
-    variance: Values = None,
+    variance: Values | None = None,
     n_models: Values = 1,
-    population: Values = None,
+    population: Values | None = None,
     dependence: Any = None,
 ) -> pd.DataFrame:
     """Tabulate the sample size that each method needs to estimate a mean within a margin.

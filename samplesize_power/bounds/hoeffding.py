@@ -8,7 +8,7 @@ import numpy as np
 from samplesize_power._types import Floats, Values
 from samplesize_power.bounds.base import BOUND_DOMAINS, SIDES, MeanBound, reach, tails, width
 from samplesize_power.dependence.base import Dependence
-from samplesize_power.model import Question
+from samplesize_power.model.grammar import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain, count
 from samplesize_power.solving.elementwise import clip, where
@@ -67,7 +67,7 @@ class HoeffdingPower(MeanBound):
 
     bounds: tuple[Values, Values] = (0, 1)
     n_models: Values = 1
-    population: Values = None
+    population: Values | None = None
 
     _domains: ClassVar = {"population": count(1, whole=True), **BOUND_DOMAINS, "nobs": _sizes}
 

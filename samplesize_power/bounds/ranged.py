@@ -8,12 +8,12 @@ import numpy as np
 
 from samplesize_power._types import Floats
 from samplesize_power.bounds.base import BOUND_DOMAINS, MeanBound, limits, width
-from samplesize_power.model import Question
+from samplesize_power.data.labels import Layout
+from samplesize_power.model.grammar import Question
 from samplesize_power.solving.certified import exact_sizes, why_no_size
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain, Rule
 from samplesize_power.solving.elementwise import clip
-from samplesize_power.solving.labels import Layout
 
 _INSTEAD = "HoeffdingPower or BernsteinPower"
 #: The sizes at which a worst case is certified.

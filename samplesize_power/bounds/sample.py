@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Array, Values
-from samplesize_power.dependence.columns import as_pandas, read_columns
+from samplesize_power.data.columns import as_pandas, read_columns
 
 STATISTICS = ("average", "sample_variance", "least", "most", "n_fractions")
 

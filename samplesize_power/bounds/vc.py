@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from samplesize_power._types import Floats, Kind, Values
-from samplesize_power.model import DOMAINS, PrecisionModel, Question
+from samplesize_power.model.grammar import DOMAINS, PrecisionModel, Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import count
 from samplesize_power.solving.elementwise import clip, where
@@ -76,10 +76,10 @@ class VCPower(PrecisionModel):
 
     def solve_precision(
         self,
-        margin: Values = None,
-        nobs: Values = None,
-        alpha: Values = None,
-        vc_dim: Values = None,
+        margin: Values | None = None,
+        nobs: Values | None = None,
+        alpha: Values | None = None,
+        vc_dim: Values | None = None,
     ) -> Values:
         """Solve for the one of margin, sample size, alpha and VC dimension that is None.
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import fft
 
-from samplesize_power._types import Array, Floats, Values
+from samplesize_power._types import Array, Floats, Positions, Values
 from samplesize_power.dependence.base import Dependence
-from samplesize_power.dependence.blocks import Centred
+from samplesize_power.dependence.serial.blocks import Centred
 
 #: The sizes at which the factor is tabulated, most densely where seasons bend it.
 SIZES: Array = np.unique(
@@ -41,7 +41,7 @@ def sum_variances(acf: Array) -> Array:
     return (2 * acf.cumsum(axis=0) - 1).cumsum(axis=0)
 
 
-def interpolate(knots: Array, table: Array, nobs: Floats, series: Floats) -> Floats:
+def interpolate(knots: Array, table: Array, nobs: Floats, series: Positions) -> Floats:
     """Interpolate linearly in column `series` of a table with one row a knot."""
     row = knots[1:-1].searchsorted(nobs, side="right")
     left = knots[row]
@@ -59,15 +59,15 @@ class Tabulated(Dependence):
     knots = SIZES
     _table: tuple[Array, Array]  # the effective size, and the standard error of its log
 
-    def inflation(self, nobs: Floats, series: Floats) -> Floats:
+    def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the factor for `nobs` consecutive values, without gaps."""
         return nobs / self.effective(nobs, series)
 
-    def effective(self, nobs: Floats, series: Floats) -> Floats:
+    def effective(self, nobs: Floats, series: Positions) -> Floats:
         """Return the number of independent values that `nobs` consecutive ones are worth."""
         return interpolate(self.knots, self._table[0], nobs, series)
 
-    def log_error(self, nobs: Floats, series: Floats) -> Floats:
+    def log_error(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of `inflation`."""
         return interpolate(self.knots, self._table[1], nobs, series)
 
@@ -119,7 +119,7 @@ class KnownAcf(Dependence):
         inside = (turns > lags) & (turns < np.append(sizes[:-1], np.inf)) & (turns > 1)
         self.knots = np.union1d(sizes, turns[inside])
 
-    def inflation(self, nobs: Floats, series: Floats) -> Floats:
+    def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the variance of a mean of `nobs` values over that of independent ones."""
         lag = self._sizes[:-1].searchsorted(nobs) + series
         return self._slope[lag] - self._offset[lag] / nobs

@@ -7,11 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Floats
-
-
-class TooFewValuesError(ValueError):
-    """No series has enough values for an estimate."""
+from samplesize_power._types import Array, Floats, Positions
 
 
 class Dependence(ABC):
@@ -38,11 +34,15 @@ class Dependence(ABC):
     knots: Array = np.ones(1)
 
     @abstractmethod
-    def inflation(self, nobs: Floats, series: Floats) -> Floats:
+    def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the variance of a mean of `nobs` values over that of independent ones."""
 
-    def log_error(self, nobs: Floats, series: Floats) -> Floats | None:
+    def log_error(self, nobs: Floats, series: Positions) -> Floats | None:
         """Return the standard error of the log of `inflation`, or None if it was not estimated."""
+        return None
+
+    def duration(self, nobs: Floats, series: Positions) -> Floats | None:
+        """Return the days of calendar time that `nobs` steps take, or None without times."""
         return None
 
     def caveat(self, series: int) -> str | None:
@@ -58,11 +58,11 @@ class Dependence(ABC):
         notes = [f"Series {name!r}: {caveat}." for name, caveat in found if caveat]
         return notes if len(notes) <= 5 else [*notes[:4], f"{len(notes) - 4:,} more have caveats."]
 
-    def effective(self, nobs: Floats, series: Floats) -> Floats:
+    def effective(self, nobs: Floats, series: Positions) -> Floats:
         """Return the number of independent values that `nobs` values are worth."""
         return nobs / self.inflation(nobs, series)
 
-    def assured(self, nobs: Floats, series: Floats) -> Floats:
+    def assured(self, nobs: Floats, series: Positions) -> Floats:
         """Return the least that `nobs` values, or any more, are worth.
 
         With seasons a longer record can be worth less. This envelope never falls, so its root

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Floats
+from samplesize_power._types import Array, Floats, Positions
+from samplesize_power.data.columns import as_pandas, read_columns
+from samplesize_power.data.table import number_groups
+from samplesize_power.data.times import split_keys
 from samplesize_power.dependence.base import Dependence
-from samplesize_power.dependence.columns import as_pandas, read_columns
 from samplesize_power.dependence.estimate import Estimate
-from samplesize_power.dependence.serial import Status
-from samplesize_power.dependence.table import number_groups
-from samplesize_power.dependence.times import split_keys
+from samplesize_power.dependence.serial.estimator import Status
 
 #: With fewer clusters than this, or their like in unequal ones, their variance is poorly known.
 FEW_CLUSTERS = 5
@@ -31,7 +31,7 @@ class DesignEffect(Dependence):
             raise ValueError(f"dependence={self.factor} is out of range: it must be in (0, inf).")
         vars(self)["description"] = f"A fixed design effect of {self.factor:.6g} applies."
 
-    def inflation(self, nobs: Floats, series: Floats) -> Floats:
+    def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the fixed factor."""
         return self.factor + 0 * (nobs + series)
 
@@ -51,7 +51,7 @@ class DesignEffects(Dependence):
         self._factors = np.array(list(factors.values()), dtype=float)
         self.shape, self.labels = self._factors.shape, pd.Index(list(factors))
 
-    def inflation(self, nobs: Floats, series: Floats) -> Floats:
+    def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return each label's fixed factor."""
         return self._factors[series] + 0 * nobs
 
@@ -63,7 +63,7 @@ class DesignEffects(Dependence):
 class FixedEstimate(Estimate):
     """A sample's factor, which holds for any other that is drawn in the same way."""
 
-    def inflation(self, nobs: Floats, series: Floats) -> Floats:
+    def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the sample's own factor."""
         return self.record_inflation[series] + 0 * nobs
 
@@ -187,7 +187,7 @@ class Clusters(FixedEstimate):
         if len(self._faults) == len(nobs) and _CONSTANT not in self._faults.values():
             raise ValueError(self.complaint(range(len(nobs)), "cannot be used"))
 
-    def log_error(self, nobs: Floats, series: Floats) -> Floats:
+    def log_error(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of the factor."""
         # The part of the factor that is the clusters' share of the variance cancels out.
         size = self._size[series]

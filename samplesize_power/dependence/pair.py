@@ -4,9 +4,9 @@ import numpy as np
 from scipy import special
 
 from samplesize_power._types import Alternative, Array, Floats
-from samplesize_power.dependence import blocks, gaps
 from samplesize_power.dependence.acf import SIZES, Tabulated, lag_sums, sum_variances
-from samplesize_power.dependence.serial import MIN_NOBS, Status
+from samplesize_power.dependence.serial import blocks, gaps
+from samplesize_power.dependence.serial.estimator import MIN_NOBS, Status
 
 #: An estimate is unreliable below this effective size, or if the factor is still growing by more
 #: than this from an eighth of the record on.

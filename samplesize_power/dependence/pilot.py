@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from samplesize_power._types import Array, Floats
-from samplesize_power.dependence import blocks, pair, serial
+from samplesize_power._types import Array, Floats, Positions
+from samplesize_power.data.table import Piece, Table, on_grid
+from samplesize_power.dependence import pair
 from samplesize_power.dependence.acf import sample_acf
-from samplesize_power.dependence.base import TooFewValuesError
 from samplesize_power.dependence.estimate import FIGURES, Estimate, subject
-from samplesize_power.dependence.table import Piece, Table, on_grid
-from samplesize_power.exceptions import UnreliableEstimateWarning, warn
+from samplesize_power.dependence.serial import blocks, estimator
+from samplesize_power.exceptions import TooFewValuesError, UnreliableEstimateWarning, warn
 
 #: How much of the data is kept for a plot: the first series, and their first steps.
 PLOTTED_SERIES, _PLOTTED_STEPS = 10, 100_000
@@ -46,11 +46,11 @@ class Pilot(Estimate):
                 self._excerpts |= _excerpts(piece.series, piece.values)
         if not batches:
             raise ValueError(self.complaint(sorted(self._faults), "cannot be used"))
-        self._parts = [serial.estimate(_join(batch), method) for batch in batches.values()]
+        self._parts = [estimator.estimate(_join(batch), method) for batch in batches.values()]
         members = [np.concatenate([p.series for p in batch]) for batch in batches.values()]
         self.description = f"{self._parts[0].description} {_order(table, list(grids))}"
         self._gather(members)
-        if self.nobs.max() < serial.MIN_NOBS:
+        if self.nobs.max() < estimator.MIN_NOBS:
             turned = " Rows are times, and columns series." * (len(self.nobs) > len(table.values))
             complaint = self.complaint(range(len(self.nobs)), "cannot be used")
             raise TooFewValuesError(complaint + turned)
@@ -67,12 +67,12 @@ class Pilot(Estimate):
         for number, (part, members) in enumerate(zip(self._parts, positions, strict=True)):
             self._part[members], self._column[members] = number, np.arange(len(members))
             figures[:, members] = [getattr(part, name) for name in FIGURES]
-            self.unreliable[members] = part.status == serial.Status.UNRELIABLE.value
+            self.unreliable[members] = part.status == estimator.Status.UNRELIABLE.value
             self.knots = np.union1d(self.knots, part.knots) if number else part.knots
         vars(self).update(zip(FIGURES, figures, strict=True), nobs=figures[0].astype(int))
         self.unreliable &= ~np.isnan(self.record_inflation)
 
-    def _ask(self, method: str, nobs: Floats, series: Floats) -> Floats:
+    def _ask(self, method: str, nobs: Floats, series: Positions) -> Floats:
         """Put a question to the part that holds each series."""
         if len(self._parts) == 1 and not self._faults:
             return getattr(self._parts[0], method)(nobs, self._column[series])
@@ -83,11 +83,11 @@ class Pilot(Estimate):
             answer[own] = getattr(part, method)(nobs[own], self._column[series[own]])
         return answer[()]
 
-    def inflation(self, nobs: Floats, series: Floats) -> Floats:
+    def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the factor for `nobs` consecutive values, without gaps."""
         return self._ask("inflation", nobs, series)
 
-    def log_error(self, nobs: Floats, series: Floats) -> Floats:
+    def log_error(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of `inflation`."""
         return self._ask("log_error", nobs, series)
 
@@ -146,21 +146,23 @@ def estimate_pair(table: Table) -> pair.PairEstimate:
             values, note = on_grid(values, table.times, ~missing.any(axis=1))
         except ValueError as fault:
             raise ValueError(f"The pair cannot be used: {fault}.") from None
-    if len(values) < serial.MIN_NOBS:
-        raise ValueError(f"The pair cannot be used: {serial.Status.TOO_FEW.caveat(len(values))}.")
+    if len(values) < estimator.MIN_NOBS:
+        raise ValueError(
+            f"The pair cannot be used: {estimator.Status.TOO_FEW.caveat(len(values))}."
+        )
     estimate = pair.estimate(values[:, 0], values[:, 1])
     estimate.description = f"{estimate.description} {_order(table, [note])}"
     if unpaired.any():
         counts = (f"{n:,} of {name!r}" for n, name in zip(unpaired, names, strict=True) if n)
         estimate.description += f" Unpaired values were left out: {' and '.join(counts)}."
-    if estimate.status == serial.Status.TOO_FEW:
+    if estimate.status == estimator.Status.TOO_FEW:
         raise ValueError(f"The pair cannot be used: {estimate.caveat(0)}.")
-    if estimate.status != serial.Status.FINE and not np.isnan(estimate.ess):
+    if estimate.status != estimator.Status.FINE and not np.isnan(estimate.ess):
         warn(f"The pair needs care: {estimate.caveat(0)}.", UnreliableEstimateWarning)
     return estimate
 
 
-def _excerpts(series: Floats, values: Array) -> dict[int, Array]:
+def _excerpts(series: Positions, values: Array) -> dict[int, Array]:
     """Copy the start of each series that a plot would show. The positions are in order."""
     found = {}
     for column, position in enumerate(series[:PLOTTED_SERIES].tolist()):

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from samplesize_power.data.columns import DATE
+from samplesize_power.data.pairs import read_pair
+from samplesize_power.data.table import read_table
+from samplesize_power.data.times import as_times
 from samplesize_power.dependence.acf import KnownAcf
 from samplesize_power.dependence.base import Dependence
-from samplesize_power.dependence.columns import DATE
 from samplesize_power.dependence.design_effects import DesignEffect, DesignEffects
 from samplesize_power.dependence.estimate import Estimate
-from samplesize_power.dependence.paired import read_pair
 from samplesize_power.dependence.pilot import Pilot, estimate_pair
-from samplesize_power.dependence.table import read_table
-from samplesize_power.dependence.times import as_times
 
 
 def as_dependence(source: Any) -> Dependence:

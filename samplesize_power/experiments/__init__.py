@@ -1,1 +1,7 @@
-"""Experiments whose result is a decision for a whole population, sized by their regret."""
+"""How large a trial picks the better treatment for a population?"""
+
+from samplesize_power.experiments.decision import Decision
+from samplesize_power.experiments.regret import RegretPower
+from samplesize_power.experiments.staged import StagedExperiment
+
+__all__ = ["Decision", "RegretPower", "StagedExperiment"]

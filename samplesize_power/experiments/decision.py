@@ -10,10 +10,10 @@ import pandas as pd
 from scipy.special import chdtr
 
 from samplesize_power._types import Array, Values
+from samplesize_power.data.labels import as_floats
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 from samplesize_power.experiments.schedule import Look
 from samplesize_power.reporting.report import Report, Reportable
-from samplesize_power.solving.labels import as_floats
 
 NOT_A_TEST = (
     "This is a decision, not a significance test: it gives no p-value, and with no true effect "

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Alternative, Floats, Kind, Values
+from samplesize_power.distributions.binomial import reaches
+from samplesize_power.distributions.normal import normal_guess
 from samplesize_power.experiments import trial
 from samplesize_power.experiments.outcomes import (
     OUTCOME_DOMAINS,
@@ -15,12 +17,10 @@ from samplesize_power.experiments.outcomes import (
     describe_outcomes,
     outcome_span,
 )
-from samplesize_power.model import PowerModel, Question
-from samplesize_power.solving.binomial import reaches
+from samplesize_power.model.grammar import PowerModel, Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import POSITIVE, PROBABILITY, as_integers, count, round_up
 from samplesize_power.solving.equation import hopeless_effect
-from samplesize_power.solving.normal import normal_guess
 
 _FITS = "A trial cannot be larger than its population."
 
@@ -61,8 +61,8 @@ class RegretPower(PowerModel):
     """
 
     population: Values
-    baseline: Values = None
-    std: Values = None
+    baseline: Values | None = None
+    std: Values | None = None
 
     _why_no_dependence: ClassVar = (
         "it counts people who are randomised one by one. To randomise clusters, count those, and "
@@ -88,10 +88,10 @@ class RegretPower(PowerModel):
 
     def solve_power(
         self,
-        effect_size: Values = None,
-        nobs: Values = None,
-        alpha: Values = None,
-        power: Values = None,
+        effect_size: Values | None = None,
+        nobs: Values | None = None,
+        alpha: Values | None = None,
+        power: Values | None = None,
         alternative: Alternative = "larger",
     ) -> Values:
         """Solve for the one of effect size, trial size, alpha and power that is None.
@@ -143,7 +143,9 @@ class RegretPower(PowerModel):
         given = {"effect_size": effect_size, "nobs": nobs, "alpha": alpha}
         return self._evaluate("gap", lambda d: trial.trial_regret(d) / d.population, **given)
 
-    def best_nobs(self, effect_size: Values = None, *, max_effect: Values = None) -> Values:
+    def best_nobs(
+        self, effect_size: Values | None = None, *, max_effect: Values | None = None
+    ) -> Values:
         """Return the size of least regret, for a trial that takes the leader.
 
         Parameters

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Array, Values
+from samplesize_power.data.labels import Layout, as_floats, flatten
 from samplesize_power.experiments import recursion
 from samplesize_power.experiments.decision import (
     NOT_A_TEST,
@@ -29,7 +30,6 @@ from samplesize_power.reporting.plots import draw_curves, get_axes
 from samplesize_power.reporting.report import Report, Reportable
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import check_choice, check_design, read_arguments
-from samplesize_power.solving.labels import Layout, as_floats, flatten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -234,7 +234,7 @@ class StagedExperiment(Reportable):
             "kind": "exact" if exact else "approximate",
         }
 
-    def plot_regret(self, effect_size: Values = None, ax: "Axes | None" = None) -> "Figure":
+    def plot_regret(self, effect_size: Values | None = None, ax: "Axes | None" = None) -> "Figure":
         """Plot regret against the effect, for both rules and for single trials.
 
         Parameters

@@ -9,9 +9,9 @@ from scipy.optimize import minimize_scalar
 from scipy.special import ndtr, ndtri
 
 from samplesize_power._types import Floats
+from samplesize_power.distributions.binomial import reaches
 from samplesize_power.experiments.counts import win_chance
 from samplesize_power.experiments.outcomes import effect_range, outcome_span, success_rates
-from samplesize_power.solving.binomial import reaches
 from samplesize_power.solving.certified import first_whole
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.elementwise import where

@@ -1,1 +1,7 @@
-"""Training data: how the error falls with its size, and how well it covers the features."""
+"""How much training data, and how well does it cover the features?"""
+
+from samplesize_power.learning.coverage_bound import CoverageBound
+from samplesize_power.learning.curve import LearningCurve
+from samplesize_power.learning.fill import FillDistance, fill_distance
+
+__all__ = ["CoverageBound", "FillDistance", "LearningCurve", "fill_distance"]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import binom, gamma, gammaln
 
 from samplesize_power._types import Array, Floats, Kind, Values
-from samplesize_power.model import DOMAINS, PrecisionModel, Question
+from samplesize_power.model.grammar import DOMAINS, PrecisionModel, Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import count
 from samplesize_power.solving.equation import HUGE

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.stats import linregress
 
 from samplesize_power._types import Array, Floats, Values
+from samplesize_power.data.labels import as_floats, flatten
 from samplesize_power.exceptions import NoSolutionError, NoSolutionWarning, warn
 from samplesize_power.learning import power_law
 from samplesize_power.learning.validation import validation_errors
@@ -24,7 +25,6 @@ from samplesize_power.solving.domains import (
     read_arguments,
     round_up,
 )
-from samplesize_power.solving.labels import as_floats, flatten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -99,9 +99,9 @@ class LearningCurve(Reportable):
         X: Values,
         y: Values,
         *,
-        train_sizes: Values = None,
+        train_sizes: Values | None = None,
         cv: Any = 5,
-        groups: Values = None,
+        groups: Values | None = None,
         scoring: str | None = None,
         n_jobs: int | None = None,
         random_state: int | None = 0,
@@ -253,7 +253,9 @@ class LearningCurve(Reportable):
         """Return, for each size, the mean error, the folds' standard error and the fitted error."""
         return self._measured.assign(fitted=self.predict(self._measured.index.to_numpy()))
 
-    def plot(self, nobs: Values = None, alpha: float = 0.05, ax: "Axes | None" = None) -> "Figure":
+    def plot(
+        self, nobs: Values | None = None, alpha: float = 0.05, ax: "Axes | None" = None
+    ) -> "Figure":
         """Plot the measured errors, and the fitted curve with its interval.
 
         Parameters

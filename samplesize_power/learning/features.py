@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Array, Values
+from samplesize_power.data.labels import as_floats
 from samplesize_power.solving.domains import check_choice
-from samplesize_power.solving.labels import as_floats
 
 
 def read_points(name: str, points: Values, columns: pd.Index | None = None) -> pd.DataFrame:

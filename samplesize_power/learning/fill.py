@@ -140,10 +140,10 @@ class FillDistance(Reportable):
 
 def fill_distance(
     points: Values,
-    region: Values = None,
-    reference: Values = None,
+    region: Values | None = None,
+    reference: Values | None = None,
     *,
-    scale: Values = None,
+    scale: Values | None = None,
     tolerance: float = 0.01,
     budget: int | None = None,
 ) -> FillDistance:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from samplesize_power._types import Array, Values
+from samplesize_power.data.labels import as_floats
 from samplesize_power.solving.domains import Domain, count
-from samplesize_power.solving.labels import as_floats
 
 
 def validation_errors(

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from samplesize_power._types import Array, Values
+from samplesize_power.data.labels import Layout, as_floats
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.labels import Layout, as_floats
 
 AXIS_LABELS = {
     "nobs": "Number of Observations",

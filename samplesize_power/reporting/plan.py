@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Floats, Kind, Values
+from samplesize_power.data.labels import Layout
 from samplesize_power.reporting.report import Report, Reportable
-from samplesize_power.solving.labels import Layout
 
 _SHOWN_REASONS = 5
 _MEANINGS = {

@@ -1,1 +1,1 @@
-"""Domains, labels and roots: what every solver shares."""
+"""Domains and roots."""

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from samplesize_power._types import Floats, Values
+from samplesize_power.data.labels import Layout, flatten
 from samplesize_power.solving.design import UNKNOWN, Design
 from samplesize_power.solving.elementwise import anywhere, where
-from samplesize_power.solving.labels import Layout, flatten
 
 ALTERNATIVES = ("two-sided", "larger", "smaller")
 

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import signal, stats
 
 from samplesize_power.dependence.pair import estimate
-from samplesize_power.dependence.serial import Status
+from samplesize_power.dependence.serial.estimator import Status
 
 STEPS = np.arange(300)
 

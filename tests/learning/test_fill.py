@@ -51,8 +51,8 @@ def test_summer_days_leave_winter_empty():
         assert fill_distance(summer, [(-15, 20), (-5, 35)]).lower > 35
 
 
-def test_summer_days_in_graz(shared_data):
-    days = pd.read_csv(shared_data / "graz_klima_daily.csv", index_col="time", parse_dates=True)
+def test_summer_days_in_graz(real_data):
+    days = pd.read_csv(real_data / "graz_klima_daily.csv", index_col="time", parse_dates=True)
     days = days[["tmin", "tmax"]]
     summers = fill_distance(days[days.index.month.isin([6, 7, 8])], reference=days)
     assert summers.lower > 2 * fill_distance(days.sample(100, random_state=0), reference=days).upper

@@ -1,0 +1,105 @@
+"""The chi-square test of goodness of fit."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from samplesize_power._types import Floats, Values
+from samplesize_power.distributions.noncentral import (
+    ALPHA,
+    INFINITE_DF,
+    f_power,
+    noncentrality_guess,
+)
+from samplesize_power.model.grammar import DOMAINS, PowerModel, Question
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.domains import NON_NEGATIVE, count
+
+_MOST_BINS = 1e7
+
+
+def _df(d: Design) -> Floats:
+    return d.n_bins - 1 - d.get("ddof", 0)
+
+
+@dataclass(frozen=True, eq=False)
+class GofChisquarePower(PowerModel):
+    """Power of the chi-square test that counts follow given proportions.
+
+    Parameters
+    ----------
+    dependence : array_like, EffectiveSampleSize or float, optional
+        A design effect common to all bins, or a pilot's indicator of one bin.
+
+    Examples
+    --------
+    >>> GofChisquarePower().solve_power(effect_size=0.3, alpha=0.05, power=0.8, n_bins=4)
+    121.139...
+    """
+
+    _optional: ClassVar = ("ddof",)
+    _domains: ClassVar = {
+        **DOMAINS,
+        "alpha": ALPHA,
+        "effect_size": NON_NEGATIVE,
+        "nobs": count(1),
+        "ddof": NON_NEGATIVE,
+        "n_bins": lambda d: count(2 + d.get("ddof", 0), _MOST_BINS, helps=False),
+    }
+
+    def _power(self, d: Design) -> Floats:
+        return f_power(d.effect_size**2 * d.nobs, _df(d), INFINITE_DF, d.alpha)
+
+    def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
+        if unknown not in ("nobs", "effect_size"):
+            return None
+        needed = noncentrality_guess(_df(d), d)[0]
+        return needed / d.effect_size**2 if unknown == "nobs" else np.sqrt(needed / d.nobs)
+
+    def power(
+        self, effect_size: Values, nobs: Values, alpha: Values, n_bins: Values, ddof: Values = 0
+    ) -> Values:
+        """Return the power. `ddof` counts fitted parameters; the rest is as in `solve_power`."""
+        return self._answer(
+            "power",
+            effect_size=effect_size,
+            nobs=nobs,
+            alpha=alpha,
+            power=None,
+            n_bins=n_bins,
+            ddof=ddof,
+        )
+
+    def solve_power(
+        self,
+        effect_size: Values | None = None,
+        nobs: Values | None = None,
+        alpha: Values | None = None,
+        power: Values | None = None,
+        n_bins: Values = 2,
+    ) -> Values:
+        """Solve for the one of effect size, sample size, alpha, power and bins that is None.
+
+        Parameters
+        ----------
+        effect_size : float or array_like, optional
+            Cohen's w, as ``statsmodels.stats.gof.chisquare_effectsize`` gives it.
+        nobs : float or array_like, optional
+            The number of observations.
+        alpha, power : float or array_like, optional
+            The significance level, and the chance of detecting the effect.
+        n_bins : float, array_like or None
+            The number of bins. Solved for, it is the most that `nobs` can afford.
+
+        Returns
+        -------
+        float or array_like
+            The unknown, shaped and labelled like the arguments.
+        """
+        return self._answer(
+            "power", effect_size=effect_size, nobs=nobs, alpha=alpha, power=power, n_bins=n_bins
+        )
+
+    def _assumptions(self, question: Question) -> list[str]:
+        return ["Every bin expects enough counts, five or so, for the chi-square approximation."]

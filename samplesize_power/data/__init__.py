@@ -1,0 +1,1 @@
+"""The one door for data: columns, labels, times, grids and pairs."""

@@ -1,0 +1,70 @@
+"""From the factor of a series with zeros for its gaps to that of the process behind it.
+
+The zeros thin each autocorrelation by the share of its pairs that was observed. Every table here
+has one row for each of `SIZES`, which also serve as lags, and one column a series.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from samplesize_power._types import Array, Floats
+from samplesize_power.dependence.acf import SIZES
+from samplesize_power.dependence.serial.blocks import MIN_BLOCKS, RATIO
+
+#: The AR(1) coefficients among which the reference process is sought.
+_RATES = np.tanh(np.arange(-36, 160) / 20 + 0.001)
+#: The variance of the log factor at sizes of which the observed pairs say nothing.
+_UNKNOWN = 2
+
+
+def pair_shares(pairs: Array, length: Array, nobs: Floats) -> Array:
+    """Return the chance that the value at each lag from an observed one is observed too."""
+    shares = np.tile(nobs / length[0], (len(SIZES), 1))
+    for scale in reversed(range(len(length))):
+        lags = np.rint(SIZES / RATIO**scale).astype(np.intp)
+        inside = (RATIO**scale <= SIZES) & (lags < len(pairs))
+        room = 1 - lags[inside, None] / length[scale]
+        share = pairs[lags[inside], scale] / (nobs * RATIO**scale * room)
+        known = ((length[scale] >= MIN_BLOCKS) | (scale == 0)) & (room > 0.5)
+        shares[inside] = np.where(known, share, shares[inside])
+    return np.minimum(shares, 1)
+
+
+def restore(factor: Array, error: Array, shares: Array) -> tuple[Array, Array]:
+    """Return the factor without gaps and the variance of its log, from those with gaps.
+
+    The reference is the AR(1) process plus noise that looks most alike through the same gaps. It
+    fills in the lags that were never seen, and says which lags matter to the rest. The result is
+    right for such a process with any gaps, and for any process with random ones.
+    """
+    kernel, decays = _tables()
+    probes = SIZES.searchsorted(2.0 ** np.arange(1, 25))
+    scale = 1 / (factor[probes] * np.sqrt(error[probes]))[:, None]
+    design = decays.T @ (kernel[probes, :, None] * shares) * scale
+    target = (factor[probes, None] - 1) * scale
+    height = np.clip((design * target).sum(axis=0) / ((design**2).sum(axis=0) + 1e-9), 0, 1)
+    misfit = ((height * design - target) ** 2).sum(axis=0)
+    # Of processes that look the same take the least persistent, and an alternating one only if
+    # neighbours were seen to alternate.
+    misfit[np.outer(_RATES < 0, (shares[0] == 0) | (factor[1] >= 1))] = np.inf
+    best = (misfit + abs(np.arctanh(_RATES))[:, None]).argmin(axis=0)
+    decay = decays[:, best]
+    reference = decay * height[best, np.arange(len(best))]
+
+    whole = 1 + kernel @ reference
+    share = kernel @ (abs(decay) * shares) / (kernel @ abs(decay))
+    # What the reference leaves unexplained is scaled up too, as far as it is more than noise.
+    precision = (share * whole / factor) ** 2 / error
+    unexplained = factor - 1 - kernel @ (reference * shares)
+    restored = whole + unexplained * precision / ((precision + 1) * np.maximum(share, 1e-300))
+    restored = np.maximum(restored, np.minimum(whole, factor) / 2)
+    return restored, 1 / (precision * (restored / whole) ** 2 + 1 / _UNKNOWN)
+
+
+@cache
+def _tables() -> tuple[Array, Array]:
+    """Return the weight of each lag in the factor at each size, and the powers of `_RATES`."""
+    kernel = 2 * np.maximum(1 - SIZES / SIZES[:, None], 0) * np.gradient(SIZES)
+    decays = _RATES ** SIZES[:, None]
+    return kernel, np.where(abs(decays) > 1e-30, decays, 0)  # subnormal numbers are slow

@@ -1,0 +1,1 @@
+"""Tails, quantiles and powers of the test statistics."""

@@ -1,0 +1,210 @@
+"""McNemar's test of two classifiers on the same items."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.special import ndtr
+
+from samplesize_power._types import Array, Floats, Kind, Values
+from samplesize_power.data.columns import as_pandas, read_columns
+from samplesize_power.data.labels import flatten
+from samplesize_power.distributions.binomial import (
+    exact_test_level,
+    exact_test_size,
+    reaches,
+    rejection_rate,
+)
+from samplesize_power.distributions.normal import critical_z, normal_guess
+from samplesize_power.model.grammar import DOMAINS, PowerModel, Question
+from samplesize_power.solving.certified import exact_sizes, settled_size, why_no_size
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.domains import Domain, check_choice, count
+from samplesize_power.solving.elementwise import clip
+
+_INSTEAD = "method='connor'"
+#: The sign test's power is tabulated in runs of this many sizes.
+_RUN = 512
+
+
+def _effects(d: Design) -> Domain:
+    note = "Accuracies cannot differ by more than the share of items on which the two disagree."
+    return Domain(-d.discordance, d.discordance, "[]", note=note)
+
+
+def _win_rate(d: Design) -> Floats:
+    """Return the share of the discordant items that the first classifier gets right."""
+    return clip((1 + d.effect_size / d.discordance) / 2, 0.0, 1.0)
+
+
+def _likely_counts(nobs: float, d: Design) -> Array:
+    """Return the numbers of discordant items, but for tails of 1e-16 by Bernstein's bound."""
+    mean = nobs * d.discordance
+    reach = 12.5 + np.sqrt(12.5**2 + 75 * mean * (1 - d.discordance))
+    return np.arange(max(np.ceil(mean - reach), 0), min(mean + reach, nobs) // 1 + 1)
+
+
+def _discordant(nobs: float, d: Design) -> tuple[Array, Array]:
+    """Return the likely numbers of discordant items, and their chances."""
+    counts = _likely_counts(nobs, d)
+    chances = stats.binom.pmf(counts, nobs, d.discordance)
+    return counts, chances / chances.sum()
+
+
+def _sign_test(counts: Array, d: Design) -> Array:
+    return rejection_rate(counts, counts, 0.5, _win_rate(d), d.alpha, d.alternative)
+
+
+def _exact_power(d: Design) -> float:
+    counts, chances = _discordant(d.nobs, d)
+    return min(float(chances @ _sign_test(counts, d)), 1.0)
+
+
+def _exact_alpha(d: Design) -> float:
+    return exact_test_level(*_discordant(d.nobs, d), 0.5, _win_rate(d), d.power, d.alternative)
+
+
+def _exact_size(d: Design) -> float:
+    @cache
+    def run(number: int) -> Array:
+        return _sign_test(np.arange(number * _RUN, (number + 1) * _RUN, dtype=float), d)
+
+    def holds(first: int, last: int) -> bool:
+        # Further items add some number of discordant ones, so try each such number.
+        counts, chances = _discordant(first, d)
+        start, stop = int(counts[0]), int(counts[-1] + _likely_counts(last - first, d)[-1]) + 1
+        table = np.concatenate([run(number) for number in range(start // _RUN, stop // _RUN + 1)])
+        powers = np.correlate(table[start % _RUN :][: stop - start], chances)
+        return reaches(powers.min(), d.power)
+
+    # From `enough` discordant items on the sign test has a little power to spare, and by
+    # Chernoff's bound `safe` items fall short of that many rarely enough.
+    spare = min(d.power, 1 - d.power) / 1000
+    enough = exact_test_size(0.5, _win_rate(d), d.alpha, d.power + spare, d.alternative)
+    room = -np.log(spare) / 2
+    safe = (np.sqrt(room) + np.sqrt(room + enough)) ** 2 / d.discordance
+    return settled_size(holds, safe, safe - enough / d.discordance)
+
+
+def _connor_power(d: Design) -> Floats:
+    # The floor leaves a root where one classifier is always right and the other never.
+    std = np.sqrt(clip(d.discordance - d.effect_size**2, 1e-8 * d.discordance, 1.0))
+    shift = d.effect_size * np.sqrt(d.nobs)
+    critical = critical_z(d.alpha, d.alternative) * np.sqrt(d.discordance)
+    above = 0.0 if d.alternative == "smaller" else ndtr((shift - critical) / std)
+    below = 0.0 if d.alternative == "larger" else ndtr((-shift - critical) / std)
+    return clip(above + below, 0.0, 1.0)
+
+
+def _read_scores(name: str, scores: Values) -> Array | pd.Series:
+    labelled, scores = isinstance(scores, pd.Series | pd.DataFrame), as_pandas(scores)
+    values, faults = read_columns(scores)
+    if values.shape[1] != 1:
+        raise ValueError(f"{name} must be one column of results, not {values.shape[1]}.")
+    if faults:
+        raise ValueError(f"{name} cannot be read: {faults[0]}.")
+    if len(others := values[~np.isin(values, (0, 1)) & ~np.isnan(values)]):
+        raise ValueError(
+            f"{name} must say whether each item was right, as 0 or 1, but it has {others[0]:g}. "
+            "Compare predictions with the labels first; for continuous scores use TTestPower."
+        )
+    return pd.Series(values[:, 0], scores.index) if labelled else values[:, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class McNemarPower(PowerModel):
+    """Power of McNemar's test, which compares two classifiers on the same items.
+
+    The effect size is the first one's accuracy minus the second's, and `nobs` counts items.
+
+    Parameters
+    ----------
+    discordance : float or array_like
+        The share of items that exactly one of the two gets right.
+    method : {"exact", "connor"}
+        The power of the exact test, for whole sizes up to ten million, or Connor's normal
+        approximation, whose sizes leave the exact test a little short of its power.
+    dependence : Series, DataFrame, array_like, EffectiveSampleSize or float, optional
+        Pilot differences between the two results on each item, an estimate from them, or a fixed
+        design effect. The result is then approximate.
+
+    Examples
+    --------
+    >>> McNemarPower(discordance=0.1).solve_power(effect_size=0.02, alpha=0.05, power=0.8)
+    2043
+    """
+
+    discordance: Values
+    method: Literal["exact", "connor"] = "exact"
+
+    _domains: ClassVar = {
+        "discordance": Domain(0, 1, "(]"),
+        **DOMAINS,
+        "effect_size": _effects,
+        "nobs": lambda d: exact_sizes(_INSTEAD) if d.method == "exact" else count(1),
+    }
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, ["exact", "connor"])
+        if self.discordance is None:
+            raise ValueError("discordance must be a number. from_scores takes it from a pilot.")
+        super().__post_init__()
+
+    @classmethod
+    def from_scores(cls, a: Values, b: Values, **options: Any) -> Self:
+        """Take the discordance from two classifiers' results on a pilot.
+
+        Parameters
+        ----------
+        a, b : array_like or Series
+            Whether each item was right, as booleans or as 0 and 1. Two Series are paired by
+            label, and anything else by position. Items that lack either result are left out.
+        **options
+            `method` and `dependence`.
+
+        Examples
+        --------
+        >>> McNemarPower.from_scores([1, 1, 0, 1], [1, 0, 0, 1]).discordance
+        0.25
+        """
+        scores = {"a": _read_scores("a", a), "b": _read_scores("b", b)}
+        if len(scores["a"]) != len(scores["b"]):
+            raise ValueError(
+                f"a and b must cover the same items, but have {len(scores['a']):,} and "
+                f"{len(scores['b']):,} results."
+            )
+        paired = flatten(scores)[0]
+        differences = abs(paired["a"] - paired["b"])
+        if not np.nansum(differences):
+            raise ValueError("a and b disagree on no item, so the discordance cannot be estimated.")
+        return cls(float(np.nanmean(differences)), **options)
+
+    def _power(self, d: Design) -> Floats:
+        return d.each(_exact_power) if self.method == "exact" else _connor_power(d)
+
+    def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
+        if self.method == "connor" or unknown == "effect_size":
+            return None
+        return d.each(_exact_size if unknown == "nobs" else _exact_alpha)
+
+    def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
+        return normal_guess(unknown, d, np.sqrt(d.discordance))
+
+    def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
+        return why_no_size(d, _INSTEAD) if unknown == "nobs" and self.method == "exact" else None
+
+    def _kind(self, question: Question) -> Kind:
+        return "exact" if self.method == "exact" else "approximate"
+
+    def _assumptions(self, question: Question) -> list[str]:
+        share = (
+            "the stated share" if np.ndim(self.discordance) else f"{100 * self.discordance:.4g}%"
+        )
+        test = "the exact one" if self.method == "exact" else "taken as normal, after Connor"
+        return [
+            f"Exactly one of the two classifiers is right on {share} of all items.",
+            f"The test is {test}.",
+        ]

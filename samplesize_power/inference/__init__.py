@@ -1,1 +1,0 @@
-"""Tests and estimates: means, correlations, regressions and paired classifiers."""

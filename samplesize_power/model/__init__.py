@@ -1,0 +1,1 @@
+"""The grammar that every model shares, and the making of a plan."""

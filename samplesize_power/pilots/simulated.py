@@ -1,0 +1,226 @@
+"""Any test, by simulation."""
+
+import inspect
+from collections.abc import Callable, Collection
+from dataclasses import KW_ONLY, InitVar, dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from samplesize_power._types import Array, Floats
+from samplesize_power.exceptions import UnreliableEstimateWarning, warn
+from samplesize_power.model.grammar import DOMAINS, PowerModel, Question
+from samplesize_power.pilots.resampling import Resampler
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.domains import count, read_number
+from samplesize_power.solving.noisy_search import noisy_root
+
+MOST_NOBS = 10**6
+#: Effects are searched for between this and its inverse.
+_LEAST_EFFECT = 1e-12
+#: The search rises from here, so as not to leave a generator's range before it must.
+_FIRST_EFFECT = 2**-10
+_RUNS_A_TASK = 100
+_REMEMBERED = 64
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedPower(PowerModel):
+    """The power of any test, on data resampled from a pilot or drawn by a function.
+
+    Sizes are whole numbers up to a million. A plan adds `power_low` and `power_high`, a 95%
+    Monte Carlo interval. Results depend on `seed` and `n_sims`, but not on `n_jobs`.
+
+    Parameters
+    ----------
+    test : callable
+        Takes a sample and returns a p-value, or a result with a ``pvalue``. A sample that is a
+        tuple is spread over the arguments. NaN counts as no rejection, with a warning. A call's
+        `alternative`, unless two-sided, is passed on as a keyword.
+    data : array_like, Series, DataFrame or tuple of them, optional
+        A pilot whose rows are drawn with replacement. Its effect is the one it holds, so calls
+        leave `effect_size` out.
+    generate : callable, optional
+        Instead of `data`: ``generate(nobs=, rng=)`` draws a sample from a NumPy generator. If
+        it has a parameter `effect_size`, calls state that or solve for it.
+    block : int, optional
+        Draw `data` in blocks of this many consecutive rows. A pilot with a time index needs it.
+    n_sims : int
+        The number of samples behind each power.
+    seed : int
+        Fixes every sample.
+    n_jobs : int, optional
+        The number of joblib workers.
+    progress : bool
+        Whether runs of more than two seconds show a bar.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> def generate(nobs, rng, effect_size):
+    ...     return rng.laplace(size=nobs) + effect_size
+    >>> def sign_test(sample):
+    ...     return stats.binom.sf((sample > 0).sum() - 1, len(sample), 0.5)
+    >>> model = SimulatedPower(sign_test, generate=generate, n_sims=500)
+    >>> round(model.power(effect_size=0.5, nobs=40, alpha=0.05), 1)
+    0.8
+    """
+
+    test: Callable
+    data: InitVar[Any] = None
+    _: KW_ONLY
+    generate: Any = None
+    block: InitVar[int | None] = None
+    n_sims: int = 2000
+    seed: int = 0
+    n_jobs: int | None = None
+    progress: bool = True
+
+    _why_no_dependence: ClassVar = "put it in the samples, with block= or generate=."
+    _domains: ClassVar = {**DOMAINS, "nobs": count(2, MOST_NOBS, whole=True)}
+
+    def __post_init__(self, data: Any, block: int | None) -> None:
+        if (data is None) == (self.generate is None):
+            raise ValueError("Give either data to resample or a function to generate samples.")
+        if data is None and block is not None:
+            raise ValueError("block applies to data, and not to generated samples.")
+        if callable(data):
+            raise TypeError("data is a function. Pass it by name, as generate=.")
+        generate = self.generate or Resampler(data, block)
+        if not callable(self.test) or not callable(generate):
+            raise TypeError("test and generate must be functions.")
+        read_number("n_sims", self.n_sims, count(100, 10**7, whole=True))
+        read_number("seed", self.seed, count(0, whole=True))
+        parameters = inspect.signature(generate).parameters
+        if not parameters.keys() >= {"nobs", "rng"}:
+            raise TypeError(f"generate must have parameters nobs and rng, not {list(parameters)}.")
+        has_effect = "effect_size" in parameters
+        # Runs are deterministic, so remembering them changes no result.
+        self.__dict__.update(generate=generate, _runs={})
+        self.__dict__["_optional"] = () if has_effect else ("effect_size",)
+        super().__post_init__()
+
+    def power(
+        self,
+        effect_size: Any = None,
+        nobs: Any = None,
+        alpha: Any = None,
+        alternative: Any = "two-sided",
+    ) -> Any:
+        """Return the share of samples that the test rejects. See `solve_power`."""
+        return super().power(effect_size, nobs, alpha, alternative)
+
+    def _power(self, d: Design) -> Floats:
+        return d.each(self._rejection_rate)
+
+    def _rejection_rate(self, d: Design) -> float:
+        pvalues = self._pvalues(d)
+        if (share := np.isnan(pvalues).mean()) > 0.01:
+            message = f"The test gave NaN on {share:.0%} of the samples of {d.nobs:.0f}."
+            warn(f"{message} They count as no rejection.", UnreliableEstimateWarning)
+        return np.mean(pvalues <= d.alpha)
+
+    def _pvalues(self, d: Design, share: float = 1.0) -> Array:
+        from joblib import Parallel, delayed
+        from tqdm import tqdm
+
+        if self._optional and d.effect_size is not None:
+            raise ValueError(
+                "effect_size cannot be set here, since the samples hold their own. Leave it out, "
+                "or give generate= a function with a parameter effect_size."
+            )
+        n_sims = max(round(share * self.n_sims), 100)
+        key, runs = (d.effect_size, d.nobs, d.alternative, n_sims), self.__dict__["_runs"]
+        if (pvalues := runs.get(key)) is not None:
+            return pvalues
+        effect = {} if self._optional else {"effect_size": float(d.effect_size)}
+        draw = partial(self.generate, nobs=int(d.nobs), **effect)
+        side = {} if d.alternative == "two-sided" else {"alternative": d.alternative}
+        tasks = [
+            delayed(_simulate)(
+                draw,
+                partial(self.test, **side),
+                [int(self.seed), done],
+                min(_RUNS_A_TASK, n_sims - done),
+            )
+            for done in range(0, n_sims, _RUNS_A_TASK)
+        ]
+        done = Parallel(self.n_jobs, return_as="generator")(tasks)
+        bar = tqdm(
+            done, f"nobs={d.nobs:.0f}", len(tasks), False, delay=2, disable=not self.progress
+        )
+        pvalues = np.concatenate(list(bar))
+        if (undefined := np.isnan(pvalues)).any() and getattr(self.generate, "has_gaps", False):
+            raise ValueError(
+                "The pilot has missing values, and the test gives NaN on samples that hold them. "
+                "Drop those rows, or have the test leave them out."
+            )
+        if undefined.all() and d.nobs >= 30:
+            raise ValueError(f"The test gave NaN on every sample of {d.nobs:.0f}.")
+        if len(runs) >= _REMEMBERED:
+            runs.clear()
+        runs[key] = pvalues
+        return pvalues
+
+    def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
+        return None if unknown == "alpha" else d.each(partial(self._locate, unknown))
+
+    def _locate(self, unknown: str, d: Design) -> float:
+        side = -1 if unknown == "effect_size" and d.alternative == "smaller" else 1
+
+        def curve(x: float, share: float) -> float:
+            design = d.replace(**{unknown: np.float64(side * x)})
+            return float(np.mean(self._pvalues(design, share) <= d.alpha))
+
+        if unknown == "nobs":
+            return noisy_root(curve, d.power, 32, 2, MOST_NOBS, whole=True)
+        effect = noisy_root(
+            curve, d.power, _FIRST_EFFECT, _LEAST_EFFECT, 1 / _LEAST_EFFECT, whole=False
+        )
+        return side * effect if effect > _LEAST_EFFECT else np.nan
+
+    def _steps(self, question: Question) -> Collection[str]:
+        return ("alpha",)
+
+    def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
+        if unknown == "alpha":
+            return None
+        span = f"up to nobs={MOST_NOBS:,}" if unknown == "nobs" else "at any effect"
+        return f"the simulated power does not cross {d.power:.6g} {span}."
+
+    def _extras(self, d: Design) -> dict[str, Floats]:
+        from statsmodels.stats.proportion import proportion_confint
+
+        power = d.apply(self._power, d.is_complete("power") & np.isfinite(d.nobs + d.alpha))
+        low, high = proportion_confint(power * self.n_sims, self.n_sims, method="beta")
+        return {"power_low": np.asarray(low), "power_high": np.asarray(high)}
+
+    def _assumptions(self, question: Question) -> list[str]:
+        return [f"Each power is the share of {self.n_sims:,} samples (seed {self.seed}) rejected."]
+
+    def _dependence_notes(self) -> list[str]:
+        return ["The study's data arise as the simulated samples do."]
+
+
+def _simulate(draw: Callable, test: Callable, seed: list[int], n_sims: int) -> Array:
+    """Run one task's simulations, on a stream that is the same whichever worker it falls to."""
+    rng, pvalues = np.random.default_rng(seed), np.empty(n_sims)
+    for position in range(n_sims):
+        sample = draw(rng=rng)
+        result = test(*sample) if isinstance(sample, tuple) else test(sample)
+        pvalue = getattr(result, "pvalue", result)
+        if isinstance(pvalue, np.ndarray) and pvalue.size == 1:
+            pvalue = pvalue.item()
+        if (
+            type(pvalue) is bool
+            or not isinstance(pvalue, (float, int, np.number))
+            or pvalue < 0
+            or pvalue > 1
+        ):
+            raise ValueError(
+                f"The test must return one p-value from 0 to 1, not {result!r}. Wrap it in a "
+                "function that picks the p-value out."
+            )
+        pvalues[position] = pvalue
+    return pvalues

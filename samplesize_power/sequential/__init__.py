@@ -1,0 +1,3 @@
+"""When is there enough data to stop?"""
+
+__all__: list[str] = []

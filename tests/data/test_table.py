@@ -1,0 +1,344 @@
+"""Data as people have them give what the clean series gives, or a message that says why not."""
+
+import io
+import tracemalloc
+import warnings
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.signal import lfilter
+
+from samplesize_power import (
+    EffectiveSampleSize,
+    UnreliableEstimateWarning,
+    UnusableSeriesWarning,
+)
+from samplesize_power import effective_sample_size as ess
+from samplesize_power.data.table import read_table
+
+
+def ar(n, seed=0, phi=0.5):
+    return lfilter([1], [1, -phi], np.random.default_rng(seed).normal(size=n))
+
+
+X = ar(400)
+GAPPY = np.where(np.random.default_rng(1).random(400) < 0.2, np.nan, X)
+DAYS = pd.date_range("2020-01-01", periods=400)
+ORDER = np.random.default_rng(2).permutation(400)
+
+
+def only(result):
+    return np.asarray(result).item()
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        list,
+        tuple,
+        pd.Series,
+        pd.DataFrame,
+        pl.Series,
+        pa.array,
+        np.ma.masked_invalid,
+        lambda x: {"x": x},
+        lambda x: np.rec.fromarrays([x]),
+        lambda x: [None if np.isnan(v) else Decimal(v) for v in x],
+        lambda x: pl.DataFrame({"x": x}).fill_nan(None),
+        lambda x: pd.Series(x, [f"row {i}" for i in ORDER]),
+        lambda x: pd.Series(x, ORDER),
+        lambda x: pd.Series(x).map(repr),
+        *(
+            lambda x, dtype=dtype: pd.Series(x).astype(dtype)
+            for dtype in ["Float64", "float64[pyarrow]", "category", object, "Sparse[float]"]
+        ),
+    ],
+)
+def test_every_container_gives_the_same(convert):
+    assert only(ess(convert(GAPPY))) == pytest.approx(ess(GAPPY), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["boolean", "bool[pyarrow]", "Int8", "uint8[pyarrow]", "float32", object]
+)
+def test_a_loss_may_have_any_type(dtype):
+    loss = pd.Series(X > 0, dtype="boolean").mask(np.isnan(GAPPY))
+    expected = ess(np.where(np.isnan(GAPPY), np.nan, X > 0))
+    assert ess(loss.astype(dtype)) == pytest.approx(expected)
+    assert only(ess(loss.astype(dtype).to_frame())) == pytest.approx(expected)
+    assert ess(X > 0) == ess((X > 0).astype(int))
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1e9), (1e200, 0), (1e-200, 0), (-1, 0)])
+def test_units_do_not_matter(scale, offset):
+    assert ess(GAPPY * scale + offset) == pytest.approx(ess(GAPPY), rel=1e-5)
+
+
+TIMES = {
+    "dates": DAYS,
+    "periods": DAYS.to_period(),
+    "durations": DAYS - DAYS[0],
+    "zoned": DAYS.tz_localize("Australia/Sydney"),
+    "date objects": pd.Index(DAYS.date),
+    "datetime objects": pd.Index(DAYS.to_pydatetime(), dtype=object),
+    "ISO text": DAYS.strftime("%Y-%m-%d"),
+    "ISO text with offsets": DAYS.tz_localize("Europe/Berlin").map(pd.Timestamp.isoformat),
+    "categories": pd.CategoricalIndex(DAYS),
+    "Arrow timestamps": DAYS.astype("timestamp[ms][pyarrow]"),
+    "Arrow zoned": pd.Index(DAYS.tz_localize("CET"), dtype=pd.ArrowDtype(pa.timestamp("s", "CET"))),
+    "Arrow dates": pd.Index(DAYS.date, dtype="date32[pyarrow]"),
+    "Arrow durations": (DAYS - DAYS[0]).astype("duration[s][pyarrow]"),
+}
+
+
+@pytest.mark.parametrize("name", TIMES)
+def test_times_set_the_order_and_the_gaps(name):
+    series = pd.Series(GAPPY, TIMES[name].rename("when"), name="x").iloc[ORDER].dropna()
+    panel = pd.concat({"a": series})
+    found = [ess(series), ess(panel), ess(series.reset_index(), time="when")]
+    found.append(ess(series.to_numpy(), time=series.index))
+    if "durations" not in name:
+        found.append(ess(series.reset_index()))
+    assert [only(value) for value in found] == pytest.approx([ess(GAPPY)] * len(found))
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        np.arange(400),
+        1990 + np.arange(400) / 12,
+        DAYS.strftime("%Y%m%d").astype(int),
+        pd.period_range("1990", periods=400, freq="M").strftime("%Y%m").astype(int),
+    ],
+)
+def test_times_may_be_numbers(time):
+    frame = pd.DataFrame({"t": time, "x": GAPPY}).iloc[ORDER].dropna()
+    assert ess(frame, time="t")["x"] == pytest.approx(ess(GAPPY))
+
+
+def test_polars_frames_have_times_and_groups():
+    frame = pl.DataFrame({"day": DAYS.date.tolist(), "x": GAPPY, "site": ["a"] * 400})
+    assert ess(frame[ORDER].drop_nans(), by="site")["a"] == pytest.approx(ess(GAPPY))
+
+
+def test_the_summary_says_which_order_was_used():
+    assert "row order" in EffectiveSampleSize(X).summary()
+    assert "column 'day'" in EffectiveSampleSize(pd.DataFrame({"day": DAYS, "x": X})).summary()
+
+
+def test_weekends_and_holidays_are_no_gaps_whether_absent_or_nan():
+    days = pd.bdate_range("2020-01-01", periods=410).delete(np.arange(20, 410, 40))
+    series = pd.Series(X, days)
+    for form in series, series.asfreq("B"), series.asfreq("D"), series[::-1]:
+        assert ess(form) == pytest.approx(ess(X))
+
+
+def gridded(data):
+    """Return each series on its grid, from its first value to its last."""
+    found = {}
+    for piece in read_table(data).pieces():
+        for position, column in zip(piece.series, piece.values.T, strict=True):
+            rows = np.flatnonzero(~np.isnan(column))
+            found[position] = column[rows[0] : rows[-1] + 1]
+    return [found[position] for position in range(len(found))]
+
+
+def test_each_column_gets_the_grid_that_it_has_alone():
+    days = pd.date_range("2000-01-01", periods=3000)
+    series = pd.Series(ar(3000), days)
+    frame = pd.DataFrame(
+        {
+            "daily": series,
+            "late": series[2000:],
+            "gappy": series.sample(frac=0.6, random_state=0),
+            "working": series[days.day_of_week < 5],
+            "monthly": series[days.day == 1],
+            "at noon": series.shift(12, "h")[:500],
+        }
+    )
+    then_daily = pd.concat(
+        {"old": series[:2000].asfreq("MS"), "new": series[2000:]}, axis=1, sort=True
+    )
+    working = frame.asfreq("B").iloc[:, :3]
+    for part in frame, frame.iloc[:, :5].dropna(how="all"), working, then_daily:
+        for name, values in zip(part, gridded(part), strict=True):
+            np.testing.assert_array_equal(values, gridded(part[name].dropna())[0])
+    assert len(gridded(frame)[4]) == 99
+
+
+@settings(max_examples=15)
+@given(st.lists(st.integers(60, 700), min_size=1, max_size=5), st.integers(0, 99))
+def test_groups_give_what_they_give_alone(lengths, seed):
+    steps = ["D", "h", "W", "B", "MS"]
+    parts = {
+        f"g{i}": pd.Series(ar(n, seed + i, 0.2), pd.date_range("1990", periods=n, freq=steps[i]))
+        for i, n in enumerate(lengths)
+    }
+    long = pd.concat(parts, names=["site", "when"]).rename("x").sample(frac=1, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=UnreliableEstimateWarning):
+        alone = {name: EffectiveSampleSize(part) for name, part in parts.items()}
+        for data in long, long.reset_index():
+            e = EffectiveSampleSize(data, by="site")
+            assert e.ess.to_dict() == pytest.approx({k: v.ess for k, v in alone.items()})
+            assert e.inflation(30).tolist() == pytest.approx(
+                [v.inflation(30) for v in alone.values()]
+            )
+
+
+def test_several_keys_and_columns_give_one_level_each():
+    long = pd.DataFrame({"a": [1, 2] * 200, "b": [None] * 200 + ["u"] * 200, "x": X, "y": -X})
+    result = ess(long, by=["a", "b"])
+    assert result.index.names == ["a", "b", None]
+    assert result[2, "u", "y"] == pytest.approx(ess(X[201::2]))
+    assert len(result) == 8
+    assert ess(long[["a", "x"]], by=long["a"]).tolist() == pytest.approx(
+        [ess(X[::2]), ess(X[1::2])]
+    )
+
+
+def test_one_long_group_among_many_short_ones_is_not_padded_out():
+    groups = np.concatenate([np.zeros(200_000), np.arange(1, 301).repeat(50)])
+    values = ar(len(groups), phi=0)
+    tracemalloc.start()
+    with warnings.catch_warnings(action="ignore", category=UnreliableEstimateWarning):
+        ess(values, by=groups)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * values.nbytes  # padding would take 280 times
+
+
+BAD = {
+    "constant": np.ones(400),
+    "too few": np.where(np.arange(400) < 3, X, np.nan),
+    "infinite": np.where(np.arange(400) == 9, np.inf, X),
+    "na_values": ["n.a.", *X[1:]],
+    "holds text": ["rain"] * 400,
+    "durations": DAYS - DAYS[0],
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_one_unusable_series_spoils_no_other(cause):
+    frame = pd.DataFrame({"bad": BAD[cause], "good": X}, DAYS)
+    with pytest.warns(UnusableSeriesWarning, match=f"'bad'.*{cause}") as caught:
+        result = ess(frame)
+    assert caught[0].filename == __file__
+    assert result.tolist() == pytest.approx([np.nan, ess(X)], nan_ok=True)
+    if cause != "constant":
+        with pytest.raises(ValueError, match=f"'bad'.*{cause}"):
+            ess(frame["bad"])
+
+
+def test_one_group_with_bad_times_spoils_no_other():
+    long = pd.DataFrame({"site": ["a"] * 400 + ["b"] * 9, "day": [*DAYS, *DAYS[[0] * 9]]})
+    with pytest.warns(UnusableSeriesWarning, match="'b'.*repeated"):
+        result = ess(long.assign(x=[*X, *X[:9]]), by="site")
+    assert result.tolist() == pytest.approx([ess(X), np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("cells", "advice"),
+    [
+        (["1.5", "-", "2"], r"'-'.*na_values=\['-'\]"),
+        (['"6,9"', '"12,25"', "-"], r"'6,9'.*decimal=',', na_values=\['-'\]"),
+        (['"1,234.5"', "7"], "thousands=','"),
+        (['"1.234,5"', '"7,5"'], r"decimal=',', thousands='\.'"),
+        (["1;2.5", "2;3.5"], "sep=';'"),
+        (["2020-01-01;2.5"], "sep=';'"),
+        (["1", "2", "Source: a bureau"], "skipfooter"),
+        (["degrees", "1", "2"], "skiprows"),
+        (["12%", "$3"], "converters"),
+        (["31.01.2020"], "parse_dates"),
+        (["1 Jan 2020"], "parse_dates"),
+        (["2020-01-01", "Total"], "'Total'.*skipfooter"),
+    ],
+)
+def test_a_misread_column_names_the_option_that_mends_it(cells, advice):
+    frame = pd.read_csv(io.StringIO("\n".join(["level", *cells])))
+    with pytest.raises(ValueError, match=f"'level'.*{advice}"):
+        ess(frame)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "cause"),
+    [
+        ([], {}, "no values"),
+        ([1.0, 2.0, 4.0], {}, "too few"),
+        (X.reshape(4, 100), {}, "Rows are times"),
+        (X.reshape(100, 2, 2), {}, "shape"),
+        (X + 1j, {}, "complex"),
+        (X, {"method": "fast"}, "method"),
+        (X, {"time": DAYS[:9]}, "9 values"),
+        (X, {"time": DAYS.where(ORDER > 0)}, "NaT"),
+        (X, {"time": DAYS.strftime("%d/%m/%Y")}, "parse_dates"),
+        (pd.DataFrame({"x": X}), {"time": "day"}, r"'day'.*\['x'\]"),
+        (pd.DataFrame({"x": X}), {"by": "site"}, "'site'"),
+        (pd.DataFrame({"from": DAYS, "to": DAYS, "x": X}), {}, "time="),
+    ],
+)
+def test_bad_input_names_its_cause(data, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        ess(data, **options)
+
+
+def test_an_index_of_unparsed_dates_is_pointed_out():
+    with pytest.warns(UnreliableEstimateWarning, match="parse_dates"):
+        assert ess(pd.Series(X, DAYS.strftime("%d.%m.%Y"))) == ess(X)
+
+
+def test_rows_split_at_their_decimal_commas_are_refused():
+    frame = pd.read_csv(io.StringIO("day;x\n" + "2020-01-01;3,5\n" * 20))
+    with pytest.raises(ValueError, match="sep=';', decimal=','"):
+        ess(frame)
+
+
+@pytest.mark.parametrize("year", ["1990", "2060"])
+def test_a_stray_date_changes_little(year):
+    e = EffectiveSampleSize(pd.Series([*X, 0], [*DAYS, pd.Timestamp(year)]))
+    assert e.ess == pytest.approx(ess(X), rel=0.1)
+
+
+def test_a_footer_without_time_or_value_is_no_fault():
+    assert ess(pd.Series([*X, np.nan], [*DAYS, pd.NaT])) == pytest.approx(ess(X))
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+class TestRealFiles:
+    def test_tromso_is_out_of_order(self, real_data):
+        path = real_data / "metno_tromso_daily.csv"
+        with pytest.raises(ValueError, match=r"decimal=',', na_values=\['-'\]"):
+            ess(pd.read_csv(path, sep=";"))
+        read = {"sep": ";", "decimal": ",", "na_values": "-", "dayfirst": True}
+        frame = pd.read_csv(path, parse_dates=[2], **read).iloc[:, 2:]
+        clean = frame[:-1].set_index(frame.columns[0]).sort_index().asfreq("D")
+        assert ess(frame).tolist() == pytest.approx(ess(clean.to_numpy()))
+
+    def test_prices_repeat_an_hour(self, real_data):
+        read = {"sep": ";", "decimal": ",", "parse_dates": True, "dayfirst": True, "index_col": 0}
+        prices = pd.read_csv(real_data / "smard_prices_2024q4_hourly.csv", **read).iloc[:, 1]
+        with pytest.raises(ValueError, match="autumn clock change"):
+            ess(prices)
+        assert ess(prices.tz_localize("Europe/Berlin", ambiguous="infer")) == ess(prices.to_numpy())
+
+    def test_yields_run_backwards_over_business_days(self, real_data):
+        frame = pd.read_csv(real_data / "treasury_yields_2000.csv", parse_dates=["Date"])
+        assert ess(frame).tolist() == pytest.approx(ess(frame.iloc[::-1, 1:].to_numpy()))
+
+    def test_wind_has_gaps_of_both_kinds(self, real_data):
+        frame = pd.read_csv(real_data / "fmi_kotka_wind_10min.csv", na_values="-")
+        days = pd.to_datetime(frame.iloc[:, :3].set_axis(["year", "month", "day"], axis=1))
+        wind = frame.iloc[:, -1].set_axis(days + pd.to_timedelta(frame["Time"] + ":00"))
+        assert ess(wind) == pytest.approx(ess(wind.asfreq("10min").to_numpy()))
+
+    def test_electricity_is_a_stacked_panel(self, real_data):
+        frame = pd.read_csv(real_data / "eia_iowa_electricity_long.csv", parse_dates=["year"])
+        with pytest.raises(ValueError, match="panel"):
+            ess(frame)
+        wide = frame.pivot(index="year", columns="source", values="net_generation")
+        assert ess(frame, by="source").to_dict() == pytest.approx(ess(wide).to_dict())

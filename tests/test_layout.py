@@ -1,0 +1,18 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import samplesize_power as ssp
+
+PACKAGE = Path(ssp.__file__).parent
+LAYERS = ["data", "solving", "distributions", "dependence", "reporting", "model"]
+FOLDERS = sorted(path.parent.name for path in PACKAGE.glob("*/__init__.py"))
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_imports_run_downward_only_and_no_wing_imports_another(folder):
+    below = LAYERS[: LAYERS.index(folder)] if folder in LAYERS else LAYERS
+    for file in (PACKAGE / folder).rglob("*.py"):
+        imported = re.findall(r"^\s*from samplesize_power\.(\w+)", file.read_text("utf-8"), re.M)
+        assert set(imported) & set(FOLDERS) <= {folder, *below}, file.name
