@@ -8,8 +8,7 @@ import pandas as pd
 
 from samplesize_power._types import Alternative, Values
 from samplesize_power.data.pairs import read_pair
-from samplesize_power.dependence.pair import PairEstimate
-from samplesize_power.dependence.pilot import estimate_pair
+from samplesize_power.dependence.pair import PairEstimate, estimate_pair
 from samplesize_power.exceptions import UnusableSeriesWarning, warn
 from samplesize_power.reporting.report import Report, Reportable
 from samplesize_power.solving.domains import ALTERNATIVES, PROBABILITY, check_choice, read_number

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from samplesize_power._types import Array, Floats
+from samplesize_power.data.table import Table
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.exceptions import UnreliableEstimateWarning, UnusableSeriesWarning, warn
 
@@ -18,6 +19,15 @@ _CAVEATS, _NAMES = 8, 5
 def subject(name: Hashable) -> str:
     """Name a series at the start of a sentence."""
     return "The series" if name is None else f"Series {name!r}"
+
+
+def describe_order(table: Table, grids: list[str]) -> str:
+    """Say how the values were put in order, and on which grids."""
+    if table.times is None:
+        return "The values were taken in row order, one step apart."
+    grids = [grid for grid in grids if grid]
+    shown = ", or ".join(grids[:3]) + (f", or on {len(grids) - 3:,} more grids" * (len(grids) > 3))
+    return f"The values were ordered in time by {table.source}{', ' * bool(shown)}{shown}."
 
 
 class Estimate(Dependence):

@@ -4,9 +4,12 @@ import numpy as np
 from scipy import special
 
 from samplesize_power._types import Alternative, Array, Floats
+from samplesize_power.data.table import Table, on_grid
 from samplesize_power.dependence.acf import SIZES, Tabulated, lag_sums, sum_variances
+from samplesize_power.dependence.estimate import describe_order, subject
 from samplesize_power.dependence.serial import blocks, gaps
 from samplesize_power.dependence.serial.estimator import MIN_NOBS, Status
+from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 
 #: An estimate is unreliable below this effective size, or if the factor is still growing by more
 #: than this from an eighth of the record on.
@@ -15,6 +18,10 @@ _UNRELIABLE = (
     "its effective sample size is unreliable, because the record is too short for the memory that "
     "the two series have in common, as with a trend or a cycle in both. Remove that first: "
     "subtract each month's mean, or difference both series"
+)
+NOT_A_PAIR = (
+    "A correlation depends on the autocorrelations of both its series, so it takes exactly two "
+    "columns, as in dependence=df[['x', 'y']]. One series, or a long table, will not do."
 )
 
 
@@ -161,3 +168,35 @@ def estimate(x: Array, y: Array) -> PairEstimate:
     """
     with np.errstate(all="ignore"):
         return PairEstimate(x, y)
+
+
+def estimate_pair(table: Table) -> PairEstimate:
+    """Estimate the factor for the correlation of two columns, on the times that both have."""
+    values = table.values
+    if values.shape[1] != 2:
+        raise ValueError(NOT_A_PAIR)
+    names = range(2) if table.labels is None else table.labels
+    for column, name in enumerate(names):
+        if column in table.faults:
+            raise ValueError(f"{subject(name)} cannot be used: {table.faults[column]}.")
+        if np.isinf(values[:, column]).any():
+            raise ValueError(f"{subject(name)} cannot be used: it has an infinite value.")
+    note, missing = "", np.isnan(values)
+    unpaired = (missing[:, ::-1] & ~missing).sum(axis=0)
+    if table.times is not None:
+        try:
+            values, note = on_grid(values, table.times, ~missing.any(axis=1))
+        except ValueError as fault:
+            raise ValueError(f"The pair cannot be used: {fault}.") from None
+    if len(values) < MIN_NOBS:
+        raise ValueError(f"The pair cannot be used: {Status.TOO_FEW.caveat(len(values))}.")
+    pair = estimate(values[:, 0], values[:, 1])
+    pair.description = f"{pair.description} {describe_order(table, [note])}"
+    if unpaired.any():
+        counts = (f"{n:,} of {name!r}" for n, name in zip(unpaired, names, strict=True) if n)
+        pair.description += f" Unpaired values were left out: {' and '.join(counts)}."
+    if pair.status == Status.TOO_FEW:
+        raise ValueError(f"The pair cannot be used: {pair.caveat(0)}.")
+    if pair.status != Status.FINE and not np.isnan(pair.ess):
+        warn(f"The pair needs care: {pair.caveat(0)}.", UnreliableEstimateWarning)
+    return pair

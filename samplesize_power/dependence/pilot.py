@@ -7,21 +7,17 @@ from typing import Any
 import numpy as np
 
 from samplesize_power._types import Array, Floats, Positions
-from samplesize_power.data.table import Piece, Table, on_grid
+from samplesize_power.data.table import Piece, Table
 from samplesize_power.dependence import pair
 from samplesize_power.dependence.acf import sample_acf
-from samplesize_power.dependence.estimate import FIGURES, Estimate, subject
+from samplesize_power.dependence.estimate import FIGURES, Estimate, describe_order
 from samplesize_power.dependence.serial import blocks, estimator
-from samplesize_power.exceptions import TooFewValuesError, UnreliableEstimateWarning, warn
+from samplesize_power.exceptions import TooFewValuesError
 
 #: How much of the data is kept for a plot: the first series, and their first steps.
 PLOTTED_SERIES, _PLOTTED_STEPS = 10, 100_000
 #: With fewer degrees of freedom, a 95% interval is over 30% wider than with a known factor.
 _FEW_DF = 5
-_NOT_A_PAIR = (
-    "A correlation depends on the autocorrelations of both its series, so it takes exactly two "
-    "columns, as in dependence=df[['x', 'y']]. One series, or a long table, will not do."
-)
 
 
 class Pilot(Estimate):
@@ -48,7 +44,7 @@ class Pilot(Estimate):
             raise ValueError(self.complaint(sorted(self._faults), "cannot be used"))
         self._parts = [estimator.estimate(_join(batch), method) for batch in batches.values()]
         members = [np.concatenate([p.series for p in batch]) for batch in batches.values()]
-        self.description = f"{self._parts[0].description} {_order(table, list(grids))}"
+        self.description = f"{self._parts[0].description} {describe_order(table, list(grids))}"
         self._gather(members)
         if self.nobs.max() < estimator.MIN_NOBS:
             turned = " Rows are times, and columns series." * (len(self.nobs) > len(table.values))
@@ -124,42 +120,8 @@ class Pilot(Estimate):
     def as_pair(self) -> pair.PairEstimate:
         """Return the factor for the correlation of two columns."""
         if self._table is None:
-            raise ValueError(_NOT_A_PAIR)
-        return estimate_pair(self._table)
-
-
-def estimate_pair(table: Table) -> pair.PairEstimate:
-    """Estimate the factor for the correlation of two columns, on the times that both have."""
-    values = table.values
-    if values.shape[1] != 2:
-        raise ValueError(_NOT_A_PAIR)
-    names: Any = range(2) if table.labels is None else table.labels
-    for column, name in enumerate(names):
-        if column in table.faults:
-            raise ValueError(f"{subject(name)} cannot be used: {table.faults[column]}.")
-        if np.isinf(values[:, column]).any():
-            raise ValueError(f"{subject(name)} cannot be used: it has an infinite value.")
-    note, missing = "", np.isnan(values)
-    unpaired = (missing[:, ::-1] & ~missing).sum(axis=0)
-    if table.times is not None:
-        try:
-            values, note = on_grid(values, table.times, ~missing.any(axis=1))
-        except ValueError as fault:
-            raise ValueError(f"The pair cannot be used: {fault}.") from None
-    if len(values) < estimator.MIN_NOBS:
-        raise ValueError(
-            f"The pair cannot be used: {estimator.Status.TOO_FEW.caveat(len(values))}."
-        )
-    estimate = pair.estimate(values[:, 0], values[:, 1])
-    estimate.description = f"{estimate.description} {_order(table, [note])}"
-    if unpaired.any():
-        counts = (f"{n:,} of {name!r}" for n, name in zip(unpaired, names, strict=True) if n)
-        estimate.description += f" Unpaired values were left out: {' and '.join(counts)}."
-    if estimate.status == estimator.Status.TOO_FEW:
-        raise ValueError(f"The pair cannot be used: {estimate.caveat(0)}.")
-    if estimate.status != estimator.Status.FINE and not np.isnan(estimate.ess):
-        warn(f"The pair needs care: {estimate.caveat(0)}.", UnreliableEstimateWarning)
-    return estimate
+            raise ValueError(pair.NOT_A_PAIR)
+        return pair.estimate_pair(self._table)
 
 
 def _excerpts(series: Positions, values: Array) -> dict[int, Array]:
@@ -184,11 +146,3 @@ def _join(pieces: list[Piece]) -> Array:
         joined[: len(part), start : start + part.shape[1]] = part
         start += part.shape[1]
     return joined
-
-
-def _order(table: Table, grids: list[str]) -> str:
-    if table.times is None:
-        return "The values were taken in row order, one step apart."
-    grids = [grid for grid in grids if grid]
-    shown = ", or ".join(grids[:3]) + (f", or on {len(grids) - 3:,} more grids" * (len(grids) > 3))
-    return f"The values were ordered in time by {table.source}{', ' * bool(shown)}{shown}."

@@ -16,7 +16,8 @@ from samplesize_power.dependence.acf import KnownAcf
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.design_effects import DesignEffect, DesignEffects
 from samplesize_power.dependence.estimate import Estimate
-from samplesize_power.dependence.pilot import Pilot, estimate_pair
+from samplesize_power.dependence.pair import estimate_pair
+from samplesize_power.dependence.pilot import Pilot
 
 
 def as_dependence(source: Any) -> Dependence:
