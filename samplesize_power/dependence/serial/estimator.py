@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from samplesize_power._types import Array
+from samplesize_power._types import Array, Floats, Positions
 from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate, sample_acf, sum_variances
 from samplesize_power.dependence.serial import blocks, curve, scales
 
@@ -57,6 +57,8 @@ class SerialEstimate(Tabulated):
         The factor of the record as observed, gaps included.
     std_error, df : ndarray
         The standard error of the mean, and the degrees of freedom of its t interval.
+    variance_error : ndarray
+        The standard error of the log of ``std**2``, which heavy tails and memory raise.
     status : ndarray of int
         The `Status` of each series.
     """
@@ -67,17 +69,28 @@ class SerialEstimate(Tabulated):
         n, k = values.shape
         self.shape = (k,)
         self._records: list[curve.Record] = []
-        figures = np.empty((7, k))
+        figures = np.empty((8, k))
         step = min(max(_BATCH_VALUES // max(n, 1), 1), _BATCH_COLUMNS)
         for start in range(0, k, step):
             figures[:, start : start + step], record = _measure(values[:, start : start + step])
             self._records.append(record)
         self.nobs, self.status = figures[:2].astype(np.int64)
-        self.mean, self.std, self.record_inflation, self.std_error, self.df = figures[2:]
+        self.mean, self.std, self.record_inflation, self.std_error, self.df = figures[2:7]
+        self.variance_error = figures[7]
 
     def caveat(self, series: int) -> str | None:
         """Say why this series is unusable or its factor is unreliable, if it is."""
         return Status(self.status[series]).caveat(self.nobs[series])
+
+    def doubt(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the standard error of the log of the variance of a mean of `nobs` values."""
+        # A record that happens to wander far overstates both its variance and its factor. This
+        # covariance of their logs is exact for an AR(1) process.
+        factor = np.clip(self.inflation(nobs, series), 1, None)
+        factor = np.minimum(factor, np.maximum(self.record_inflation[series], 1))
+        covariance = (factor - 1 / factor) / self.nobs[series]
+        own = self.log_error(nobs, series) ** 2 + self.variance_error[series] ** 2
+        return np.sqrt(own + 2 * covariance)
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:
@@ -140,9 +153,11 @@ def _measure(values: Array) -> tuple[list[Array], curve.Record]:
     status = np.where(few | slow, Status.UNRELIABLE.value, Status.FINE.value)
     status[squares == 0] = Status.CONSTANT.value
     status[nobs < MIN_NOBS] = Status.TOO_FEW.value
+    kurtosis = nobs * np.einsum("ij,ij,ij,ij->i", *[series.deviations] * 4) / squares**2
+    variance_error = np.sqrt(np.maximum(kurtosis - 2 + np.maximum(inflation, 1), 0) / nobs)
     windows = curve.window_squares(summary)
     return (
-        [nobs, status, series.mean, std, inflation, std_error, np.maximum(df, 1)],
+        [nobs, status, series.mean, std, inflation, std_error, np.maximum(df, 1), variance_error],
         curve.Record(fitted, windows, summary.length, summary.pairs, nobs, inflation),
     )
 
