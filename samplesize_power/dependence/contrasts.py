@@ -1,0 +1,160 @@
+"""The variance of any fixed weighted sum of a series, from the residuals of a fit."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from samplesize_power._types import Array, Floats, Positions
+from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate, lag_sums
+from samplesize_power.dependence.serial import estimator
+
+#: However much of the memory a fit may have absorbed, the residuals are taken to keep this share.
+_LEAST_KEPT = 0.25
+
+
+class Contrast(NamedTuple):
+    """How far a weighted sum strays by chance, and how well that is known."""
+
+    variance: Floats  # in the data's units
+    df: Floats  # of its t interval
+    doubt: Floats  # the standard error of the log of `variance`
+
+
+class Noise(Tabulated):
+    """The stationary process behind the residuals of a least-squares fit.
+
+    Parameters
+    ----------
+    residuals : ndarray
+        Of shape ``(n,)`` or ``(n, k)``, with one row a step of time and NaN for a gap.
+    regressors : ndarray, optional
+        The ``(n, p)`` columns that were fitted, in any basis, with or without the constant.
+
+    Attributes
+    ----------
+    record : SerialEstimate
+        The estimate from the residuals as they are.
+    variance : ndarray
+        The variance of one value of each process.
+
+    Notes
+    -----
+    Let V(m) be the variance of a sum of m consecutive values. Half its second difference is the
+    autocovariance, so this one curve gives the variance of every weighted sum.
+
+    A fit absorbs the noise that looks like its regressors, and a slow regressor takes it from just
+    the frequencies that decide V. The curve is divided by the share that the residuals keep.
+
+    Examples
+    --------
+    >>> twice = np.random.default_rng(0).normal(size=5000).repeat(2)
+    >>> Noise(twice).contrast(np.r_[-np.ones(50), np.ones(50)] / 50).variance.round(2)
+    array([0.08])
+    """
+
+    description = "The serial dependence of the residuals was estimated, and taken as stationary."
+
+    def __init__(self, residuals: Array, regressors: Array | None = None) -> None:
+        values = residuals.reshape(len(residuals), -1)
+        self.record = record = estimator.estimate(values)
+        self.shape = residuals.shape[1:]
+        self._series = series = np.arange(values.shape[1])
+        sizes = SIZES[:, None]
+        effective, self._doubts = record.effective(sizes, series), record.doubt(sizes, series)
+        self._table = effective, record.log_error(sizes, series)
+        self.variance = record.std_error**2 * record.nobs / record.record_inflation
+        self._most_df = record.nobs - 1.0
+        if regressors is not None:
+            basis = _basis(regressors, ~np.isnan(values).all(axis=1))
+            self._most_df = np.maximum(self._most_df - basis.shape[1], 1)
+            kept = self._kept(lag_sums(basis.T, len(basis)).sum(axis=1))
+            self.variance = self.variance / kept[0]
+            self._table = np.maximum(effective * kept / kept[0], 1), self._table[1]
+
+    def _kept(self, products: Array) -> Array:
+        """Return the share of V that residuals keep, given the regressors' summed lag products."""
+        nobs = self.record.nobs
+        of_variance = _quadratic(products, self._unit_variance, self._series) / nobs
+        # An estimate with this doubt is as good as one from windows of `reach` values, whose sums
+        # lose what the regressors' own window sums hold.
+        reach = np.minimum(nobs * self._doubts**2 / 2, SIZES[:, None]).clip(1, len(products))
+        windows = (2 * products.cumsum() - products[0]).cumsum()
+        of_windows = np.interp(reach, np.arange(1, len(windows) + 1), windows) / (reach * nobs)
+        return np.maximum(1 - np.maximum(of_variance, of_windows), _LEAST_KEPT)
+
+    def _unit_variance(self, nobs: Floats, series: Positions) -> Floats:
+        return nobs * self.inflation(nobs, series)
+
+    def sum_variance(self, nobs: Floats, series: Positions) -> Floats:
+        """Return V: the variance of a sum of `nobs` consecutive values."""
+        return self.variance[series] * self._unit_variance(nobs, series)
+
+    def doubt(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the standard error of the log of `sum_variance`."""
+        return interpolate(SIZES, self._doubts, nobs, series)
+
+    def caveat(self, series: int) -> str | None:
+        """Say why this series is unusable or its curve is unreliable, if it is."""
+        return self.record.caveat(series)
+
+    def contrast(self, weights: Array) -> Contrast:
+        """Return the sampling of a weighted sum of each series.
+
+        Parameters
+        ----------
+        weights : ndarray
+            One for each step of a record of any length, with 0 or NaN at its gaps.
+        """
+        products = lag_sums(np.nan_to_num(weights)[None], len(weights))[:, 0]
+        return self.combine(
+            lambda curve: _quadratic(products, curve, self._series), products[0], self._series
+        )
+
+    def combine(
+        self, form: Callable[["Curve"], Floats], squares: Floats, series: Positions
+    ) -> Contrast:
+        """Return the sampling of a weighted sum whose variance is a known linear form in V.
+
+        Parameters
+        ----------
+        form : callable
+            Gives that variance from a curve such as `sum_variance`.
+        squares : float or ndarray
+            The sum of the squared weights.
+        series : int or ndarray of int
+            Positions among the series.
+        """
+        record = self.record
+        # An estimated curve need not be that of any process, so the form can fall below zero.
+        least = squares * self.variance[series] / record.nobs[series]
+        variance = np.maximum(form(self.sum_variance), least)
+        # The curve errs in the same direction at all sizes.
+        error = form(lambda m, s: self.sum_variance(m, s) * self.doubt(m, s))
+        doubt = np.clip(error / variance, self._doubts[0, series], self._doubts.max(axis=0)[series])
+        df = record.df[series] * (self.doubt(record.nobs[series], series) / doubt) ** 2
+        return Contrast(variance, np.clip(df, 1, self._most_df[series]), doubt)
+
+
+#: A function of a number of consecutive values, and of positions among the series.
+Curve = Callable[[Floats, Positions], Floats]
+
+
+def _basis(regressors: Array, observed: Array) -> Array:
+    """Return orthonormal columns for what the regressors add to the constant, 0 at the gaps."""
+    columns = regressors.reshape(len(regressors), -1)[observed]
+    columns = columns[:, np.ptp(columns, axis=0) > 0]
+    columns = columns - columns.mean(axis=0)
+    columns /= np.linalg.norm(columns, axis=0)
+    found = linalg.orth(columns, rcond=1e-9) if columns.shape[1] > 1 else columns
+    basis = np.zeros((len(observed), found.shape[1]))
+    basis[observed] = found
+    return basis
+
+
+def _quadratic(products: Array, curve: Curve, series: Positions) -> Array:
+    """Return the variance of a weighted sum, from its weights' lag products and the curve V."""
+    # Summing by parts moves the second difference from the curve to the products.
+    bends = np.diff(products, 2, append=[0, 0])
+    return bends @ curve(np.arange(1.0, len(products) + 1)[:, None], series)
