@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Floats
+from samplesize_power._types import Integers
 
 #: A time of the day or week is closed if it has at most this share of the usual values.
 RARE = 0.05
@@ -11,8 +11,10 @@ RARE = 0.05
 HOLIDAY_SHARE = 0.08
 
 
-def skip_closures(strides: Floats, per_day: float, times: pd.DatetimeIndex) -> tuple[Floats, str]:
-    """Return the strides in open steps only, and a note on what was skipped.
+def skip_closures(
+    strides: Integers, per_day: float, times: pd.DatetimeIndex
+) -> tuple[Integers, str, float]:
+    """Return the strides in open steps, a note on what was skipped, and all steps per open one.
 
     Parameters
     ----------
@@ -23,7 +25,7 @@ def skip_closures(strides: Floats, per_day: float, times: pd.DatetimeIndex) -> t
     """
     slots = round(per_day)
     if abs(per_day - slots) > 1e-6 * per_day or strides.max() == 1:
-        return strides, ""
+        return strides, "", 1.0
     steps, days = _local_steps(strides, slots, times), 7
     # The common working week needs no more evidence than one weekend.
     if steps[-1] >= 7 * slots and (steps % (7 * slots)).max() < 5 * slots:
@@ -32,12 +34,13 @@ def skip_closures(strides: Floats, per_day: float, times: pd.DatetimeIndex) -> t
     daily = _skip(steps, slots)
     weekly = _skip(steps, days * daily)
     if weekly == 7 * slots:
-        return strides, ""
+        return strides, "", 1.0
 
     kept = np.diff(steps)
     early_closes = _mend_nights(kept, strides, steps, slots, daily)
     skipped = "hours and days" if daily < slots else "days of the week"
     note = f", without the {skipped} that have no values"
+    stretch = 7 * slots / weekly
     # Where values within the day are often missing, some gaps look like holidays by chance.
     if weekly < 7 * daily and (daily == 1 or np.mean(kept > 1) < RARE):
         breaks = (kept > 1 + daily // 3).nonzero()[0]
@@ -45,11 +48,12 @@ def skip_closures(strides: Floats, per_day: float, times: pd.DatetimeIndex) -> t
         holidays = (absent < 5) & ((absent % 1 == 0) | np.isin(breaks, early_closes))
         if 0 < (total := absent[holidays].sum()) <= 2 + HOLIDAY_SHARE * len(kept) / daily:
             kept[breaks[holidays]] = 1
+            stretch *= 1 + total * daily / kept.sum()
             note += f"; absent working days ({total:.4g}) are taken as holidays, not as gaps"
-    return kept, note
+    return kept, note, stretch
 
 
-def _local_steps(strides: Floats, slots: int, times: pd.DatetimeIndex) -> Floats:
+def _local_steps(strides: Integers, slots: int, times: pd.DatetimeIndex) -> Integers:
     """Count steps from a Monday's midnight by the local clock, which opening hours follow."""
     first = times[0].tz_localize(None)
     start = first.day_of_week + (first - first.normalize()) / pd.Timedelta(days=1)
@@ -62,7 +66,7 @@ def _local_steps(strides: Floats, slots: int, times: pd.DatetimeIndex) -> Floats
     return np.cumsum(steps, out=steps)
 
 
-def _skip(steps: Floats, period: int) -> int:
+def _skip(steps: Integers, period: int) -> int:
     """Renumber steps in place without the closed part of a cycle, and return its new length."""
     if period < 2 or steps[-1] - steps[0] < 2 * period:
         return period
@@ -92,10 +96,12 @@ def _skip(steps: Floats, period: int) -> int:
     return period - int(runs.sum())
 
 
-def _mend_nights(kept: Floats, strides: Floats, steps: Floats, slots: int, daily: int) -> Floats:
+def _mend_nights(
+    kept: Integers, strides: Integers, steps: Integers, slots: int, daily: int
+) -> Integers:
     """Close up clock changes in `kept`, and return the nights that may follow an early close."""
     if daily == slots or not len(nights := np.flatnonzero(strides - kept > (slots - daily) // 2)):
-        return []
+        return np.array([], np.intp)
     # Opening hours kept in UTC move with the clocks, so every night seems to lack an hour.
     hour = slots // 24
     if slots % 24 == 0 and np.mean(kept[nights] > hour) > 0.9:

@@ -1,57 +1,81 @@
-"""Read columns of any type as floats, and say what keeps one from being numbers."""
+"""Take data of any library into pandas, and read their columns as floats."""
 
-import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array
+from samplesize_power._types import Array, Data
+from samplesize_power.data.fields import field_as_frame, is_field
 
-#: The start of a date as people write it.
-DATE = re.compile(
-    r"\s*(\d{1,4}([./-])\d{1,2}\2\d{1,4}|\d{4}-?Q\d|\d{4}-\d\d$|(\d\d?[ -])?"
-    r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*[ -]\d)"
-)
-PARSE_DATES = (
-    "Parse them with read_csv(parse_dates=[...], date_format=...) or pandas.to_datetime(format=...)"
-)
-#: Text that stands for numbers, and the options of read_csv that read it.
-_SPELLINGS = {
-    r"[-+]?[1-9]\d{0,2},\d{3}": "decimal=',' (or thousands=',', if that is its meaning)",
-    r"[-+]?\d*,\d+([eE][-+]?\d+)?": "decimal=','",
-    r"[-+]?\d{1,3}(,\d{3})+(\.\d*)?": "thousands=','",
-    r"[-+]?\d{1,3}(\.\d{3})+(,\d*)?": "decimal=',', thousands='.'",
-    r".*;.*\d.*": "sep=';'",
-    r".*\t.*\d.*": r"sep='\t'",
-    r".*\|.*\d.*": "sep='|'",
-    r"[^\w\s]{0,3}\s?\d[\d.,\s']*\D{0,6}": "converters=...",
-}
+if TYPE_CHECKING:
+    import narwhals as nw
+
+#: Data with one row an observation, in the three forms that are left after `as_pandas`.
+Tabular: TypeAlias = pd.Series | pd.DataFrame | np.ndarray
 
 
-def as_pandas(data: Any) -> Any:
+def as_pandas(data: Data) -> Tabular:
     """Return data as a Series, a DataFrame, or an array with one row an observation."""
     if isinstance(data, pd.Series | pd.DataFrame):
         return data
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return pd.DataFrame({name: as_pandas(data[name]) for name in data.dtype.names})
     if isinstance(data, np.ma.MaskedArray):
-        return np.ma.filled(data.astype(float), np.nan)
+        if data.dtype.kind in "fiub":
+            return data.astype(float).filled(np.nan)
+        return np.where(np.ma.getmaskarray(data), np.array(None), data.data.astype(object))
+    if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
+        return pd.Series(data)
+    if is_field(data):
+        return field_as_frame(data)
     if isinstance(data, Mapping):
-        return pd.DataFrame(data)
-    if type(data).__module__.startswith("polars"):  # whose to_pandas needs pyarrow
-        if hasattr(data, "get_columns"):
-            return pd.DataFrame({column.name: column.to_numpy() for column in data.get_columns()})
-        if hasattr(data, "to_numpy"):
-            return pd.Series(data.to_numpy(), name=data.name or None, copy=False)
-    if hasattr(data, "to_pandas"):
-        return data.to_pandas()
+        if not any(map(np.ndim, data.values())):
+            return pd.Series(data)
+        return pd.DataFrame({key: _as_column(column) for key, column in data.items()})
+    if hasattr(data, "compute"):  # Dask
+        return as_pandas(data.compute())
+    if not isinstance(data, np.ndarray | list | tuple | range):
+        import narwhals as nw
+
+        table = nw.from_native(data, allow_series=True, pass_through=True)
+        table = table.collect() if isinstance(table, nw.LazyFrame) else table
+        if isinstance(table, nw.Series):
+            return _from_narwhals(table)
+        if isinstance(table, nw.DataFrame):
+            return pd.DataFrame({name: _from_narwhals(table[name]) for name in table.columns})
+        if hasattr(data, "to_pandas"):
+            return data.to_pandas()
     array = np.asarray(data)
     if not array.ndim:
         raise TypeError(f"The data must be a sequence or a table, not {type(data).__name__}.")
-    return pd.DataFrame(array) if array.dtype.names else array
+    # In a list with text, NumPy would make text of numbers and of NaN.
+    return np.array(data, object) if array.dtype.kind == "U" else array
 
 
-def read_columns(data: Any) -> tuple[Array, dict[int, str]]:
+def has_labels(data: object) -> bool:
+    """Tell whether rows have labels of their own, by which to pair them with other rows."""
+    if is_field(data):
+        return bool(data.indexes)
+    if isinstance(data, Mapping):
+        return all(has_labels(value) or not np.ndim(value) for value in data.values())
+    return hasattr(data, "loc")
+
+
+def _as_column(column: Data) -> Tabular:
+    converted = as_pandas(column) if np.ndim(column) else column
+    return converted if has_labels(column) else getattr(converted, "array", converted)
+
+
+def _from_narwhals(column: "nw.Series") -> pd.Series:
+    # to_pandas would need pyarrow, and to_numpy gives zoned times in UTC.
+    series = pd.Series(column.to_numpy(), name=column.name or None, copy=False)
+    zone = getattr(column.dtype, "time_zone", None)
+    return series.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else series
+
+
+def read_columns(data: Tabular) -> tuple[Array, dict[int, str]]:
     """Return floats of shape ``(n, k)``, perhaps a view, and the fault of each column of NaN."""
     if data.ndim > 2:
         raise ValueError(
@@ -86,55 +110,11 @@ def _as_numbers(column: pd.Series) -> Array:
     try:
         return cells.to_numpy(float)
     except (TypeError, ValueError):
-        raise ValueError(_explain_text(cells.dropna())) from None
-
-
-def explain_dates(texts: Any) -> str:
-    """Say what to do about dates that are still text."""
-    last = str(texts.array[-1])
-    if not DATE.match(last) and not pd.isna(texts.array[-1]):
-        return (
-            f"dates and then {last[:60]!r}, so they set no order. If that row is a total or a "
-            "note, leave it out with read_csv(skipfooter=...)"
-        )
-    return f"dates as text, such as {str(texts.array[0])!r}, which set no order. {PARSE_DATES}"
-
-
-def _explain_text(cells: pd.Series) -> str:
-    """Name the first cell that is no number, and the options of read_csv that would mend it."""
-    distinct = pd.Series(cells.map(str).unique())
-    texts = distinct[pd.to_numeric(distinct, errors="coerce").isna()].head(1000).tolist()
-    if not texts:
-        return f"it holds {type(cells.iloc[0]).__name__} values, not real numbers"
-    options: dict[str, str] = {}
-    markers = []
-    for text in texts:
-        found = (fix for form, fix in _SPELLINGS.items() if re.fullmatch(form, text[:99].strip()))
-        if option := next(found, None):
-            options.setdefault(option, text)
-        else:
-            markers.append(text)
-    if DATE.match(texts[0]) and not any(option.startswith("sep") for option in options):
-        return f"it holds {explain_dates(cells)}"
-    wordy = any(len(marker) > 3 or marker.isalpha() for marker in markers)
-    if wordy and not options and len(texts) == min(len(distinct), 1000):
-        return (
-            f"it holds text, such as {texts[0][:60]!r}, and no numbers. Leave it out or, if it "
-            "tells series apart, name it in EffectiveSampleSize(data, by=...)"
-        )
-    fixes = [max(options, key=_rank)] if options else []
-    example = options[fixes[0]] if fixes else markers[0]
-    if markers and not (fixes and fixes[0].startswith("sep")):
-        fixes.append(f"na_values={[marker[:60] for marker in markers[:5]]}")
-    ends = {str(cells.iloc[0]): "skiprows=", str(cells.iloc[-1]): "skipfooter="}
-    alone = example in ends and len(markers) == 1 and not options and (cells == example).sum() == 1
-    stray = f", or {ends[example]} if that row is no data" if alone else ""
-    return (
-        f"it holds the text {example[:60]!r} where a number should be. Read the file with "
-        f"read_csv({', '.join(fixes)}){stray}"
+        cells = cells.dropna().map(str)
+    # One stray marker leaves a whole column as text, so suspect a cell without digits first.
+    bad = cells[pd.to_numeric(cells, errors="coerce").isna()]
+    cell = min(bad.unique()[:1000], key=lambda text: any(map(str.isdigit, text)), default="")
+    raise ValueError(
+        f"it holds {cell[:60]!r} where a number should be. Mend that where the data are read, or "
+        "leave the column out"
     )
-
-
-def _rank(option: str) -> tuple[bool, int]:
-    """Prefer the spelling that explains most: later ones include or settle the earlier."""
-    return not option.startswith("converters"), list(_SPELLINGS.values()).index(option)

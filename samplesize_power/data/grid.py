@@ -1,11 +1,11 @@
 """Give each time its step on a regular grid, so that what is absent stays a gap."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Floats
+from samplesize_power._types import Array, Integers
 from samplesize_power.data.closures import skip_closures
 from samplesize_power.data.times import TIME_INDEXES
 
@@ -14,8 +14,8 @@ MAX_SPARSITY = 50
 #: The share of a step by which the distance between two times may miss a whole number of them.
 JITTER = 0.35
 _AS_IS = slice(None)
-#: The frequencies of pandas that skip weekends.
-_WORKING = ("B", "C", "bh", "cbh")
+#: The frequencies of pandas whose steps are all alike.
+_EVEN = ("D", "h", "min", "s", "ms", "us", "ns")
 _MONTH = 365.2425 / 12
 #: Ticks in a day, and days in each unit that a step may be rounded to.
 _DAY = {
@@ -23,29 +23,64 @@ _DAY = {
 }
 _UNITS = {"year": 12 * _MONTH, "month": _MONTH, "week": 7, "day": 1, "hour": 1 / 24}
 _UNITS |= {"minute": 1 / 1440, "second": 1 / 86400}
-#: The periods that are counted as they are, not as dates.
-_PERIODS = {"Y": "year", "Q": "quarter", "M": "month", "W": "week", "B": "working day"}
+#: The periods that are counted as they are, not as dates, with their days.
+_PERIODS = {"Y": ("year", 12 * _MONTH), "Q": ("quarter", 3 * _MONTH), "M": ("month", _MONTH)}
+_PERIODS |= {"W": ("week", 7), "B": ("working day", 1)}
 
 
 class Grid(NamedTuple):
     """Where the rows of a table lie in time."""
 
-    steps: Floats  # each row's step, from 0; without gaps, perhaps a slice that sorts the rows
+    times: pd.Index  # of the rows, in their own order
+    steps: Integers | slice  # each row's step, from 0; without gaps, a slice that sorts the rows
+    step: pd.Timedelta | float  # a number if the times are; a month is a twelfth of a mean year
     note: str  # the step and the calendar, in words
-    has_closures: bool = False
+    stretch: float = 1.0  # all steps over open ones, such as 7 / 5 for working days
+
+    @property
+    def pace(self) -> pd.Timedelta | float:
+        """The time that a step takes on average, counting closures."""
+        return self.step * self.stretch
+
+    def scatter(self, values: Array) -> Array:
+        """Return the rows' values with one row a step, and NaN in the gaps. It may be a view."""
+        if isinstance(self.steps, slice):
+            return values[self.steps]
+        gridded = np.full((self.steps.max() + 1, *values.shape[1:]), np.nan)
+        gridded[self.steps] = values
+        return gridded
+
+    def step_times(self) -> pd.Index:
+        """Return the time of each step: a period's start, and in a gap an interpolated time."""
+        times = self.times.to_timestamp() if isinstance(self.times, pd.PeriodIndex) else self.times
+        if isinstance(self.steps, slice):
+            return times[self.steps]
+        rows = self.scatter(np.arange(len(times), dtype=float))
+        known = ~np.isnan(rows)
+        times, steps = times[rows[known].astype(np.intp)], np.flatnonzero(known)
+        before = known.cumsum() - 1
+        after = before + ~known
+        share = (np.arange(len(rows)) - steps[before]) / np.maximum(steps[after] - steps[before], 1)
+        return times[before] + (times[after] - times[before]) * share
+
+    def clock(self) -> pd.DatetimeIndex | None:
+        """Return what the local clock shows at each step, or None if the times are no dates."""
+        times = self.step_times()
+        return times.tz_localize(None) if isinstance(times, pd.DatetimeIndex) else None
 
 
 def place(times: pd.Index) -> Grid:
     """Find the grid of some times in any order, or raise a ValueError that says why not."""
+    freq = times.freq if isinstance(times, pd.DatetimeIndex) else None
+    if freq is not None and freq.n > 0 and freq.rule_code in _EVEN:
+        return _grid(times, _AS_IS, freq.nanos * _DAY[times.unit] // _DAY["ns"])
     if times.hasnans:
         raise ValueError(
             f"it has values without a time (NaT or NaN) in {times.isna().sum():,} of its rows. "
             "Drop those rows or mend their times"
         )
     if len(times) < 2:
-        return Grid(_AS_IS, "")
-    if isinstance(times, pd.DatetimeIndex) and times.freq is not None and times.freq.n > 0:
-        return Grid(_AS_IS, f"at frequency {times.freqstr!r}", times.freq.rule_code in _WORKING)
+        return Grid(times, _AS_IS, np.nan, "")
     if isinstance(times, pd.PeriodIndex) and _period_code(times) not in _PERIODS:
         times = times.to_timestamp()
     ticks = _ticks(times)
@@ -53,24 +88,25 @@ def place(times: pd.Index) -> Grid:
         return _place_sorted(times, ticks)
     if (ticks[1:] < ticks[:-1]).all():
         grid = _place_sorted(times[::-1], ticks[::-1])
-        return grid._replace(steps=np.s_[::-1] if grid.steps is _AS_IS else grid.steps[::-1])
+        steps = np.s_[::-1] if isinstance(grid.steps, slice) else grid.steps[::-1]
+        return grid._replace(times=times, steps=steps)
     order = ticks.argsort()
-    times = times[order]
-    grid = _place_sorted(times, _ticks(times))
+    ordered = times[order]
+    grid = _place_sorted(ordered, _ticks(ordered))
     steps = np.empty_like(order)
-    steps[order] = np.arange(len(order)) if grid.steps is _AS_IS else grid.steps
-    return grid._replace(steps=steps)
+    steps[order] = np.arange(len(order)) if isinstance(grid.steps, slice) else grid.steps
+    return grid._replace(times=times, steps=steps)
 
 
 def _period_code(times: pd.PeriodIndex) -> str:
     return times.freqstr.lstrip("0123456789")[0]
 
 
-def _ticks(times: pd.Index) -> Floats:
+def _ticks(times: pd.Index) -> np.ndarray:
     return times.asi8 if isinstance(times, TIME_INDEXES) else times.to_numpy()
 
 
-def _place_sorted(times: pd.Index, ticks: Floats) -> Grid:
+def _place_sorted(times: pd.Index, ticks: np.ndarray) -> Grid:
     # Unsigned, a distance of centuries in nanoseconds does not overflow.
     distances = np.diff(ticks if ticks.dtype.kind == "f" else ticks.view(np.uint64))
     least, most = distances.min(), distances.max()
@@ -85,14 +121,14 @@ def _place_sorted(times: pd.Index, ticks: Floats) -> Grid:
         raise ValueError("it has an infinite time")
     day = _DAY.get(getattr(times, "unit", ""), 0)
     if least == most:
-        return Grid(_AS_IS, _describe(least, day, times))
+        return _grid(times, _AS_IS, least)
 
     dated = isinstance(times, pd.DatetimeIndex)
     strides, step = _strides(distances, day, times if dated else None)
     del distances
-    note, closed = _describe(step, day, times), ""
+    closed, stretch = "", 1.0
     if strides is not None and dated:
-        strides, closed = skip_closures(strides, day / step, times)
+        strides, closed, stretch = skip_closures(strides, day / step, times)
     if strides is None or np.median(_sample(strides)) > MAX_SPARSITY / 5:
         raise ValueError(_explain_irregular(times))
     np.maximum(strides, 1, out=strides)
@@ -105,15 +141,17 @@ def _place_sorted(times: pd.Index, ticks: Floats) -> Grid:
         )
     steps = np.zeros(len(times), np.int64)
     np.cumsum(strides, out=steps[1:])
-    return Grid(_AS_IS if steps[-1] < len(steps) else steps, note + closed, bool(closed))
+    return _grid(times, _AS_IS if steps[-1] < len(steps) else steps, step, closed, stretch)
 
 
-def _sample(values: Floats) -> Floats:
+def _sample(values: np.ndarray) -> np.ndarray:
     """Thin a long array, by a stride that shares no factor with a calendar's cycles."""
     return values[::101] if len(values) > 1_000_000 else values
 
 
-def _strides(distances: Floats, day: int, dates: pd.DatetimeIndex | None) -> tuple[Floats, float]:
+def _strides(
+    distances: np.ndarray, day: int, dates: pd.DatetimeIndex | None
+) -> tuple[np.ndarray, float]:
     """Return the number of steps from each time to the next, or None, and the step."""
     sample = _sample(distances)
     short = np.partition(sample, len(sample) // 10)[len(sample) // 10]
@@ -136,7 +174,7 @@ def _strides(distances: Floats, day: int, dates: pd.DatetimeIndex | None) -> tup
     return (distances // finest).view(np.int64), float(finest)
 
 
-def _refine(distances: Floats, step: float, day: int) -> float:
+def _refine(distances: np.ndarray, step: float, day: int) -> float:
     """Improve a step from ever longer distances, and round it if a calendar has one so long."""
     step = distances[(distances >= step) & (distances < 1.6 * step)].mean()
     for reach in 1, 1, 8:
@@ -150,17 +188,22 @@ def _refine(distances: Floats, step: float, day: int) -> float:
     return step
 
 
-def _describe(step: Any, day: int, times: pd.Index) -> str:
+def _grid(
+    times: pd.Index, steps: Integers | slice, step: float, closed: str = "", stretch: float = 1.0
+) -> Grid:
+    """Turn a step in ticks into a length of time, and into words."""
     if isinstance(times, pd.PeriodIndex):
-        count, name = float(step), _PERIODS[_period_code(times)]
-    elif not day:
-        return f"in steps of {step:.6g}"
-    else:
-        for name, length in _UNITS.items():
-            count = float(step) / day / length
+        count, (name, days) = float(step), _PERIODS[_period_code(times)]
+        stretch = 7 / 5 if name == "working day" else 1.0
+    elif isinstance(times, TIME_INDEXES):
+        for name, days in _UNITS.items():
+            count = float(step) / _DAY[times.unit] / days
             if abs(count - round(count)) < 1e-9 * count or name == "second":
                 break
-    return f"in steps of {count:.6g} {name}{'' if abs(count - 1) < 1e-9 else 's'}"
+    else:
+        return Grid(times, steps, float(step), f"in steps of {step:.6g}")
+    note = f"in steps of {count:.6g} {name}{'' if abs(count - 1) < 1e-9 else 's'}{closed}"
+    return Grid(times, steps, pd.Timedelta(round(count * days * _DAY["ns"])), note, stretch)
 
 
 def _explain_irregular(times: pd.Index) -> str:

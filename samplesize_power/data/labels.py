@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Floats, Values
+from samplesize_power._types import Array, Floats, Integers, Values
+from samplesize_power.data.fields import is_field
 
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 
@@ -54,6 +55,10 @@ def flatten(arguments: Mapping[str, Values]) -> tuple[dict[str, Floats], Layout]
     for name, value in arguments.items():
         if type(value) in (float, int, np.float64) and value == value:
             flat[name] = np.float64(value)
+        elif is_field(value) and value.indexes:
+            if value.ndim > 2:
+                raise ValueError(f"{name} has {value.ndim} dimensions. Pass {name}.to_series().")
+            others[name] = value.to_pandas()
         else:
             others[name] = value
     if not others:
@@ -101,12 +106,19 @@ def _align(arguments: Mapping[str, Values]) -> tuple[dict[str, Values], tuple[pd
         down_rows = value.ndim < len(axes) and not _same_labels(value.index, axes[1])
         targets = axes[:1] if down_rows else axes[-value.ndim :]
         for number, (own, target) in enumerate(zip(value.axes, targets, strict=True)):
-            if not _same_labels(own, target):
-                raise ValueError(_mismatch(name, own, leader, target))
-            if not own.equals(target):
-                value = value.take(own.get_indexer(target), axis=number)
+            rows = positions_of(leader, target, name, own)
+            value = value.iloc[:, rows] if number else value.iloc[rows]
         aligned[name] = value.to_frame() if down_rows else value
     return aligned, axes
+
+
+def positions_of(leader: str, target: pd.Index, name: str, own: pd.Index) -> Integers | slice:
+    """Find each of one argument's labels among another's, which must be the same in any order."""
+    if own.equals(target):
+        return slice(None)
+    if not _same_labels(own, target):
+        raise ValueError(_mismatch(name, own, leader, target))
+    return own.get_indexer(target)
 
 
 def _same_labels(a: pd.Index, b: pd.Index) -> bool:

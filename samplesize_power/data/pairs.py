@@ -1,47 +1,123 @@
-"""Pair the values of two series: by label if both have labels, and otherwise by position."""
+"""Read two series: paired by label or position, or as two records in one stretch of time."""
 
-from typing import Any
+from collections.abc import Hashable
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from samplesize_power.data.columns import as_pandas
-from samplesize_power.data.table import Table, read_table
+from samplesize_power._types import Array, Data
+from samplesize_power.data.columns import as_pandas, has_labels
+from samplesize_power.data.grid import Grid, place
+from samplesize_power.data.table import Table, on_grid, read_table
 from samplesize_power.data.times import TIME_INDEXES, split_times
 
 _UNNAMED = pd.Index(["x", "y"])
+#: Two records are concurrent if this share of each one's values lies within the other's span.
+_CONCURRENT = 0.9
 
 
-def read_pair(x: Any, y: Any) -> Table:
-    """Return two series as the columns of a table."""
+class Records(NamedTuple):
+    """Two series that need not be paired.
+
+    `overlap` is "shared" if they cover the same stretch and have times in common, "disjoint" if
+    they have no time in common (one after the other, or by turns), "partial" otherwise, and None
+    unless both have times.
+    """
+
+    x: Table
+    y: Table
+    overlap: Literal["shared", "disjoint", "partial"] | None
+
+    def on_grid(self) -> tuple[Array, Grid]:
+        """Return two dated records as two columns on one grid, with NaN where one has no value."""
+        x, y = _observed(self.x), _observed(self.y)
+        try:
+            steps = [place(series.index).step for series in (x, y)]
+            apart = x.index[-1] < y.index[0] or y.index[-1] < x.index[0]
+            if apart and max(steps) > 1.5 * min(steps):
+                raise ValueError(f"x has steps of {steps[0]}, and y of {steps[1]}. Resample one")
+            both = pd.concat([x, y], axis=1, sort=True)
+            return on_grid(both.to_numpy(), both.index, np.ones(len(both), bool))
+        except ValueError as fault:
+            raise ValueError(f"x and y cannot be put on one grid of time: {fault}.") from None
+
+
+def read_records(x: Data, y: Data) -> Records:
+    """Read two series, each by itself, and find how they lie in time."""
+    tables = []
+    for argument, data in ("x", x), ("y", y):
+        series, _, times = _as_series(data, argument)
+        tables.append(table := read_table(series, times))
+        if table.faults or np.isnan(table.values).all():
+            raise ValueError(f"{argument} cannot be used: {table.faults.get(0, 'it is empty')}.")
+    first, second = tables
+    if first.times is None or second.times is None:
+        return Records(first, second, None)
+    a, b = _observed(first).index, _observed(second).index
+    _check_kinds(a, b)
+    if not a.isin(b).any():
+        return Records(first, second, "disjoint")
+    within = min(np.mean((a >= b[0]) & (a <= b[-1])), np.mean((b >= a[0]) & (b <= a[-1])))
+    return Records(first, second, "shared" if within >= _CONCURRENT else "partial")
+
+
+def _observed(table: Table) -> pd.Series:
+    return pd.Series(table.values[:, 0], table.times).dropna().sort_index()
+
+
+def read_pair(x: Data, y: Data, time: Hashable | Data = None) -> Table:
+    """Return two series as the columns of a table. `time` gives the times of the rows of each."""
     if type(x) is type(y) is np.ndarray and x.shape == y.shape == (x.size,) and x.dtype == y.dtype:
-        return read_table(np.column_stack([x, y]))._replace(labels=_UNNAMED)
-    (x, x_labelled), (y, y_labelled) = _as_series(x, "x"), _as_series(y, "y")
-    names = [x.name, y.name] if x.name != y.name else _UNNAMED
-    if x_labelled and y_labelled:
-        x, y = _align(x, y)
-    elif len(x) != len(y):
+        return read_table(np.column_stack([x, y]), time)._replace(labels=_UNNAMED)
+    a, a_labelled, a_times = _as_series(x, "x", time)
+    b, b_labelled, b_times = _as_series(y, "y", time)
+    names = [a.name, b.name] if a.name != b.name else _UNNAMED
+    if a_times is not None and b_times is not None:
+        _check_kinds(a_times, b_times)
+    if a_labelled and b_labelled:
+        a, b = _align(a, b)
+    elif len(a) != len(b):
         raise ValueError(
-            f"x has {len(x):,} values and y has {len(y):,}. Without labels on both they are paired "
+            f"x has {len(a):,} values and y has {len(b):,}. Without labels on both they are paired "
             "by position, so their lengths must agree."
         )
-    frame = pd.DataFrame({0: x.array, 1: y.array}, x.index if x_labelled else y.index, copy=False)
-    return read_table(frame.set_axis(names, axis=1))
+    frame = pd.DataFrame({0: a.array, 1: b.array}, a.index if a_labelled else b.index, copy=False)
+    times = None if a_times is None and b_times is None else frame.index
+    source = "the index" if time is None else "the given times"
+    return read_table(frame.set_axis(names, axis=1), times)._replace(source=source)
 
 
-def _as_series(data: Any, argument: str) -> tuple[pd.Series, bool]:
-    """Return one series under its times, if it has any, and whether it came with labels."""
-    values, times, _ = split_times(as_pandas(data))
+def _as_series(
+    data: Data, argument: str, time: Hashable | Data = None
+) -> tuple[pd.Series, bool, pd.Index | None]:
+    """Return one series under its times if it has any, whether it has labels, and those times."""
+    values, times, _ = split_times(as_pandas(data), time)
     if values.shape[1:] not in ((), (1,)):
         raise ValueError(f"{argument} must be one series, but has shape {values.shape}.")
-    series = pd.DataFrame(values).iloc[:, 0]
-    labelled = isinstance(data, pd.Series | pd.DataFrame)
-    name = values.name if isinstance(values, pd.Series) else series.name if labelled else None
-    series = series.rename(argument if name is None else name)
-    return (series, labelled) if times is None else (series.set_axis(times), True)
+    series = values if isinstance(values, pd.Series) else pd.DataFrame(values).iloc[:, 0]
+    if series.name is None or isinstance(values, np.ndarray):
+        series = series.rename(argument)
+    if times is None:
+        return series, has_labels(data), None
+    return series.set_axis(times), True, times
+
+
+def _check_kinds(x: pd.Index, y: pd.Index) -> None:
+    """Refuse times that cannot be compared, such as naive and zoned ones."""
+    kinds = [
+        (type(times), getattr(times, "tz", None) is None) if isinstance(times, TIME_INDEXES) else ()
+        for times in (x, y)
+    ]
+    if kinds[0] != kinds[1] or (isinstance(x, pd.PeriodIndex) and x.dtype != y.dtype):
+        raise ValueError(
+            f"x and y have no label in common: the times of x are {x.dtype}, and those of y "
+            f"{y.dtype}. Give them the same kind of index, and a time zone to both or neither."
+        )
 
 
 def _align(x: pd.Series, y: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Pair by label. A label that only one of them has is a gap."""
     if x.index.equals(y.index):
         return x, y
     for argument, series in ("x", x), ("y", y):
@@ -51,18 +127,24 @@ def _align(x: pd.Series, y: pd.Series) -> tuple[pd.Series, pd.Series]:
                 f"{series.index[series.index.duplicated()][0]}, as in a stacked panel or at the "
                 "autumn clock change."
             )
-    common = x.index[y.index.get_indexer(x.index) >= 0]
+    found = y.index.get_indexer(x.index)
+    common = x.index[found >= 0]
     if common.empty:
         raise ValueError(
             f"x and y have no label in common: x has {x.index[:1].tolist()} ({x.index.dtype}) and "
             f"y has {y.index[:1].tolist()} ({y.index.dtype}). Give them the same kind of index, or "
             "pass arrays to pair them by position."
         )
-    if isinstance(x.index, TIME_INDEXES) and type(x.index) is type(y.index):
+    if isinstance(x.index, TIME_INDEXES):
         _check_steps({"x": x.index, "y": y.index}, common)
-    # A label that only one of them has is a gap. Unsorted labels keep the longer one's order.
-    if x.index.is_monotonic_increasing and y.index.is_monotonic_increasing:
-        return x.align(y)
+    ascending = x.index.is_monotonic_increasing or y.index.is_monotonic_increasing
+    if ascending or x.index.dtype.kind in "fiu" or isinstance(x.index, TIME_INDEXES):
+        return x.align(y)  # which sorts
+    if (np.diff(found[found >= 0]) < 0).any():
+        raise ValueError(
+            "x and y have their labels in different orders, and the labels do not show which "
+            "order is that of time. Choose one, as in y.reindex(x.index)."
+        )
     longer, shorter = (y.index, x.index) if len(y) > len(x) else (x.index, y.index)
     labels = longer.append(shorter[longer.get_indexer(shorter) < 0])
     return x.reindex(labels), y.reindex(labels)
@@ -84,7 +166,7 @@ def _check_steps(times: dict[str, pd.Index], common: pd.Index) -> None:
         )
 
 
-def _short_step(times: pd.Index) -> Any:
+def _short_step(times: pd.Index) -> pd.Timedelta | float:
     """Return the distance between neighbours that have no gap between them."""
     ticks = times.dropna().asi8 if isinstance(times, pd.PeriodIndex) else times
     return pd.Series(ticks).sort_values().diff().quantile(0.1)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Floats
+from samplesize_power._types import Array, Floats, Mask
 from samplesize_power.data.columns import as_pandas, read_columns
 from samplesize_power.data.grid import Grid, place
-from samplesize_power.data.times import split_keys, split_times
+from samplesize_power.data.keys import number_groups, split_keys
+from samplesize_power.data.times import split_times
 from samplesize_power.exceptions import TooFewValuesError
 
 
@@ -19,6 +20,7 @@ class Piece(NamedTuple):
     series: Floats  # their positions among all
     values: Array | None  # one row a step, with NaN for a gap
     note: str  # the grid in words; without values, the fault
+    grid: Grid | None = None  # None if the rows have no times
 
 
 class Table(NamedTuple):
@@ -77,28 +79,12 @@ def read_table(data: Any, time: Any = None, by: Any = None) -> Table:
     return Table(values, faults, found.shape, found, name, times, source, groups)
 
 
-def number_groups(keys: list[Any]) -> tuple[Floats, pd.Index]:
-    """Return each row's group and the groups' labels. A missing key is a group like any other."""
-    keys = [pd.Series(key, dtype=key.dtype).reset_index(drop=True) for key in keys]
-    grouped = pd.Series(0, keys[0].index).groupby(keys, observed=True, dropna=False)
-    return grouped.ngroup().to_numpy(), grouped.size().index
-
-
-def on_grid(values: Array, times: pd.Index, rows: Floats) -> tuple[Array, str]:
-    """Put some rows of the columns on the grid of their times, and describe that grid."""
-    if rows.all():
-        grid = place(times)
-        return _scatter(values, grid), grid.note
-    grid = place(times[rows])
-    return _scatter(values[rows], grid), grid.note
-
-
-def _scatter(values: Array, grid: Grid) -> Array:
-    if isinstance(grid.steps, slice):
-        return values[grid.steps]
-    gridded = np.full((grid.steps.max() + 1, values.shape[1]), np.nan)
-    gridded[grid.steps] = values
-    return gridded
+def on_grid(values: Array, times: pd.Index, rows: Mask) -> tuple[Array, Grid]:
+    """Put some rows of the columns on the grid of their times, and return that grid too."""
+    if not rows.all():
+        values, times = values[rows], times[rows]
+    grid = place(times)
+    return grid.scatter(values), grid
 
 
 def _pieces(
@@ -133,12 +119,13 @@ def _pieces(
             shared = _share_grid(observed, times, grid)
             if shared.any():
                 together = values if shared.all() else values[:, shared]
-                yield Piece(series[shared], _scatter(together, grid), grid.note)
+                yield Piece(series[shared], grid.scatter(together), grid.note, grid)
             alone = alone[~shared]
     for columns in [slice(None)] if complete or len(series) == 1 else _by_pattern(observed, alone):
         try:
             rows = observed[:, columns][:, 0]
-            yield Piece(series[columns], *on_grid(values[:, columns], times, rows))
+            gridded, grid = on_grid(values[:, columns], times, rows)
+            yield Piece(series[columns], gridded, grid.note, grid)
         except ValueError as fault:
             yield Piece(series[columns], None, str(fault))
 
@@ -160,7 +147,7 @@ def _share_grid(observed: Floats, times: pd.Index, grid: Grid) -> Floats:
         adjacent = (np.diff(grid.steps[order]) == 1)[:, None]
     nobs, neighbours = observed.sum(axis=0), (observed[1:] & observed[:-1] & adjacent).sum(axis=0)
     unbroken = (neighbours >= nobs - 1) | (nobs == len(times))
-    if unbroken.all() or grid.has_closures:
+    if unbroken.all() or grid.stretch > 1:
         return unbroken
     shared = neighbours > nobs / 5
     if isinstance(times, pd.DatetimeIndex | pd.PeriodIndex):

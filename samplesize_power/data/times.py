@@ -1,152 +1,172 @@
-"""Find the times and the groups of a table's rows."""
+"""Recognise times in any spelling, and find those of a table's rows."""
 
 import re
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from samplesize_power.data.columns import DATE, PARSE_DATES, explain_dates
-from samplesize_power.exceptions import UnreliableEstimateWarning, warn
+from samplesize_power._types import Data
+from samplesize_power.data.columns import Tabular
+from samplesize_power.data.keys import column_of, without
 
-_ISO = re.compile(r"\s*\d{4}-\d\d(-\d\d|$)")
-_SPLIT_AT_DECIMALS = re.compile(r".*\d.*;-?\d+")
-#: A longer list is taken for one key a row, not for the names of columns.
-_MOST_KEYS = 20
 TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
+_YEAR = r"(?<!\d)(1[6-9]|2[01])\d\d(?!\d)"
+_MONTH = r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+#: Text that people would read as a date or a time of day, whether or not it is plain which.
+_DATE = re.compile(
+    rf"\W*({_YEAR}\D{{1,3}}\d\d?(?!\d)|\d\d?(?P<by>[./-])\d\d?(?P=by)\d\d|\d\d?:\d\d"
+    rf"|([a-z]+\W+)?(\d\d?\w*\W*)?{_MONTH}\W*\d|[qwh]?\d\d?\W\D{{0,12}}{_YEAR})",
+    re.IGNORECASE,
+)
+_TIME_NAMES = ("time", "timestamp", "date", "year")
+#: Dates written as one whole number, by its count of digits.
+_CODES = {6: ("%Y%m", "%G%V%u"), 7: ("%Y%j",), 8: ("%Y%m%d",), 10: ("%Y%m%d%H",)}
+_CODES |= {12: ("%Y%m%d%H%M",), 14: ("%Y%m%d%H%M%S",)}
 
 
-def split_times(data: Any, time: Any = None) -> tuple[Any, pd.Index | None, str]:
-    """Return the data without columns of times, the times if any, and where they came from."""
+def split_times(
+    data: Tabular, time: Hashable | Data = None
+) -> tuple[Tabular, pd.Index | None, str]:
+    """Return the data without columns of dates, the times if any, and where they came from."""
     times, source = None, "the index"
     if time is not None:
-        times = _given_times(_column_of(data, time, "time"))
-        source = f"column {time!r}" if isinstance(time, Hashable) else "the given times"
-        data = _without(data, [time])
+        times = read_times(column_of(data, time, "time"))
+        source = f"column {time!r}" if isinstance(time, str | int) else "the given times"
+        data = without(data, [time])
     elif not isinstance(data, np.ndarray):
         times = _index_times(data.index)
-    if not isinstance(data, pd.DataFrame):
-        return data, times, source
-
-    kinds = [dtype.kind for dtype in data.dtypes.tolist()]
-    candidates = {i: as_times(data.iloc[:, i]) for i, kind in enumerate(kinds) if kind in "MOU"}
-    dated = {i: found for i, found in candidates.items() if found is not None}
-    if not dated:
-        return data, times, source
-    names = data.columns[list(dated)].tolist()
-    if times is None:
+    dated = date_columns(data)
+    if dated and times is None:
+        assert isinstance(data, pd.DataFrame)
+        names = data.columns[dated].tolist()
         if len(names) > 1:
             raise ValueError(f"The columns {names} all hold times. Name the one to use in time=.")
-        (times,), source = dated.values(), f"column {names[0]!r}"
-    return data.iloc[:, [i for i in range(len(kinds)) if i not in dated]], times, source
+        source = f"column {names[0]!r}"
+        times = read_times(data.iloc[:, dated[0]], f"The {source}")
+    return drop_columns(data, dated), times, source
 
 
-def _column_of(data: Any, key: Any, argument: str) -> Any:
-    """Return the column or index level that `key` names, or `key` if it has a value a row."""
-    labelled = not isinstance(data, np.ndarray)
-    listed = isinstance(key, range | tuple) and len(key) == len(data)
-    if isinstance(key, Hashable) and not listed:
-        columns = list(getattr(data, "columns", []))
-        levels = [name for name in data.index.names if name is not None] if labelled else []
-        if columns.count(key) == 1:
-            return data[key]
-        if key in levels:
-            return data.index.get_level_values(key)
-        raise ValueError(
-            f"{argument}={key!r} must name one column or index level, "
-            f"but the data have {(columns + levels)[:20] or 'no names'}."
-        )
-    if labelled and isinstance(key, pd.Series) and not key.index.equals(data.index):
-        if not key.index.is_unique or not data.index.isin(key.index).all():
-            raise ValueError(f"The labels of {argument} do not match those of the data.")
-        return key.reindex(data.index)
-    if len(key) != len(data):
-        raise ValueError(f"{argument} has {len(key):,} values, but the data {len(data):,} rows.")
-    return key if isinstance(key, pd.Series | pd.Index) else pd.Index(np.asarray(key))
-
-
-def split_keys(data: Any, by: Any, argument: str) -> tuple[Any, list[Any]]:
-    """Return the data without the columns that `by` names, and the keys with a value a row."""
-    several = isinstance(by, list) and len(by) != len(data) and len(by) <= _MOST_KEYS
-    names = by if several else [by]
-    keys = [_column_of(data, name, argument) for name in names]
-    return _without(data, names), keys
-
-
-def _without(data: Any, keys: list[Any]) -> Any:
-    """Drop the columns that any of the keys name."""
+def date_columns(data: Tabular) -> list[int]:
+    """Return the positions of a frame's columns of dates, parsed or not."""
     if not isinstance(data, pd.DataFrame):
-        return data
-    # As in pandas' groupby, a column may stand for its own name.
-    names = [k.name if isinstance(k, pd.Series) and k.equals(data.get(k.name)) else k for k in keys]
-    return data.drop(columns=[k for k in names if isinstance(k, Hashable) and k in data.columns])
+        return []
+    kinds = enumerate(dtype.kind for dtype in data.dtypes.tolist())
+    return [i for i, kind in kinds if kind in "MOU" and holds_times(data.iloc[:, i])]
 
 
-def as_times(labels: Any) -> pd.Index | None:
-    """Return labels as one of pandas' indexes of time, or None if they are not plainly times."""
+def drop_columns(data: Tabular, positions: list[int]) -> Tabular:
+    """Return a frame without some columns, whose labels may be repeated."""
+    if isinstance(data, pd.DataFrame) and positions:
+        return data.iloc[:, np.delete(np.arange(data.shape[1]), positions)]
+    return data
+
+
+def holds_times(labels: pd.Index | pd.Series) -> bool:
+    """Tell from a few labels whether most are dates or durations, as objects or as text."""
+    if labels.dtype.kind in "Mm" or hasattr(
+        labels, "calendar" if isinstance(labels, pd.Index) else "_"
+    ):
+        return True
+    if labels.dtype.kind in "fiubc":
+        return False
+    sample = [cell for cell in labels.array[:: len(labels) // 12 + 1] if pd.notna(cell) is True]
+    if infer_dtype(sample) in ("date", "datetime", "datetime64", "period", "timedelta", "time"):
+        return True
+    return 2 * sum(bool(isinstance(s, str) and _DATE.match(s[:99])) for s in sample) > len(sample)
+
+
+def read_times(labels: pd.Index | pd.Series, subject: str = "time") -> pd.Index:
+    """Return dates, periods, durations or plain numbers, or quote the label that is none."""
     index = labels if isinstance(labels, pd.Index) else pd.Index(labels, dtype=labels.dtype)
     if isinstance(index, TIME_INDEXES):
         return index
-    if index.dtype.kind in "fiub":
-        return None
+    if hasattr(index, "calendar"):  # a climate model's, whose dates need not exist in ours
+        return pd.to_timedelta(index.asi8, unit="us")
     if isinstance(index, pd.CategoricalIndex):
-        return as_times(pd.Index(np.asarray(index)))
+        return read_times(pd.Index(np.asarray(index)), subject)
     if index.dtype.kind == "M":
         return pd.DatetimeIndex(index)
     kind = infer_dtype(index)
     if kind == "period":
         return pd.PeriodIndex(index)
+    if kind == "time":
+        return pd.to_timedelta(index.map(str, na_action="ignore"))
     if index.dtype.kind == "m" or kind == "timedelta":
         return pd.TimedeltaIndex(index)
-    if kind in ("date", "datetime", "datetime64") or _ISO.match(_first_text(index)):
-        # Offsets that change with the clocks have no time zone in common but UTC.
-        times = pd.to_datetime(index, format="ISO8601", errors="coerce", utc=True)
-        return times.tz_localize(None) if times.isna().sum() == index.isna().sum() else None
-    return None
-
-
-def _first_text(index: pd.Index) -> str:
-    return next((label for label in index[:20] if isinstance(label, str)), "")
+    if kind in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
+        return _decode(
+            pd.Index(pd.to_numeric(index).to_numpy(na_value=np.nan).tolist())
+            if index.dtype == object
+            else index
+        )
+    # Offsets that change with the clocks have no time zone in common but UTC.
+    times = pd.to_datetime(index, format="ISO8601", errors="coerce", utc=True)
+    if (unread := times.isna() & index.notna()).any():
+        raise ValueError(
+            f"{subject} has {str(index[unread.argmax()])[:60]!r}, which is no date in ISO form, so "
+            "the rows have no sure order. Drop that row if it is a total or a note. Parse other "
+            "dates with pandas.to_datetime(..., format=...)."
+        )
+    return times.tz_convert(pd.Timestamp(index[times.notna().argmax()]).tz)
 
 
 def _index_times(index: pd.Index) -> pd.Index | None:
-    if isinstance(index, pd.MultiIndex):
-        levels = [_index_times(index.get_level_values(level)) for level in range(index.nlevels)]
-        dated = [times for times in levels if times is not None]
-        if len(dated) > 1:
-            raise ValueError("Several index levels hold times. Name the one to use in time=.")
-        return dated[0] if dated else None
-    times = as_times(index)
-    if times is None and index.dtype.kind in "OU":
-        text = _first_text(index)
-        # With a decimal comma as its separator, read_csv makes an index of all but the last digits.
-        if _SPLIT_AT_DECIMALS.fullmatch(text[:200]):
-            raise ValueError(
-                f"The index holds pieces of rows, such as {text!r}. Read the file with "
-                "read_csv(sep=';', decimal=',')."
-            )
-        if DATE.match(text):
-            message = f"The index holds {explain_dates(index)}. The rows are taken as they come."
-            warn(message, UnreliableEstimateWarning)
-    return times
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    dated = [level for level in levels if holds_times(level)]
+    if len(dated) > 1:
+        raise ValueError("Several index levels hold times. Name the one to use in time=.")
+    if dated or _counts_time(index):
+        return read_times((dated or levels)[0], "The index")
+    return None
 
 
-def _given_times(column: Any) -> pd.Index:
-    if (times := as_times(column)) is not None:
-        return times
-    index = pd.Index(column.infer_objects())
-    if index.dtype.kind not in "fiu":
-        raise ValueError(
-            f"time must hold dates, durations or numbers, but holds values such as "
-            f"{index[:1].tolist() + index[-1:].tolist()}. {PARSE_DATES}."
-        )
-    whole = index.dtype.kind != "f" and not index.hasnans
-    index = pd.Index(index.to_numpy(np.int64) if whole else index.to_numpy(float, na_value=np.nan))
-    # Read as plain numbers, 20240131 and 20240201 would lie 70 steps apart.
-    for form, year in ("%Y%m%d", 10_000), ("%Y%m", 100):
-        if whole and len(index) and 1700 * year < index.min() <= index.max() < 2200 * year:
-            times = pd.to_datetime(index.astype(str), format=form, errors="coerce")
-            return index if times.hasnans else times
-    return index
+def _counts_time(index: pd.Index) -> bool:
+    """Tell whether an index of numbers is named for time or holds years; others are row ids."""
+    if index.dtype.kind not in "fiu" or index.empty:
+        return False
+    if str(index.name).lower() in _TIME_NAMES:
+        return True
+    return not isinstance(index, pd.RangeIndex) and are_years(index)
+
+
+def are_years(numbers: pd.Index) -> bool:
+    """Tell whether numbers could be years, each once."""
+    return (
+        1700 <= numbers[0] < 2200
+        and 1700 <= numbers.min() <= numbers.max() < 2200
+        and numbers.is_unique
+    )
+
+
+def _decode(numbers: pd.Index) -> pd.Index:
+    """Read numbers that stand for dates as dates: 20240131 and 20240201 are not 70 steps apart."""
+    if numbers.dtype.kind == "f" or numbers.hasnans:
+        numbers = pd.Index(numbers.to_numpy(float, na_value=np.nan))
+    else:
+        numbers = pd.Index(numbers.to_numpy(np.int64))
+    low, high = numbers.min(), numbers.max()
+    if not 1e5 < low <= high < np.inf:
+        return numbers
+    digits = len(str(int(low)))
+    if 17 <= low // 10 ** (digits - 2) <= high // 10 ** (digits - 2) < 22:
+        for form in _CODES.get(digits, ()):
+            # A few are tried first, since most numbers are no such code.
+            if (
+                _parse_codes(numbers[:: len(numbers) // 99 + 1], form) is not None
+                and (times := _parse_codes(numbers, form)) is not None
+            ):
+                return times
+    for unit, per_second in {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}.items():
+        if 1e8 < low / per_second <= high / per_second < 4e9:  # Unix time, from 1973 to 2096
+            return pd.to_datetime(numbers, unit=unit, utc=True)
+    return numbers
+
+
+def _parse_codes(numbers: pd.Index, form: str) -> pd.DatetimeIndex | None:
+    if (numbers % 1 > 0).any():
+        return None
+    texts = numbers.fillna(0).astype(np.int64).astype(str) + "1" * form.endswith("%u")
+    times = pd.to_datetime(texts, format=form, errors="coerce")
+    return None if (times.isna() & numbers.notna()).any() else times

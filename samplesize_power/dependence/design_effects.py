@@ -9,8 +9,7 @@ import pandas as pd
 
 from samplesize_power._types import Array, Floats, Positions
 from samplesize_power.data.columns import as_pandas, read_columns
-from samplesize_power.data.table import number_groups
-from samplesize_power.data.times import split_keys
+from samplesize_power.data.keys import number_groups, split_keys
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.serial.estimator import Status

@@ -185,7 +185,8 @@ def estimate_pair(table: Table) -> PairEstimate:
     unpaired = (missing[:, ::-1] & ~missing).sum(axis=0)
     if table.times is not None:
         try:
-            values, note = on_grid(values, table.times, ~missing.any(axis=1))
+            values, grid = on_grid(values, table.times, ~missing.any(axis=1))
+            note = grid.note
         except ValueError as fault:
             raise ValueError(f"The pair cannot be used: {fault}.") from None
     if len(values) < MIN_NOBS:

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from samplesize_power.data.columns import DATE
 from samplesize_power.data.pairs import read_pair
 from samplesize_power.data.table import read_table
-from samplesize_power.data.times import as_times
+from samplesize_power.data.times import holds_times
 from samplesize_power.dependence.acf import KnownAcf
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.design_effects import DesignEffect, DesignEffects
@@ -89,9 +88,7 @@ def _may_be_factors(series: pd.Series) -> bool:
     values = series.dropna()
     if values.empty or (values <= 0).any() or not index.is_unique:
         return False
-    return all(as_times(level) is None for level in levels) and not any(
-        DATE.match(level.dropna()[0]) for level in texts
-    )
+    return not any(map(holds_times, levels))
 
 
 def _is_text(labels: pd.Index) -> bool:

@@ -72,7 +72,7 @@ def test_bounds_pair_with_columns_by_label():
         ({"a": [1, 0], "b": [np.nan, np.nan]}, "Column 'b' has no interval: it has no values"),
         (
             {"a": [1, 0], "b": ["x", "y"]},
-            "Column 'b' has no interval: it holds the text|it holds text",
+            "Column 'b'.*it holds 'x'",
         ),
         (pd.date_range("2020", periods=3), "not real numbers"),
     ],

@@ -104,7 +104,7 @@ def test_labels_that_either_lacks_keep_their_place():
         (X[:3], Y[:3], "too few"),
         (X[:200], Y.where(Y.index > X.index[200]), "too few"),
         (X, Y.where(Y < 0, np.inf), "'y'.*infinite"),
-        (X.astype(object).where(X < 0, "-"), Y, "'x'.*na_values"),
+        (X.astype(object).where(X < 0, "-"), Y, "'x'.*'-'"),
         (np.ones((400, 2)), Y, "one series"),
     ],
 )

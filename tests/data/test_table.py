@@ -217,8 +217,8 @@ BAD = {
     "constant": np.ones(400),
     "too few": np.where(np.arange(400) < 3, X, np.nan),
     "infinite": np.where(np.arange(400) == 9, np.inf, X),
-    "na_values": ["n.a.", *X[1:]],
-    "holds text": ["rain"] * 400,
+    "holds 'n.a.'": ["n.a.", *X[1:]],
+    "holds 'rain'": ["rain"] * 400,
     "durations": DAYS - DAYS[0],
 }
 
@@ -243,25 +243,22 @@ def test_one_group_with_bad_times_spoils_no_other():
 
 
 @pytest.mark.parametrize(
-    ("cells", "advice"),
+    ("cells", "quoted"),
     [
-        (["1.5", "-", "2"], r"'-'.*na_values=\['-'\]"),
-        (['"6,9"', '"12,25"', "-"], r"'6,9'.*decimal=',', na_values=\['-'\]"),
-        (['"1,234.5"', "7"], "thousands=','"),
-        (['"1.234,5"', '"7,5"'], r"decimal=',', thousands='\.'"),
-        (["1;2.5", "2;3.5"], "sep=';'"),
-        (["2020-01-01;2.5"], "sep=';'"),
-        (["1", "2", "Source: a bureau"], "skipfooter"),
-        (["degrees", "1", "2"], "skiprows"),
-        (["12%", "$3"], "converters"),
-        (["31.01.2020"], "parse_dates"),
-        (["1 Jan 2020"], "parse_dates"),
-        (["2020-01-01", "Total"], "'Total'.*skipfooter"),
+        (["1.5", "-", "2"], "-"),
+        (['"6,9"', '"12,25"'], "6,9"),
+        (['"6,9"', '"12,25"', "-"], "-"),
+        (["1;2.5", "2;3.5"], "1;2.5"),
+        (["1", "2", "Source: a bureau"], "Source: a bureau"),
+        (["degrees", "1", "2"], "degrees"),
+        (["12%", "13%"], "12%"),
+        (["31.01.2020"], "31.01.2020"),
+        (["2020-01-01", "2020-01-02", "Total"], "Total"),
     ],
 )
-def test_a_misread_column_names_the_option_that_mends_it(cells, advice):
+def test_a_misread_column_is_named_and_its_cell_quoted(cells, quoted):
     frame = pd.read_csv(io.StringIO("\n".join(["level", *cells])))
-    with pytest.raises(ValueError, match=f"'level'.*{advice}"):
+    with pytest.raises(ValueError, match=f"'level'.*'{quoted}'"):
         ess(frame)
 
 
@@ -276,7 +273,7 @@ def test_a_misread_column_names_the_option_that_mends_it(cells, advice):
         (X, {"method": "fast"}, "method"),
         (X, {"time": DAYS[:9]}, "9 values"),
         (X, {"time": DAYS.where(ORDER > 0)}, "NaT"),
-        (X, {"time": DAYS.strftime("%d/%m/%Y")}, "parse_dates"),
+        (X, {"time": DAYS.strftime("%d/%m/%Y")}, "to_datetime"),
         (pd.DataFrame({"x": X}), {"time": "day"}, r"'day'.*\['x'\]"),
         (pd.DataFrame({"x": X}), {"by": "site"}, "'site'"),
         (pd.DataFrame({"from": DAYS, "to": DAYS, "x": X}), {}, "time="),
@@ -287,14 +284,9 @@ def test_bad_input_names_its_cause(data, options, cause):
         ess(data, **options)
 
 
-def test_an_index_of_unparsed_dates_is_pointed_out():
-    with pytest.warns(UnreliableEstimateWarning, match="parse_dates"):
-        assert ess(pd.Series(X, DAYS.strftime("%d.%m.%Y"))) == ess(X)
-
-
 def test_rows_split_at_their_decimal_commas_are_refused():
     frame = pd.read_csv(io.StringIO("day;x\n" + "2020-01-01;3,5\n" * 20))
-    with pytest.raises(ValueError, match="sep=';', decimal=','"):
+    with pytest.raises(ValueError, match="'2020-01-01;3'"):
         ess(frame)
 
 
@@ -312,7 +304,7 @@ def test_a_footer_without_time_or_value_is_no_fault():
 class TestRealFiles:
     def test_tromso_is_out_of_order(self, real_data):
         path = real_data / "metno_tromso_daily.csv"
-        with pytest.raises(ValueError, match=r"decimal=',', na_values=\['-'\]"):
+        with pytest.raises(ValueError, match="has '.*', which is no date"):
             ess(pd.read_csv(path, sep=";"))
         read = {"sep": ";", "decimal": ",", "na_values": "-", "dayfirst": True}
         frame = pd.read_csv(path, parse_dates=[2], **read).iloc[:, 2:]

@@ -1,0 +1,71 @@
+"""Find what ``time=``, ``by=`` and ``groups=`` stand for: a column, a level, or a value a row."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from samplesize_power._types import Data, Integers
+from samplesize_power.data.columns import Tabular, as_pandas, has_labels
+
+#: A longer list is taken for one key a row, not for the names of columns.
+_MOST_KEYS = 20
+
+
+def is_name(key: object) -> bool:
+    """Tell a column's name from values."""
+    return pd.api.types.is_scalar(key) or (isinstance(key, tuple) and len(key) < 8)
+
+
+def column_of(data: Tabular, key: Hashable | Data, argument: str) -> pd.Series | pd.Index:
+    """Return the column or index level that `key` names, or `key` with a value for each row."""
+    labelled = not isinstance(data, np.ndarray)
+    if is_name(key) and not (isinstance(key, tuple) and len(key) == len(data)):
+        columns = list(data.columns) if isinstance(data, pd.DataFrame) else []
+        levels = [name for name in data.index.names if name is not None] if labelled else []
+        if columns.count(key) == 1:
+            return data[key]
+        if key in levels:
+            return data.index.get_level_values(key)
+        raise ValueError(
+            f"{argument}={key!r} must name one column or index level, "
+            f"but the data have {(columns + levels)[:20] or 'no names'}."
+        )
+    column = as_pandas(key)
+    if column.shape[1:] not in ((), (1,)):
+        raise ValueError(f"{argument} must have one value a row, but has shape {column.shape}.")
+    column = (
+        column if isinstance(column, pd.Series) else pd.DataFrame(column).iloc[:, 0].rename(None)
+    )
+    if labelled and has_labels(key) and not column.index.equals(data.index):
+        if not column.index.is_unique or not data.index.isin(column.index).all():
+            raise ValueError(f"The labels of {argument} do not match those of the data.")
+        return column.reindex(data.index)
+    if len(column) != len(data):
+        raise ValueError(f"{argument} has {len(column):,} values, but the data {len(data):,} rows.")
+    return column
+
+
+def split_keys(
+    data: Tabular, by: Hashable | Data, argument: str
+) -> tuple[Tabular, list[pd.Series | pd.Index]]:
+    """Return the data without the columns that `by` names, and the keys with a value a row."""
+    several = isinstance(by, list) and len(by) != len(data) and len(by) <= _MOST_KEYS
+    names = by if several else [by]
+    return without(data, names), [column_of(data, name, argument) for name in names]
+
+
+def without(data: Tabular, keys: list[Hashable | Data]) -> Tabular:
+    """Drop the columns that any of the keys name."""
+    if not isinstance(data, pd.DataFrame):
+        return data
+    # As in pandas' groupby, a column may stand for its own name.
+    names = [k.name if isinstance(k, pd.Series) and k.equals(data.get(k.name)) else k for k in keys]
+    return data.drop(columns=[name for name in names if is_name(name) and name in data.columns])
+
+
+def number_groups(keys: list[pd.Series | pd.Index]) -> tuple[Integers, pd.Index]:
+    """Return each row's group and the groups' labels. A missing key is a group like any other."""
+    keys = [pd.Series(key, dtype=key.dtype).reset_index(drop=True) for key in keys]
+    grouped = pd.Series(0, keys[0].index).groupby(keys, observed=True, dropna=False)
+    return grouped.ngroup().to_numpy(), grouped.size().index
