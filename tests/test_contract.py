@@ -77,7 +77,8 @@ def test_labels_survive_and_align(case):
     assert answers.isna().to_dict() == {"a": False, "b": True, "c": False}
     assert solve(**{**case.design, "alpha": alpha.to_frame("x")}).columns.tolist() == ["x"]
     assert type(solve(**{**case.design, "alpha": [0.05]})) is np.ndarray
-    assert type(solve(**case.design)) is float
+    assert isinstance(solve(**case.design), float)
+    assert not isinstance(solve(**case.design), np.generic)
 
 
 @every_case

@@ -1,20 +1,26 @@
 """What the bounds on a mean share: from a tail to margins, a test and an interval."""
 
-from copy import deepcopy
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
-from samplesize_power._types import Floats, Kind, Values
+from samplesize_power._types import Alternative, Data, Floats, Values
 from samplesize_power.bounds.sample import STATISTICS, summarise
 from samplesize_power.data.labels import Layout
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 from samplesize_power.model.dependent import DependentEquation
-from samplesize_power.model.grammar import DOMAINS, PowerModel, PrecisionModel, Question
+from samplesize_power.model.grammar import DOMAINS, Basis
+from samplesize_power.model.inquiry import Question
 from samplesize_power.model.rows import solve_rows
+from samplesize_power.model.samples import OneSample
+from samplesize_power.model.signatures import (
+    OneSamplePower,
+    OneSamplePrecision,
+)
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import REAL, Domain, Rule, count, domain_of
 from samplesize_power.solving.elementwise import anywhere, clip, where
@@ -25,15 +31,12 @@ SIDES = {"two-sided": 0, "larger": 1, "smaller": -1}
 _BEYOND_CHANCE = 1e-4
 
 
-def limits(d: Design, name: str = "bounds") -> tuple[Floats, Floats]:
-    """Return the two ends of a range."""
-    return d.get(f"{name}[0]"), d.get(f"{name}[1]")
+Pair: TypeAlias = tuple[Floats, Floats]
 
 
-def width(d: Design) -> Floats:
+def width(bounds: Pair) -> Floats:
     """Return the length of the range in which the values lie."""
-    low, high = limits(d)
-    return high - low
+    return bounds[1] - bounds[0]
 
 
 def tails(side: Floats) -> Floats:
@@ -41,24 +44,25 @@ def tails(side: Floats) -> Floats:
     return 2 - abs(side)
 
 
-def reach(d: Design) -> Floats:
+def reach(effect_size: Floats, bounds: Pair, alternative: Alternative) -> Floats:
     """Return the effect on the unit range, negative if the test looks the other way."""
-    side = SIDES[d.alternative]
-    return (side * d.effect_size if side else abs(d.effect_size)) / width(d)
+    side = SIDES[alternative]
+    return (side * effect_size if side else abs(effect_size)) / width(bounds)
 
 
-def fall_back(d: Design) -> Floats:
+def fall_back(effect_size: Floats, alternative: Alternative) -> Floats:
     """Return the side on which the null lies, seen from the true mean."""
-    return -SIDES[d.alternative] or where(d.effect_size < 0, 1, -1)
+    return -SIDES[alternative] or where(effect_size < 0, 1, -1)
 
 
-def _effects(d: Design) -> Domain:
-    return Domain(-width(d), width(d), "[]", note="No effect can exceed the range of the values.")
+def _effects(bounds: Pair) -> Domain:
+    note = "No effect can exceed the range of the values."
+    return Domain(-width(bounds), width(bounds), "[]", note=note)
 
 
 BOUND_DOMAINS: dict[str, Rule] = {
     "bounds[0]": REAL,
-    "bounds[1]": lambda d: Domain(limits(d)[0]),
+    "bounds[1]": lambda bounds: Domain(bounds[0]),
     "n_models": count(1, whole=True),
     **DOMAINS,
     "effect_size": _effects,
@@ -67,46 +71,23 @@ BOUND_DOMAINS: dict[str, Rule] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class MeanBound(PowerModel, PrecisionModel):
+@dataclass(frozen=True, eq=False, repr=False)
+class MeanBound(OneSamplePower, OneSamplePrecision):
     """A model that declares `_unit_tail` and its inverse, for values rescaled to [0, 1].
 
     Its test rejects when the average is further from the null than the margin at level alpha.
     """
 
     _domains: ClassVar = BOUND_DOMAINS
-    _least_inflation: ClassVar = 1.0
+    _sample: ClassVar[OneSample] = OneSample(least_inflation=1.0)
+    #: Bounds the chance that the average misses the mean by more than `distance` on a `side`.
+    _unit_tail: ClassVar[Callable[..., Floats]]
+    #: Gives the distance at which that bound falls to `tail`.
+    _unit_margin: ClassVar[Callable[..., Floats]]
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            if getattr(self, setting.name) is None and setting.default is not None:
-                raise ValueError(f"{setting.name} cannot be None in {type(self).__name__}.")
         super().__post_init__()
-        self._read_ranges()
         self._design({})
-
-    def _read_ranges(self) -> None:
-        self._split("bounds", self._settings.get("bounds", (0, 1)))
-
-    def _split(self, name: str, pair: Any) -> None:
-        """Make a setting of each end of a range, so that the ends broadcast."""
-        try:
-            low, high = pair = tuple(deepcopy(pair))
-        except (TypeError, ValueError):
-            low = high = None
-        if low is None or high is None:
-            raise ValueError(f"{name} must be a pair of numbers (low, high), not {pair!r}.")
-        if self._settings.pop(name, None) is not None:
-            object.__setattr__(self, name, pair)
-        self._settings.update({f"{name}[0]": low, f"{name}[1]": high})
-
-    def _unit_tail(self, margin: Floats, side: Floats, d: Design) -> Floats:
-        """Bound the chance that the average misses the mean by more than `margin` on a side."""
-        raise NotImplementedError
-
-    def _unit_margin(self, tail: Floats, side: Floats, d: Design) -> Floats:
-        """Give the margin at which `_unit_tail` falls to `tail`."""
-        raise NotImplementedError
 
     def _least_size(self, question: Question, d: Design) -> Floats | None:
         """Give the sample size, or None to have it found as a root."""
@@ -115,7 +96,9 @@ class MeanBound(PowerModel, PrecisionModel):
     def _admit(self, d: Design) -> Design:
         """Check a sample against the bounds, and widen other assumptions until they admit it."""
         for extreme in d.least, d.most:
-            Domain(*limits(d), "[]", note="The bounds must cover the data.").check("data", extreme)
+            Domain(*d.pair("bounds"), "[]", note="The bounds must cover the data.").check(
+                "data", extreme
+            )
         return d
 
     def _check_claim(self, d: Design, layout: Layout) -> None:
@@ -142,27 +125,30 @@ class MeanBound(PowerModel, PrecisionModel):
 
     def _refuse_idle_margin(self, d: Design) -> None:
         """Refuse to size a margin that spans the range, unless the bound gives it at some size."""
-        if not anywhere(wide := d.margin >= width(d)):
+        if not anywhere(wide := d.margin >= d.call(width)):
             return
-        at_one = d.replace(nobs=np.float64(1)).apply(self._tail, wide)
+        at_one = d.replace(nobs=np.float64(1)).apply(lambda rows: rows.call(self._tail), wide)
         if anywhere(idle := at_one < d.alpha * (1 - 1e-6)):
             row = d.take(np.argmax(idle))
-            meant = f" Did you mean {row.margin / 100:.12g}?" * bool(row.margin / 100 < width(row))
+            span = row.call(width)
+            meant = f" Did you mean {row.margin / 100:.12g}?" * bool(row.margin / 100 < span)
             raise ValueError(
-                f"margin={row.margin:.12g} is out of range: the values span only "
-                f"{width(row):.12g}, so it takes no data.{meant}"
+                f"margin={row.margin:.12g} is out of range: the values span only {span:.12g}, so "
+                f"it takes no data.{meant}"
             )
 
-    def _tail(self, d: Design) -> Floats:
-        return d.n_models * self._unit_tail(d.margin / width(d), 0, d)
+    def _tail(self, d: Design, margin: Floats, bounds: Pair, n_models: Floats) -> Floats:
+        return n_models * d.call(self._unit_tail, distance=margin / width(bounds), side=0)
 
     def _critical(self, d: Design) -> Floats:
         """Give the distance from the null, on the unit range, beyond which the test rejects."""
-        return self._unit_margin(d.alpha / d.n_models, SIDES[d.alternative], d)
+        return d.call(self._unit_margin, tail=d.alpha / d.n_models, side=SIDES[d.alternative])
 
-    def _power(self, d: Design) -> Floats:
-        spare = clip(reach(d) - self._critical(d), 0.0, np.inf)
-        miss = self._unit_tail(spare, fall_back(d), d)
+    def _power(
+        self, d: Design, effect_size: Floats, bounds: Pair, alternative: Alternative
+    ) -> Floats:
+        spare = clip(reach(effect_size, bounds, alternative) - self._critical(d), 0.0, np.inf)
+        miss = d.call(self._unit_tail, distance=spare, side=fall_back(effect_size, alternative))
         return where(spare == 0, np.float64(0), 1 - clip(miss, 0.0, 1.0))
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
@@ -171,23 +157,22 @@ class MeanBound(PowerModel, PrecisionModel):
                 self._refuse_idle_margin(d)
             return self._least_size(question, d)
         if unknown == "margin":
-            return width(d) * self._unit_margin(d.alpha / d.n_models, 0, d)
-        for_power = self._unit_margin(1 - d.power, fall_back(d), d)
+            return d.call(width) * d.call(self._unit_margin, tail=d.alpha / d.n_models, side=0)
+        for_power = d.call(self._unit_margin, tail=1 - d.power, side=d.call(fall_back))
+        side = SIDES[d.alternative]
         if unknown == "alpha":
-            spare = clip(reach(d) - for_power, 0.0, np.inf)
-            alpha = d.n_models * self._unit_tail(spare, SIDES[d.alternative], d)
+            spare = clip(d.call(reach) - for_power, 0.0, np.inf)
+            alpha = d.n_models * d.call(self._unit_tail, distance=spare, side=side)
             return where((alpha > 0) & (alpha < 1), alpha, np.nan)
-        effect = (SIDES[d.alternative] or 1) * width(d) * (self._critical(d) + for_power)
+        effect = (side or 1) * d.call(width) * (self._critical(d) + for_power)
         return where(domain_of(unknown, self._domains, d).excludes(effect), np.nan, effect)
 
-    def _kind(self, question: Question) -> Kind:
-        return "guaranteed"
-
-    def _assumptions(self, question: Question) -> list[str]:
-        return [f"Every value lies in {self._range_text('bounds')}.", self._choice_note()]
+    def _basis(self, question: Question) -> Basis:
+        notes = [f"Every value lies in {self._range_text('bounds')}.", self._choice_note()]
+        return Basis(notes, "guaranteed")
 
     def _range_text(self, name: str) -> str:
-        low, high = limits(Design(**self._settings), name)
+        low, high = Design(**self._settings).pair(name)
         return f"its {name}" if np.ndim(low) or np.ndim(high) else f"[{low:g}, {high:g}]"
 
     def _choice_note(self) -> str:
@@ -198,7 +183,7 @@ class MeanBound(PowerModel, PrecisionModel):
         return f"Alpha is shared among {number} models, all fixed before the sample was drawn."
 
     @np.errstate(all="ignore")
-    def conf_int(self, data: Values, alpha: Values = 0.05) -> tuple[float, float] | pd.DataFrame:
+    def conf_int(self, data: Data, alpha: Values = 0.05) -> tuple[float, float] | pd.DataFrame:
         """Return a confidence interval for the mean of observed values.
 
         It allows for every setting of the model. To make the intervals of several columns hold
@@ -221,7 +206,19 @@ class MeanBound(PowerModel, PrecisionModel):
         -----
         UnreliableEstimateWarning
             If the data contradict `mean_range` or `variance` beyond chance.
+
+        Examples
+        --------
+        >>> from samplesize_power import HoeffdingPower
+        >>> HoeffdingPower().conf_int([0, 0, 0, 1] * 200)
+        (0.20..., 0.29...)
         """
+        if self.dependence is not None and self._factor.is_weighted:
+            raise ValueError(
+                "conf_int averages the values alike, and dependence is that of a weighted mean. "
+                "The interval is numpy.average(values, weights=weights), give or take "
+                "solve_precision(nobs=len(values), alpha=alpha)."
+            )
         design, layout = self._design({**summarise(data), "alpha": alpha}, "margin")
         lower, upper = self._interval(self._admit(design), layout)
         self._check_claim(design, layout)
@@ -229,4 +226,6 @@ class MeanBound(PowerModel, PrecisionModel):
 
     def _interval(self, d: Design, layout: Layout) -> tuple[Floats, Floats]:
         margin = solve_rows(self._equation("precision"), "margin", d, layout)
-        return clip(d.average - margin, *limits(d)), clip(d.average + margin, *limits(d))
+        return clip(d.average - margin, *d.pair("bounds")), clip(
+            d.average + margin, *d.pair("bounds")
+        )

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from samplesize_power._types import Floats, Values
-from samplesize_power.bounds.base import SIDES, fall_back, limits, reach, width
+from samplesize_power.bounds.base import SIDES, Pair, fall_back, reach, width
 from samplesize_power.bounds.bentkus_tail import (
     likely_margin,
     likely_tail,
@@ -22,15 +22,15 @@ from samplesize_power.bounds.ranged import (
     each_row,
     unit_means,
 )
-from samplesize_power.model.grammar import Question
+from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.certified import MAX_NOBS, first_whole
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain
 from samplesize_power.solving.elementwise import where
 
 
-def _effects(d: Design) -> Domain:
-    low, high = limits(d, "mean_range")
+def _effects(mean_range: Pair) -> Domain:
+    low, high = mean_range
     return Domain(low - high, high - low, "[]", note="No effect can exceed the range of the mean.")
 
 
@@ -56,15 +56,15 @@ def _cover(distance: float, parts: list[tuple[float, float]], means: tuple[float
 
 
 def _size_for_margin(d: Design) -> float:
-    return _cover(d.margin / width(d), [(d.alpha / d.n_models, 0)], unit_means(d))
+    return _cover(d.margin / d.call(width), [(d.alpha / d.n_models, 0)], d.call(unit_means))
 
 
 def _size_for_power(d: Design) -> float:
-    parts = [(d.alpha / d.n_models, SIDES[d.alternative]), (1 - d.power, fall_back(d))]
-    return _cover(reach(d), parts, unit_means(d))
+    parts = [(d.alpha / d.n_models, SIDES[d.alternative]), (1 - d.power, d.call(fall_back))]
+    return _cover(d.call(reach), parts, d.call(unit_means))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class BentkusPower(RangedBound):
     """Guaranteed precision and power for the mean of bounded values, by Bentkus's inequality.
 
@@ -101,11 +101,11 @@ class BentkusPower(RangedBound):
         "nobs": EXACT_SIZES,
     }
 
-    def _unit_tail(self, margin: Floats, side: Floats, d: Design) -> Floats:
-        return each_row(likely_tail if d.get("quick") else worst_tail, margin, side, d)
+    def _unit_tail(self, d: Design, distance: Floats, side: Floats, quick: bool = False) -> Floats:
+        return each_row(likely_tail if quick else worst_tail, distance, side, d)
 
-    def _unit_margin(self, tail: Floats, side: Floats, d: Design) -> Floats:
-        return each_row(likely_margin if d.get("quick") else worst_margin, tail, side, d)
+    def _unit_margin(self, d: Design, tail: Floats, side: Floats, quick: bool = False) -> Floats:
+        return each_row(likely_margin if quick else worst_margin, tail, side, d)
 
     def _least_size(self, question: Question, d: Design) -> Floats:
         return d.each(_size_for_power if question == "power" else _size_for_margin)
@@ -115,7 +115,9 @@ class BentkusPower(RangedBound):
             return super()._search(question, unknown, d)
         # The quick bound never asks for more, so its answer stands if the certified power agrees.
         quick = self._for_power(unknown, d.replace(quick=True))
-        reached = d.replace(**{unknown: quick}).apply(self._power, np.isfinite(quick))
+        reached = d.replace(**{unknown: quick}).apply(
+            lambda rows: rows.call(self._power), np.isfinite(quick)
+        )
         short = np.isnan(reached) | (reached < d.power)
         return where(short, d.apply(partial(self._for_power, unknown), short), quick)
 

@@ -6,30 +6,27 @@ from typing import ClassVar
 import numpy as np
 
 from samplesize_power._types import Floats, Values
-from samplesize_power.bounds.base import BOUND_DOMAINS, SIDES, MeanBound, reach, tails, width
+from samplesize_power.bounds.base import BOUND_DOMAINS, SIDES, MeanBound, Pair, reach, tails, width
 from samplesize_power.data.labels import Layout
-from samplesize_power.model.grammar import Question
+from samplesize_power.model.grammar import Basis
+from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain
 from samplesize_power.solving.elementwise import clip
 
 
-def variances(d: Design) -> Domain:
-    """Return the variances that values within the design's bounds can have."""
+def variances(bounds: Pair) -> Domain:
+    """Return the variances that values within the bounds can have."""
     note = "Values within the bounds cannot vary more than a quarter of the squared range."
-    return Domain(0, width(d) ** 2 / 4, "(]", note=note)
+    return Domain(0, width(bounds) ** 2 / 4, "(]", note=note)
 
 
-def _unit_variance(d: Design) -> Floats:
-    return d.variance / width(d) ** 2
-
-
-def _trials(margin: Floats, d: Design) -> Floats:
+def _trials(distance: Floats, variance: Floats, bounds: Pair) -> Floats:
     """Return the number of observations over which the tail falls by a factor of e."""
-    return 2 * (_unit_variance(d) / margin + 1 / 3) / margin
+    return 2 * (variance / width(bounds) ** 2 / distance + 1 / 3) / distance
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class BernsteinPower(MeanBound):
     """Guaranteed precision and power for a mean of known variance, by Bernstein's inequality.
 
@@ -59,32 +56,38 @@ class BernsteinPower(MeanBound):
 
     _domains: ClassVar = {**BOUND_DOMAINS, "variance": variances}
 
-    def _unit_tail(self, margin: Floats, side: Floats, d: Design) -> Floats:
-        return tails(side) * np.exp(-d.nobs / _trials(margin, d))
+    def _unit_tail(
+        self, distance: Floats, side: Floats, nobs: Floats, variance: Floats, bounds: Pair
+    ) -> Floats:
+        return tails(side) * np.exp(-nobs / _trials(distance, variance, bounds))
 
-    def _unit_margin(self, tail: Floats, side: Floats, d: Design) -> Floats:
-        rate = np.log(tails(side) / tail) / d.nobs
-        return rate / 3 + np.sqrt((rate / 3) ** 2 + 2 * _unit_variance(d) * rate)
+    def _unit_margin(
+        self, tail: Floats, side: Floats, nobs: Floats, variance: Floats, bounds: Pair
+    ) -> Floats:
+        rate = np.log(tails(side) / tail) / nobs
+        return rate / 3 + np.sqrt((rate / 3) ** 2 + 2 * variance / width(bounds) ** 2 * rate)
 
     def _least_size(self, question: Question, d: Design) -> Floats | None:
         if question == "power":
             return None
-        return clip(np.log(2 * d.n_models / d.alpha) * _trials(d.margin / width(d), d), 1.0, np.inf)
+        trials = d.call(_trials, distance=d.margin / d.call(width))
+        return clip(np.log(2 * d.n_models / d.alpha) * trials, 1.0, np.inf)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats:
         # Share the effect between the level and the power as a normal test would.
         level = np.log(tails(SIDES[d.alternative]) * d.n_models / d.alpha)
         share = 1 / (1 + np.sqrt(-np.log1p(-d.power) / level))
-        return level * _trials(share * reach(d), d)
+        return level * d.call(_trials, distance=share * d.call(reach))
 
     def _admit(self, d: Design) -> Design:
         return super()._admit(d).replace(variance=np.maximum(d.variance, d.sample_variance))
 
     def _check_claim(self, d: Design, layout: Layout) -> None:
         # The sample's variance is at most the average squared distance from the true mean.
-        seen = d.sample_variance / width(d) ** 2
-        self._doubt("variance", seen, np.minimum(seen, _unit_variance(d)), d, layout)
+        seen, limit = (v / d.call(width) ** 2 for v in (d.sample_variance, d.variance))
+        self._doubt("variance", seen, np.minimum(seen, limit), d, layout)
 
-    def _assumptions(self, question: Question) -> list[str]:
+    def _basis(self, question: Question) -> Basis:
+        basis = super()._basis(question)
         limit = "the stated one" if np.ndim(self.variance) else f"{self.variance:g}"
-        return [*super()._assumptions(question), f"The variance is at most {limit}."]
+        return basis._replace(notes=[*basis.notes, f"The variance is at most {limit}."])

@@ -1,11 +1,14 @@
 """Exact precision and power for a rate."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
-from samplesize_power._types import Floats, Kind, Values
+from samplesize_power._types import Alternative, Floats, Values
+from samplesize_power.bounds.base import Pair
+from samplesize_power.bounds.binomial_interval import clopper_pearson, within_margin
 from samplesize_power.bounds.binomial_tail import least_size, worst_margin, worst_tail
 from samplesize_power.bounds.ranged import (
     EXACT_SIZES,
@@ -21,35 +24,48 @@ from samplesize_power.distributions.binomial import (
     rejection_rate,
 )
 from samplesize_power.distributions.normal import normal_guess
-from samplesize_power.model.grammar import Question
+from samplesize_power.model.grammar import Basis
+from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import PROBABILITY, Domain
-from samplesize_power.solving.elementwise import anywhere, clip
+from samplesize_power.solving.elementwise import anywhere, clip, where
 
 
-def _effects(d: Design) -> Domain:
-    return Domain(-d.baseline, 1 - d.baseline, "[]", note="baseline + effect_size is a rate.")
+def _effects(baseline: Floats, mean_range: Pair) -> Domain:
+    note = "baseline + effect_size is the true rate, which lies in mean_range."
+    return Domain(mean_range[0] - baseline, mean_range[1] - baseline, "[]", note=note)
 
 
-def _true_rate(d: Design) -> Floats:
-    return clip(d.baseline + d.effect_size, 0.0, 1.0)
+def _true_rate(baseline: Floats, effect_size: Floats) -> Floats:
+    return clip(baseline + effect_size, 0.0, 1.0)
 
 
 def _size_for_margin(d: Design) -> float:
-    return least_size(d.margin, d.alpha / d.n_models, *unit_means(d))
+    return least_size(d.margin, d.alpha / d.n_models, *d.call(unit_means))
 
 
 def _size_for_power(d: Design) -> float:
-    return exact_test_size(d.baseline, _true_rate(d), d.alpha / d.n_models, d.power, d.alternative)
+    return exact_test_size(
+        d.baseline, d.call(_true_rate), d.alpha / d.n_models, d.power, d.alternative
+    )
+
+
+def _limit(end: int, d: Design) -> float:
+    count, alpha = np.round(d.average * d.nobs), d.alpha / d.n_models
+    return (
+        np.nan
+        if np.isnan(count + alpha)
+        else within_margin(count, d.nobs, alpha, *d.pair("mean_range"))[end]
+    )
 
 
 def _least_alpha(d: Design) -> float:
-    rates = d.baseline, _true_rate(d)
+    rates = d.baseline, d.call(_true_rate)
     level = exact_test_level(np.array([d.nobs]), np.ones(1), *rates, d.power, d.alternative)
     return level * d.n_models if level * d.n_models < 1 else np.nan
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class BinomialPower(RangedBound):
     """Exact precision and power for a rate, such as the error rate under a 0/1 loss.
 
@@ -58,12 +74,13 @@ class BinomialPower(RangedBound):
     `baseline`. Neither improves with every observation, so a solved size is the first from which
     all larger ones suffice. Sizes are whole numbers up to ten million.
 
-    `conf_int` gives the Clopper-Pearson interval, and refuses values other than 0 and 1.
+    `conf_int` gives the Clopper-Pearson interval, and refuses values other than 0 and 1. With a
+    `mean_range`, the interval lies in that range and within the margin for its size.
 
     Parameters
     ----------
     mean_range : (float, float), optional
-        Limits within which the true rate is known to lie, for precision. Either may be array_like.
+        Limits within which the true rate is known to lie. Either may be array_like.
     n_models : int or array_like
         The number of models scored on the same sample, among which alpha is shared.
     baseline : float or array_like
@@ -90,15 +107,29 @@ class BinomialPower(RangedBound):
         "nobs": EXACT_SIZES,
     }
 
-    def _unit_tail(self, margin: Floats, side: Floats, d: Design) -> Floats:
-        return each_row(worst_tail, margin, side, d)
+    def _unit_tail(self, d: Design, distance: Floats, side: Floats) -> Floats:
+        return each_row(worst_tail, distance, side, d)
 
-    def _unit_margin(self, tail: Floats, side: Floats, d: Design) -> Floats:
+    def _unit_margin(self, d: Design, tail: Floats, side: Floats) -> Floats:
         return each_row(worst_margin, tail, side, d)
 
-    def _power(self, d: Design) -> Floats:
-        level = d.alpha / d.n_models
-        return rejection_rate(d.nobs, d.nobs, d.baseline, _true_rate(d), level, d.alternative)
+    def _power(
+        self,
+        effect_size: Floats,
+        nobs: Floats,
+        alpha: Floats,
+        alternative: Alternative,
+        baseline: Floats,
+        n_models: Floats,
+        mean_range: Pair,
+    ) -> Floats:
+        if anywhere((baseline == 0.5) & ((mean_range[0] > 0.5) | (mean_range[1] < 0.5))):
+            raise ValueError(
+                "The test is against baseline=0.5, the default, which mean_range rules out. Give "
+                "the rate to test against as baseline; if that is 0.5, leave mean_range out."
+            )
+        rate = _true_rate(baseline, effect_size)
+        return rejection_rate(nobs, nobs, baseline, rate, alpha / n_models, alternative)
 
     def _least_size(self, question: Question, d: Design) -> Floats:
         return d.each(_size_for_power if question == "power" else _size_for_margin)
@@ -119,19 +150,28 @@ class BinomialPower(RangedBound):
             )
         return d
 
-    def _interval(self, d: Design, layout: Layout) -> tuple[Floats, Floats]:
-        from statsmodels.stats.proportion import proportion_confint
-
+    def _interval(self, d: Design, layout: Layout) -> Pair:
         nobs = self._sample_worth(d)
-        return proportion_confint(d.average * nobs, nobs, d.alpha / d.n_models, method="beta")
+        lower, upper = clopper_pearson(d.average * nobs, nobs, d.alpha / d.n_models)
+        if self.mean_range is None:
+            return lower, upper
+        # Where the data rule out the whole of the stated range, it is not to be leant on.
+        low, high = d.pair("mean_range")
+        credible = (lower <= high) & (upper >= low)
+        if self.dependence is None:
+            ends = [d.each(partial(_limit, end)) for end in (0, 1)]
+        else:
+            ends = [clip(end, low, high) for end in (lower, upper)]
+        return where(credible, ends[0], lower), where(credible, ends[1], upper)
 
-    def _kind(self, question: Question) -> Kind:
-        return "exact" if question == "power" else "guaranteed"
-
-    def _assumptions(self, question: Question) -> list[str]:
-        notes = ["Every value is 0 or 1.", *super()._assumptions(question)[1:]]
-        if question == "precision":
-            unused = "baseline is for tests only. For a margin, it is mean_range that saves data."
-            return notes if np.all(np.asarray(self.baseline) == 0.5) else [*notes, unused]
-        null = "its baseline" if np.ndim(self.baseline) else f"{self.baseline:g}"
-        return [*notes[:2], f"The exact binomial test compares the rate with {null}."]
+    def _basis(self, question: Question) -> Basis:
+        notes = ["Every value is 0 or 1.", *super()._basis(question).notes[1:]]
+        if question == "power":
+            null = "its baseline" if np.ndim(self.baseline) else f"{self.baseline:g}"
+            test = f"The exact binomial test compares the rate with {null}."
+            return Basis([*notes[:2], test], "exact")
+        if np.any(np.asarray(self.baseline) != 0.5):
+            notes.append(
+                "baseline is for tests only. For a margin, it is mean_range that saves data."
+            )
+        return Basis(notes, "guaranteed")

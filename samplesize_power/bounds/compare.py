@@ -1,33 +1,36 @@
 """The sample sizes that the bounds on a mean ask for, side by side."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from samplesize_power._types import Floats, Kind, Values
-from samplesize_power.bounds.base import MeanBound, limits, width
+from samplesize_power._types import Floats, Values
+from samplesize_power.bounds.base import MeanBound, Pair, width
 from samplesize_power.bounds.bentkus import BentkusPower
 from samplesize_power.bounds.bernstein import BernsteinPower, variances
 from samplesize_power.bounds.binomial import BinomialPower
 from samplesize_power.bounds.hoeffding import HoeffdingPower
+from samplesize_power.bounds.population import FiniteSample
 from samplesize_power.bounds.ranged import RANGED_DOMAINS, RangedBound, largest_variance, unit_means
+from samplesize_power.dependence.base import DependenceLike
 from samplesize_power.distributions.normal import critical_z
-from samplesize_power.model.grammar import Question
+from samplesize_power.model.grammar import Basis
+from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import count, round_up
 from samplesize_power.solving.elementwise import clip
 
 
-def _variance(d: Design) -> Floats:
-    """Return the least limit on the variance that the design implies."""
-    implied = np.maximum(largest_variance(*unit_means(d)), 1e-300) * width(d) ** 2
-    return implied if d.variance is None else np.minimum(d.variance, implied)
+def _variance(variance: Floats | None, mean_range: Pair, bounds: Pair) -> Floats:
+    """Return the least limit on the variance that the settings imply."""
+    unit = np.maximum(largest_variance(*unit_means(mean_range, bounds)), 1e-300)
+    return np.minimum(np.inf if variance is None else variance, unit * width(bounds) ** 2)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class _NormalApproximation(RangedBound):
     """The textbook size. It takes every setting, so it also checks and broadcasts them all."""
 
@@ -43,18 +46,22 @@ class _NormalApproximation(RangedBound):
         "population": count(1, whole=True),
     }
 
-    def _tail(self, d: Design) -> Floats:
-        unseen = 1 if d.population is None else 1 - d.nobs / d.population
-        return 2 * d.n_models * ndtr(-d.margin / np.sqrt(_variance(d) * unseen / d.nobs))
+    _sample: ClassVar = FiniteSample()
+
+    def _tail(
+        self, d: Design, margin: Floats, nobs: Floats, n_models: Floats, population: Floats | None
+    ) -> Floats:
+        unseen = 1 if population is None else 1 - nobs / population
+        return 2 * n_models * ndtr(-margin / np.sqrt(d.call(_variance) * unseen / nobs))
 
     def _least_size(self, question: Question, d: Design) -> Floats:
-        size = _variance(d) * (critical_z(d.alpha / d.n_models) / d.margin) ** 2
+        size = d.call(_variance) * (critical_z(d.alpha / d.n_models) / d.margin) ** 2
         if d.population is not None:
             size = np.minimum((1 + 1e-15) / (1 / size + 1 / d.population), d.population)
         return clip(size, 1.0, np.inf)
 
-    def _kind(self, question: Question) -> Kind:
-        return "approximate"
+    def _basis(self, question: Question) -> Basis:
+        return Basis([])
 
 
 def compare_bounds(
@@ -66,7 +73,7 @@ def compare_bounds(
     variance: Values | None = None,
     n_models: Values = 1,
     population: Values | None = None,
-    dependence: Any = None,
+    dependence: DependenceLike | None = None,
 ) -> pd.DataFrame:
     """Tabulate the sample size that each method needs to estimate a mean within a margin.
 
@@ -107,7 +114,7 @@ def compare_bounds(
     normal = _NormalApproximation(*settings, dependence=dependence)
     d, layout = normal._design({"margin": margin, "alpha": alpha})
     shared = {"n_models": n_models, "dependence": normal.dependence}
-    limit = _variance(d)
+    limit = d.call(_variance)
 
     within = f"values in {normal._range_text('bounds')}"
     known = "" if mean_range is None else f", mean in {normal._range_text('mean_range')}"
@@ -118,7 +125,7 @@ def compare_bounds(
         "Bernstein": (BernsteinPower(limit, bounds, **shared), f"{within}, {spread}"),
         "Bentkus": (BentkusPower(mean_range, bounds, **shared), within + known),
     }
-    if np.all(limits(d)[0] == 0) and np.all(limits(d)[1] == 1):
+    if np.all(d.pair("bounds")[0] == 0) and np.all(d.pair("bounds")[1] == 1):
         methods["Binomial"] = BinomialPower(mean_range, **shared), f"values 0 or 1{known}"
     methods["Normal"] = normal, f"normal average, {spread}"
 
@@ -140,7 +147,7 @@ def compare_bounds(
             name: pd.DataFrame(
                 {
                     "nobs": pd.array(size, "Int64") if exact else size,
-                    "kind": model._kind("precision") if dependence is None else "approximate",
+                    "kind": model._basis("precision").kind if dependence is None else "approximate",
                     "assumptions": assumptions,
                 },
                 layout.row_labels(),

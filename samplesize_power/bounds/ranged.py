@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
 from samplesize_power._types import Floats
-from samplesize_power.bounds.base import BOUND_DOMAINS, MeanBound, limits, width
+from samplesize_power.bounds.base import BOUND_DOMAINS, MeanBound, Pair, width
 from samplesize_power.data.labels import Layout
-from samplesize_power.model.grammar import Question
-from samplesize_power.solving.certified import exact_sizes, why_no_size
+from samplesize_power.model.grammar import Basis
+from samplesize_power.model.hypotheses import why_no_exact_size
+from samplesize_power.model.inquiry import Question
+from samplesize_power.solving.certified import exact_sizes
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain, Rule
 from samplesize_power.solving.elementwise import clip
@@ -20,14 +23,14 @@ _INSTEAD = "HoeffdingPower or BernsteinPower"
 EXACT_SIZES = exact_sizes(_INSTEAD)
 RANGED_DOMAINS: dict[str, Rule] = {
     **BOUND_DOMAINS,
-    "mean_range[0]": lambda d: Domain(*limits(d), "[]"),
-    "mean_range[1]": lambda d: Domain(limits(d, "mean_range")[0], limits(d)[1], "[]"),
+    "mean_range[0]": lambda bounds: Domain(*bounds, "[]"),
+    "mean_range[1]": lambda bounds, mean_range: Domain(mean_range[0], bounds[1], "[]"),
 }
 
 
-def unit_means(d: Design) -> tuple[Floats, Floats]:
+def unit_means(mean_range: Pair, bounds: Pair) -> Pair:
     """Return the ends of the range of means, for values rescaled to [0, 1]."""
-    low, high = (clip((end - limits(d)[0]) / width(d), 0.0, 1.0) for end in limits(d, "mean_range"))
+    low, high = (clip((end - bounds[0]) / width(bounds), 0.0, 1.0) for end in mean_range)
     return low, high
 
 
@@ -41,38 +44,40 @@ def each_row(formula: Callable[..., float], value: Floats, side: Floats, d: Desi
     """Evaluate ``formula(nobs, value, side, low, high)`` for one design at a time."""
 
     def one(row: Design) -> float:
-        arguments = (row.nobs, row.value, row.side, *unit_means(row))
+        arguments = (row.nobs, row.value, row.side, *row.call(unit_means))
         return np.nan if np.isnan(sum(arguments)) else formula(*arguments)
 
     return d.replace(value=value, side=side).each(one)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class RangedBound(MeanBound):
     """A bound with a `mean_range` among its fields, which is the bounds by default."""
 
     _domains: ClassVar = RANGED_DOMAINS
 
-    def _read_ranges(self) -> None:
-        super()._read_ranges()
-        given, widest = self._settings["mean_range"], limits(Design(**self._settings))
-        self._split("mean_range", widest if given is None else given)
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        settings = {"bounds[0]": 0, "bounds[1]": 1} | super()._settings
+        return {f"mean_range[{end}]": settings[f"bounds[{end}]"] for end in (0, 1)} | settings
 
     def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
-        return why_no_size(d, _INSTEAD) if unknown == "nobs" else None
+        return why_no_exact_size(d, _INSTEAD) if unknown == "nobs" else None
 
     def _admit(self, d: Design) -> Design:
-        low, high = limits(d, "mean_range")
+        low, high = d.pair("mean_range")
         ends = {"mean_range[0]": np.minimum(low, d.average)}
         return super()._admit(d).replace(**ends, **{"mean_range[1]": np.maximum(high, d.average)})
 
     def _check_claim(self, d: Design, layout: Layout) -> None:
-        seen = clip((d.average - limits(d)[0]) / width(d), 0.0, 1.0)
-        self._doubt("mean_range", seen, clip(seen, *unit_means(d)), d, layout)
+        seen = clip((d.average - d.pair("bounds")[0]) / d.call(width), 0.0, 1.0)
+        self._doubt("mean_range", seen, clip(seen, *d.call(unit_means)), d, layout)
 
-    def _assumptions(self, question: Question) -> list[str]:
-        notes = super()._assumptions(question)
+    def _basis(self, question: Question) -> Basis:
+        basis = super()._basis(question)
         if vars(self)["mean_range"] is None:
-            return notes
+            return basis
         subject = "The true mean lies" if question == "precision" else "The null and true means lie"
-        return [*notes, f"{subject} in {self._range_text('mean_range')}."]
+        return basis._replace(
+            notes=[*basis.notes, f"{subject} in {self._range_text('mean_range')}."]
+        )

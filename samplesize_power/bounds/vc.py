@@ -6,31 +6,32 @@ from typing import ClassVar
 
 import numpy as np
 
-from samplesize_power._types import Floats, Kind, Values
-from samplesize_power.model.grammar import DOMAINS, PrecisionModel, Question
+from samplesize_power._types import Floats, Many, Values, broadcasts
+from samplesize_power.model.grammar import DOMAINS, Basis, PrecisionModel, refusal
+from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import count
 from samplesize_power.solving.elementwise import clip, where
 from samplesize_power.solving.equation import TINY
 
 
-def _log_growth(size: Floats, d: Design) -> Floats:
+def _log_growth(size: Floats, vc_dim: Floats) -> Floats:
     """Bound the log of the number of ways to label `size` points, by Sauer's lemma."""
-    shattered = np.minimum(d.vc_dim, size)
+    shattered = np.minimum(vc_dim, size)
     return shattered * (1 + np.log(size / shattered))
 
 
-def _least_alpha(d: Design) -> Floats:
+def _least_alpha(margin: Floats, nobs: Floats, vc_dim: Floats) -> Floats:
     """Return the least of the three tails, in the order of `VCPower._margin`."""
-    n, margin = d.nobs, d.margin
-    classical = log(4) + _log_growth(2 * n, d) - n * margin**2 / 8
-    devroye = log(4) + _log_growth(n * n, d) + 4 * margin + (4 - 2 * n) * margin**2
-    spare = clip(margin - np.sqrt(2 * _log_growth(n, d) / n), 0.0, np.inf)
+    n = nobs
+    classical = log(4) + _log_growth(2 * n, vc_dim) - n * margin**2 / 8
+    devroye = log(4) + _log_growth(n * n, vc_dim) + 4 * margin + (4 - 2 * n) * margin**2
+    spare = clip(margin - np.sqrt(2 * _log_growth(n, vc_dim) / n), 0.0, np.inf)
     alpha = np.exp(np.minimum(np.minimum(classical, devroye), log(2) - 2 * n * spare**2))
     return where(alpha < 1, clip(alpha, TINY, 1.0), np.nan)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class VCPower(PrecisionModel):
     """Guaranteed precision of the training error, for every classifier of a class at once.
 
@@ -46,22 +47,22 @@ class VCPower(PrecisionModel):
     23
     """
 
-    _why_no_dependence: ClassVar = (
+    _read_dependence = refusal(
         "an inflation factor describes one average, and the bound covers the averages of all "
         "classifiers at once."
     )
     _domains: ClassVar = {**DOMAINS, "nobs": count(1), "vc_dim": count(1, helps=False)}
 
-    def _margin(self, d: Design) -> Floats:
-        n, level = d.nobs, -np.log(d.alpha / 4)
-        classical = np.sqrt(8 * (_log_growth(2 * n, d) + level) / n)
-        root = np.sqrt(1 + (n - 2) * (_log_growth(n * n, d) + level) / 2)
+    def _margin(self, nobs: Floats, alpha: Floats, vc_dim: Floats) -> Floats:
+        n, level = nobs, -np.log(alpha / 4)
+        classical = np.sqrt(8 * (_log_growth(2 * n, vc_dim) + level) / n)
+        root = np.sqrt(1 + (n - 2) * (_log_growth(n * n, vc_dim) + level) / 2)
         devroye = where(n > 2, (1 + root) / (n - 2), np.inf)
-        massart = np.sqrt(2 * _log_growth(n, d) / n) + np.sqrt((level - log(2)) / (2 * n))
+        massart = np.sqrt(2 * _log_growth(n, vc_dim) / n) + np.sqrt((level - log(2)) / (2 * n))
         return np.minimum(np.minimum(classical, devroye), massart)
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
-        return _least_alpha(d) if unknown == "alpha" else None
+        return d.call(_least_alpha) if unknown == "alpha" else None
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats:
         # Devroye's bound is nearly always the best, and the unknown enters its log but weakly.
@@ -69,18 +70,19 @@ class VCPower(PrecisionModel):
         guess = d.vc_dim / d.margin**2 if unknown == "nobs" else d.nobs * d.margin**2
         for _ in range(3):
             if unknown == "nobs":
-                guess = (_log_growth(guess * guess, d) + level) / (2 * d.margin**2)
+                guess = (_log_growth(guess * guess, d.vc_dim) + level) / (2 * d.margin**2)
             else:
                 guess = (2 * d.nobs * d.margin**2 - level) / (1 + np.log(d.nobs**2 / guess))
         return guess
 
+    @broadcasts
     def solve_precision(
         self,
         margin: Values | None = None,
         nobs: Values | None = None,
         alpha: Values | None = None,
         vc_dim: Values | None = None,
-    ) -> Values:
+    ) -> float | Many:
         """Solve for the one of margin, sample size, alpha and VC dimension that is None.
 
         Parameters
@@ -101,8 +103,6 @@ class VCPower(PrecisionModel):
         """
         return self._answer("precision", margin=margin, nobs=nobs, alpha=alpha, vc_dim=vc_dim)
 
-    def _kind(self, question: Question) -> Kind:
-        return "guaranteed"
-
-    def _assumptions(self, question: Question) -> list[str]:
-        return ["The loss is 0/1, and the class of classifiers was fixed before the sample."]
+    def _basis(self, question: Question) -> Basis:
+        fixed = "The loss is 0/1, and the class of classifiers was fixed before the sample."
+        return Basis([fixed], "guaranteed")

@@ -5,16 +5,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from samplesize_power._types import Floats, Kind, Values
-from samplesize_power.dependence.base import Worth
+from samplesize_power._types import Floats, Many, Values, broadcasts
 from samplesize_power.distributions.noncentral import ALPHA, f_power, noncentrality_guess
-from samplesize_power.model.grammar import DOMAINS, PowerModel, Question
+from samplesize_power.model.grammar import DOMAINS, Basis, PowerModel
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.samples import EqualGroups
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import NON_NEGATIVE, count, round_up
+from samplesize_power.solving.domains import NON_NEGATIVE, count
 from samplesize_power.solving.elementwise import where
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FTestAnovaPower(PowerModel):
     """Power of the F test that the means of several groups of one size are equal.
 
@@ -30,17 +31,25 @@ class FTestAnovaPower(PowerModel):
     (180, 45)
     """
 
-    _splits: ClassVar = ("k_groups",)
+    _sample: ClassVar = EqualGroups()
     _domains: ClassVar = {
         **DOMAINS,
         "alpha": ALPHA,
         "effect_size": NON_NEGATIVE,
-        "nobs": lambda d: count(where(d.k_groups > 2, d.k_groups, 2.0) + 1),
-        "k_groups": lambda d: count(2, d.nobs - 1, helps=False),
+        "nobs": lambda k_groups: count(where(k_groups > 2, k_groups, 2.0) + 1),
+        "k_groups": lambda nobs: count(2, nobs - 1, helps=False),
     }
 
-    def _power(self, d: Design) -> Floats:
-        return f_power(d.effect_size**2 * d.nobs, d.k_groups - 1, d.nobs - d.k_groups, d.alpha)
+    def _power(
+        self,
+        effect_size: Floats,
+        nobs: Floats,
+        alpha: Floats,
+        k_groups: Floats,
+        cluster_df: Floats | None = None,
+    ) -> Floats:
+        df = nobs - k_groups if cluster_df is None else cluster_df
+        return f_power(effect_size**2 * nobs, k_groups - 1, df, alpha)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if unknown not in ("nobs", "effect_size"):
@@ -50,20 +59,22 @@ class FTestAnovaPower(PowerModel):
             return noncentrality / d.effect_size**2 + cost
         return np.sqrt(noncentrality / d.nobs * (1 + cost / (d.nobs - d.k_groups)))
 
+    @broadcasts
     def power(
         self, effect_size: Values, nobs: Values, alpha: Values, k_groups: Values = 2
-    ) -> Values:
+    ) -> float | Many:
         """Return the power of a design. The arguments are those of `solve_power`."""
         return self.solve_power(effect_size, nobs, alpha, None, k_groups)
 
+    @broadcasts
     def solve_power(
         self,
         effect_size: Values | None = None,
         nobs: Values | None = None,
         alpha: Values | None = None,
         power: Values | None = None,
-        k_groups: Values = 2,
-    ) -> Values:
+        k_groups: Values | None = 2,
+    ) -> float | Many:
         """Solve for the one of effect size, sample size, alpha, power and groups that is None.
 
         Parameters
@@ -86,19 +97,5 @@ class FTestAnovaPower(PowerModel):
             "power", effect_size=effect_size, nobs=nobs, alpha=alpha, power=power, k_groups=k_groups
         )
 
-    def _effective_size(self, worth: Worth, d: Design) -> Floats:
-        return d.k_groups * worth(d.nobs / d.k_groups)
-
-    def _round(self, unknown: str, d: Design) -> Design:
-        if unknown == "nobs":
-            return d.replace(nobs=d.k_groups * round_up(d.nobs / d.k_groups))
-        return super()._round(unknown, d)
-
-    def _extras(self, d: Design) -> dict[str, Floats]:
-        return {"nobs_per_group": d.nobs / d.k_groups}
-
-    def _kind(self, question: Question) -> Kind:
-        return "exact"
-
-    def _assumptions(self, question: Question) -> list[str]:
-        return ["The groups are normal, with the same variance and size."]
+    def _basis(self, question: Question) -> Basis:
+        return Basis(["The groups are normal, with the same variance and size."], "exact")

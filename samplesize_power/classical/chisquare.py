@@ -5,25 +5,22 @@ from typing import ClassVar
 
 import numpy as np
 
-from samplesize_power._types import Floats, Values
+from samplesize_power._types import Floats, Many, Values, broadcasts
 from samplesize_power.distributions.noncentral import (
     ALPHA,
     INFINITE_DF,
     f_power,
     noncentrality_guess,
 )
-from samplesize_power.model.grammar import DOMAINS, PowerModel, Question
+from samplesize_power.model.grammar import DOMAINS, Basis, PowerModel
+from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import NON_NEGATIVE, count
 
 _MOST_BINS = 1e7
 
 
-def _df(d: Design) -> Floats:
-    return d.n_bins - 1 - d.get("ddof", 0)
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class GofChisquarePower(PowerModel):
     """Power of the chi-square test that counts follow given proportions.
 
@@ -38,47 +35,43 @@ class GofChisquarePower(PowerModel):
     121.139...
     """
 
-    _optional: ClassVar = ("ddof",)
     _domains: ClassVar = {
         **DOMAINS,
         "alpha": ALPHA,
         "effect_size": NON_NEGATIVE,
         "nobs": count(1),
         "ddof": NON_NEGATIVE,
-        "n_bins": lambda d: count(2 + d.get("ddof", 0), _MOST_BINS, helps=False),
+        "n_bins": lambda ddof: count(2 + ddof, _MOST_BINS, helps=False),
     }
 
-    def _power(self, d: Design) -> Floats:
-        return f_power(d.effect_size**2 * d.nobs, _df(d), INFINITE_DF, d.alpha)
+    def _power(
+        self, effect_size: Floats, nobs: Floats, alpha: Floats, n_bins: Floats, ddof: Floats
+    ) -> Floats:
+        return f_power(effect_size**2 * nobs, n_bins - 1 - ddof, INFINITE_DF, alpha)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if unknown not in ("nobs", "effect_size"):
             return None
-        needed = noncentrality_guess(_df(d), d)[0]
+        needed = noncentrality_guess(d.n_bins - 1 - d.ddof, d)[0]
         return needed / d.effect_size**2 if unknown == "nobs" else np.sqrt(needed / d.nobs)
 
+    @broadcasts
     def power(
         self, effect_size: Values, nobs: Values, alpha: Values, n_bins: Values, ddof: Values = 0
-    ) -> Values:
+    ) -> float | Many:
         """Return the power. `ddof` counts fitted parameters; the rest is as in `solve_power`."""
-        return self._answer(
-            "power",
-            effect_size=effect_size,
-            nobs=nobs,
-            alpha=alpha,
-            power=None,
-            n_bins=n_bins,
-            ddof=ddof,
-        )
+        return self.solve_power(effect_size, nobs, alpha, None, n_bins, ddof)
 
+    @broadcasts
     def solve_power(
         self,
         effect_size: Values | None = None,
         nobs: Values | None = None,
         alpha: Values | None = None,
         power: Values | None = None,
-        n_bins: Values = 2,
-    ) -> Values:
+        n_bins: Values | None = 2,
+        ddof: Values = 0,
+    ) -> float | Many:
         """Solve for the one of effect size, sample size, alpha, power and bins that is None.
 
         Parameters
@@ -91,6 +84,9 @@ class GofChisquarePower(PowerModel):
             The significance level, and the chance of detecting the effect.
         n_bins : float, array_like or None
             The number of bins. Solved for, it is the most that `nobs` can afford.
+        ddof : float or array_like
+            The number of parameters fitted to the counts. The test of independence in an r by c
+            table has ``n_bins = r * c`` and ``ddof = r + c - 2``.
 
         Returns
         -------
@@ -98,8 +94,16 @@ class GofChisquarePower(PowerModel):
             The unknown, shaped and labelled like the arguments.
         """
         return self._answer(
-            "power", effect_size=effect_size, nobs=nobs, alpha=alpha, power=power, n_bins=n_bins
+            "power",
+            effect_size=effect_size,
+            nobs=nobs,
+            alpha=alpha,
+            power=power,
+            n_bins=n_bins,
+            ddof=0 if ddof is None else ddof,
         )
 
-    def _assumptions(self, question: Question) -> list[str]:
-        return ["Every bin expects enough counts, five or so, for the chi-square approximation."]
+    def _basis(self, question: Question) -> Basis:
+        return Basis(
+            ["Every bin expects enough counts, five or so, for the chi-square approximation."]
+        )

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from samplesize_power._types import Floats, Kind, Values
+from samplesize_power._types import Floats, Many, Values, broadcasts
 from samplesize_power.distributions.noncentral import ALPHA, f_power, noncentrality_guess
-from samplesize_power.model.grammar import DOMAINS, PowerModel, Question
+from samplesize_power.model.grammar import DOMAINS, Basis, PowerModel, refusal
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.samples import OneSample
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import NON_NEGATIVE, Domain, count
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FTestPowerF2(PowerModel):
     """Power of the F test of linear restrictions, for Cohen's f squared.
 
@@ -22,8 +24,8 @@ class FTestPowerF2(PowerModel):
     72.70582...
     """
 
-    _size: ClassVar = "df_denom"
-    _why_no_dependence: ClassVar = (
+    _sample: ClassVar = OneSample("df_denom")
+    _read_dependence = refusal(
         "each coefficient has a factor of its own. Use RegressionPower on a fitted pilot."
     )
     _domains: ClassVar = {
@@ -35,9 +37,10 @@ class FTestPowerF2(PowerModel):
         "ncc": Domain(-2),
     }
 
-    def _power(self, d: Design) -> Floats:
-        noncentrality = d.effect_size * (d.df_denom + d.df_num + d.ncc)
-        return f_power(noncentrality, d.df_num, d.df_denom, d.alpha)
+    def _power(
+        self, effect_size: Floats, df_num: Floats, df_denom: Floats, alpha: Floats, ncc: Floats
+    ) -> Floats:
+        return f_power(effect_size * (df_denom + df_num + ncc), df_num, df_denom, alpha)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if unknown not in ("df_denom", "effect_size"):
@@ -47,12 +50,14 @@ class FTestPowerF2(PowerModel):
             return noncentrality / d.effect_size + cost - d.df_num - d.ncc
         return noncentrality / (d.df_denom + d.df_num + d.ncc) * (1 + cost / d.df_denom)
 
+    @broadcasts
     def power(
         self, effect_size: Values, df_num: Values, df_denom: Values, alpha: Values, ncc: Values = 1
-    ) -> Values:
+    ) -> float | Many:
         """Return the power of a design. The arguments are those of `solve_power`."""
         return self.solve_power(effect_size, df_num, df_denom, alpha, None, ncc)
 
+    @broadcasts
     def solve_power(
         self,
         effect_size: Values | None = None,
@@ -61,7 +66,7 @@ class FTestPowerF2(PowerModel):
         alpha: Values | None = None,
         power: Values | None = None,
         ncc: Values = 1,
-    ) -> Values:
+    ) -> float | Many:
         """Solve for the one of effect size, degrees of freedom, alpha and power that is None.
 
         Parameters
@@ -95,11 +100,10 @@ class FTestPowerF2(PowerModel):
             ncc=ncc,
         )
 
-    def _extras(self, d: Design) -> dict[str, Floats]:
-        return {"nobs": d.df_denom + d.df_num + d.ncc}
+    def _extras(self, df_num: Floats, df_denom: Floats, ncc: Floats) -> dict[str, Floats]:
+        return {"nobs": df_denom + df_num + ncc}
 
-    def _kind(self, question: Question) -> Kind:
-        return "exact"
-
-    def _assumptions(self, question: Question) -> list[str]:
-        return ["The regressors are fixed, and the errors are normal with one variance."]
+    def _basis(self, question: Question) -> Basis:
+        return Basis(
+            ["The regressors are fixed, and the errors are normal with one variance."], "exact"
+        )

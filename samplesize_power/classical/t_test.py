@@ -5,22 +5,44 @@ from typing import ClassVar
 
 import numpy as np
 
-from samplesize_power._types import Alternative, Floats, Kind, Values
-from samplesize_power.distributions.noncentral import ALPHA, critical_t, t_power
-from samplesize_power.model.grammar import DOMAINS, PowerModel, PrecisionModel, Question
-from samplesize_power.model.student import residual_df, t_assumptions, t_guess
-from samplesize_power.solving.design import Design
+from samplesize_power._types import Alternative, Floats, Many, Values, broadcasts
+from samplesize_power.model.estimate import (
+    EstimateModel,
+    Sampling,
+)
+from samplesize_power.model.grammar import Basis
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.signatures import (
+    OneSamplePrecision,
+    SolvesOneSample,
+)
 from samplesize_power.solving.domains import count
 
+#: statsmodels lets a caller replace a t test's degrees of freedom.
+GIVEN_DF = count(1)._replace(optional=True)
 
-@dataclass(frozen=True, eq=False)
-class TTestPower(PowerModel, PrecisionModel):
+
+def t_basis(question: Question, assumption: str) -> Basis:
+    """Say what a t test's figures rest on, and what its margin means."""
+    if question == "power":
+        return Basis([assumption], "exact")
+    unit = "The margin is in units of the standard deviation that the sample will show."
+    return Basis([assumption, unit])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TTestPower(EstimateModel, SolvesOneSample, OneSamplePrecision):
     """Power and precision of the t test on one sample, or on paired differences.
 
     The effect size and the margin are in standard deviations.
 
     Parameters
     ----------
+    null : float or array_like
+        The effect under the null hypothesis. With a one-sided test, a null on the worse side of 0
+        plans for non-inferiority.
+    equivalence : (float, float), optional
+        Plan two one-sided tests, each at level alpha, that the effect lies between these limits.
     dependence : array_like, EffectiveSampleSize or float, optional
         Pilot data in order of recording, or a fixed design effect.
 
@@ -30,24 +52,16 @@ class TTestPower(PowerModel, PrecisionModel):
     33.3671...
     """
 
-    _optional: ClassVar = ("df",)
     _domains: ClassVar = {
-        **DOMAINS,
-        "alpha": ALPHA,
-        "df": count(1),
-        "nobs": lambda d: count(2 if d.get("df") is None else 1),
+        **EstimateModel._domains,
+        "df": GIVEN_DF,
+        "nobs": lambda df=None: count(2 if df is None else 1),
     }
 
-    def _power(self, d: Design) -> Floats:
-        shift = d.effect_size * np.sqrt(d.nobs)
-        return t_power(shift, residual_df(d, d.nobs - 1), d.alpha, d.alternative)
+    def _sampling(self, nobs: Floats, df: Floats | None = None) -> Sampling:
+        return Sampling(1 / np.sqrt(nobs), nobs - 1 if df is None else df)
 
-    def _margin(self, d: Design) -> Floats:
-        return critical_t(d.alpha / 2, residual_df(d, d.nobs - 1)) / np.sqrt(d.nobs)
-
-    def _guess(self, question: Question, unknown: str, d: Design) -> Floats:
-        return t_guess(question, unknown, d, d.nobs - 1)
-
+    @broadcasts
     def power(
         self,
         effect_size: Values,
@@ -55,7 +69,7 @@ class TTestPower(PowerModel, PrecisionModel):
         alpha: Values,
         df: Values | None = None,
         alternative: Alternative = "two-sided",
-    ) -> Values:
+    ) -> float | Many:
         """Return the power. `df` replaces ``nobs - 1``; the rest is as in `solve_power`."""
         return self._answer(
             "power",
@@ -67,11 +81,8 @@ class TTestPower(PowerModel, PrecisionModel):
             alternative=alternative,
         )
 
-    def _kind(self, question: Question) -> Kind:
-        return "exact" if question == "power" else "approximate"
-
-    def _assumptions(self, question: Question) -> list[str]:
-        return t_assumptions(question, "The observations are normal.")
+    def _basis(self, question: Question) -> Basis:
+        return t_basis(question, "The observations are normal.")
 
 
 #: ``TTestPower().solve_power``, under statsmodels' name for it.

@@ -1,11 +1,14 @@
 """What the two models of a correlation share."""
 
-from typing import Any
+from typing import ClassVar
 
-from samplesize_power._types import Values
-from samplesize_power.dependence.base import Dependence
+from samplesize_power._types import Many, Values, broadcasts
+from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.resolve import as_pair_dependence
-from samplesize_power.model.grammar import DOMAINS, PowerModel, PrecisionModel
+from samplesize_power.model.grammar import DOMAINS, PrecisionModel
+from samplesize_power.model.signatures import (
+    OneSamplePower,
+)
 from samplesize_power.solving.domains import CORRELATION, Domain, count
 
 CORRELATION_DOMAINS = {
@@ -17,16 +20,19 @@ CORRELATION_DOMAINS = {
 }
 
 
-class CorrelationModel(PowerModel, PrecisionModel):
+class CorrelationModel(OneSamplePower, PrecisionModel):
     """A model whose margin depends on the correlation, and whose pilot is a pair of series."""
 
+    _near_normal: ClassVar = True
+
+    @broadcasts
     def solve_precision(
         self,
         margin: Values | None = None,
         nobs: Values | None = None,
         alpha: Values | None = None,
-        effect_size: Values = 0.0,
-    ) -> Values:
+        effect_size: Values | None = 0.0,
+    ) -> float | Many:
         """Solve for the one of margin, sample size and alpha that is None.
 
         Parameters
@@ -46,5 +52,5 @@ class CorrelationModel(PowerModel, PrecisionModel):
             "precision", margin=margin, nobs=nobs, alpha=alpha, effect_size=effect_size
         )
 
-    def _read_dependence(self, dependence: Any) -> Dependence:
+    def _read_dependence(self, dependence: DependenceLike) -> Dependence:
         return as_pair_dependence(dependence)

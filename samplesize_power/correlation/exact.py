@@ -6,11 +6,12 @@ from typing import ClassVar
 import numpy as np
 from scipy import special
 
-from samplesize_power._types import Floats, Kind, Values
+from samplesize_power._types import Alternative, Floats, Values
 from samplesize_power.correlation.base import CORRELATION_DOMAINS, CorrelationModel
 from samplesize_power.correlation.fisher import fisher_guess
 from samplesize_power.distributions.noncentral import ALPHA, critical_t
-from samplesize_power.model.grammar import Question
+from samplesize_power.model.grammar import Basis
+from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import count
 from samplesize_power.solving.elementwise import anywhere, clip, patch, where
@@ -74,7 +75,7 @@ def _upper_point(alpha: Floats, zeta: Floats, nobs: Floats) -> Floats:
     return find_root(residual, design, start, -1e3, 1e3)[0] / np.sqrt(nobs)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class CorrelationExactPower(CorrelationModel):
     """Power and precision for Pearson's correlation, exact under bivariate normality.
 
@@ -102,30 +103,35 @@ class CorrelationExactPower(CorrelationModel):
     _domains: ClassVar = {
         **CORRELATION_DOMAINS,
         "alpha": ALPHA,
-        "nobs": lambda d: count(d.controls + 4),
+        "nobs": lambda controls: count(controls + 4),
     }
 
-    def _power(self, d: Design) -> Floats:
-        nobs, zeta, null = d.nobs - d.controls, np.arctanh(d.effect_size), np.arctanh(d.null)
-        sides = {"two-sided": (1, -1), "larger": (1,), "smaller": (-1,)}[d.alternative]
+    def _power(
+        self,
+        effect_size: Floats,
+        null: Floats,
+        nobs: Floats,
+        alpha: Floats,
+        alternative: Alternative,
+        controls: Floats,
+    ) -> Floats:
+        nobs, zeta, null = nobs - controls, np.arctanh(effect_size), np.arctanh(null)
+        sides = {"two-sided": (1, -1), "larger": (1,), "smaller": (-1,)}[alternative]
         power, critical = 0.0, None
         for side in sides:
             if critical is None or anywhere(null != 0):
-                critical = _upper_point(d.alpha / len(sides), side * null, nobs)
+                critical = _upper_point(alpha / len(sides), side * null, nobs)
             power = power + _upper_tail(side * (null - zeta) + critical, side * zeta, nobs)
         return clip(power, 0.0, 1.0)
 
-    def _margin(self, d: Design) -> Floats:
-        nobs, zeta = d.nobs - d.controls, np.arctanh(d.effect_size)
-        above, below = (_upper_point(d.alpha / 2, side * zeta, nobs) for side in (1, -1))
+    def _margin(self, effect_size: Floats, nobs: Floats, alpha: Floats, controls: Floats) -> Floats:
+        nobs, zeta = nobs - controls, np.arctanh(effect_size)
+        above, below = (_upper_point(alpha / 2, side * zeta, nobs) for side in (1, -1))
         return np.sinh(above + below) / (2 * np.cosh(zeta + above) * np.cosh(zeta - below))
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats:
         # The exact test needs about one observation fewer than Fisher's formula says.
         return fisher_guess(question, unknown, d.replace(method="pearson", controls=d.controls - 1))
 
-    def _kind(self, question: Question) -> Kind:
-        return "exact"
-
-    def _assumptions(self, question: Question) -> list[str]:
-        return ["The variables are jointly normal."]
+    def _basis(self, question: Question) -> Basis:
+        return Basis(["The variables are jointly normal."], "exact")

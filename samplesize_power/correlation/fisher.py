@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy.special import ndtr
 
-from samplesize_power._types import Floats, Values
+from samplesize_power._types import Alternative, Floats, Values
 from samplesize_power.correlation.base import CORRELATION_DOMAINS, CorrelationModel
 from samplesize_power.distributions.normal import (
     critical_z,
@@ -14,7 +14,8 @@ from samplesize_power.distributions.normal import (
     normal_power,
     normal_shift,
 )
-from samplesize_power.model.grammar import Question
+from samplesize_power.model.grammar import Basis
+from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import check_choice, count
 
@@ -22,41 +23,34 @@ from samplesize_power.solving.domains import check_choice, count
 _VARIANCE = {"pearson": (3, 1.0, 0.0), "spearman": (3, 1.0, 0.5), "kendall": (4, 0.437, 0.0)}
 
 
-def _lost(d: Design) -> Floats:
-    return _VARIANCE[d.method][0] + d.controls
+def _lost(method: str, controls: Floats) -> Floats:
+    return _VARIANCE[method][0] + controls
 
 
-def _unit_std(d: Design) -> Floats:
-    _, constant, quadratic = _VARIANCE[d.method]
-    return np.sqrt(constant + quadratic * d.effect_size**2 if quadratic else constant)
-
-
-def _std_error(d: Design) -> Floats:
-    return _unit_std(d) / np.sqrt(d.nobs - _lost(d))
-
-
-def _distance(d: Design) -> Floats:
-    return np.arctanh(d.effect_size) - np.arctanh(d.null)
+def _std_error(effect_size: Floats, nobs: Floats, method: str, controls: Floats) -> Floats:
+    lost, constant, quadratic = _VARIANCE[method]
+    variance = constant + quadratic * effect_size**2 if quadratic else constant
+    return np.sqrt(variance / (nobs - lost - controls))
 
 
 def fisher_guess(question: Question, unknown: str, d: Design) -> Floats:
     """Invert the formulas of Fisher's transformation."""
+    lost = _lost(d.method, d.controls)
+    effect = d.null if unknown == "effect_size" else d.effect_size
+    std_error = _std_error(effect, lost + 1 if unknown == "nobs" else d.nobs, d.method, d.controls)
     if question == "precision":
-        rest = 1 - d.effect_size**2
-        root = np.hypot(rest, 2 * d.margin * d.effect_size)
-        width = np.arctanh(2 * d.margin / (rest + root))
+        rest = 1 - effect**2
+        width = np.arctanh(2 * d.margin / (rest + np.hypot(rest, 2 * d.margin * effect)))
         if unknown == "alpha":
-            return 2 * ndtr(-width / _std_error(d))
-        return _lost(d) + (critical_z(d.alpha) * _unit_std(d) / width) ** 2
-    if unknown == "nobs":
-        return _lost(d) + (normal_shift(d) * _unit_std(d) / _distance(d)) ** 2
-    if unknown == "alpha":
-        return normal_alpha(_distance(d) / _std_error(d), d)
-    std_error = _std_error(d.replace(effect_size=d.null))
-    return np.tanh(np.arctanh(d.null) + normal_shift(d) * std_error)
+            return 2 * ndtr(-width / std_error)
+        return lost + (critical_z(d.alpha) * std_error / width) ** 2
+    if unknown == "effect_size":
+        return np.tanh(np.arctanh(d.null) + normal_shift(d) * std_error)
+    shift = (np.arctanh(effect) - np.arctanh(d.null)) / std_error
+    return normal_alpha(shift, d) if unknown == "alpha" else lost + (normal_shift(d) / shift) ** 2
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class CorrelationFisherPower(CorrelationModel):
     """Power and precision for a correlation, by Fisher's transformation.
 
@@ -83,26 +77,41 @@ class CorrelationFisherPower(CorrelationModel):
     method: Literal["pearson", "spearman", "kendall"] = "pearson"
     controls: Values = 0
 
-    _domains: ClassVar = {**CORRELATION_DOMAINS, "nobs": lambda d: count(_lost(d) + 1)}
+    _domains: ClassVar = {
+        **CORRELATION_DOMAINS,
+        "nobs": lambda method, controls: count(_lost(method, controls) + 1),
+    }
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, _VARIANCE)
         super().__post_init__()
 
-    def _power(self, d: Design) -> Floats:
-        return normal_power(_distance(d) / _std_error(d), d.alpha, d.alternative)
+    def _power(
+        self,
+        effect_size: Floats,
+        null: Floats,
+        nobs: Floats,
+        alpha: Floats,
+        alternative: Alternative,
+        controls: Floats,
+    ) -> Floats:
+        std_error = _std_error(effect_size, nobs, self.method, controls)
+        shift = (np.arctanh(effect_size) - np.arctanh(null)) / std_error
+        return normal_power(shift, alpha, alternative)
 
-    def _margin(self, d: Design) -> Floats:
+    def _margin(self, effect_size: Floats, nobs: Floats, alpha: Floats, controls: Floats) -> Floats:
         # (tanh(z + w) - tanh(z - w)) / 2, in a form that keeps its digits when w is small.
-        spread = np.tanh(critical_z(d.alpha) * _std_error(d))
-        return spread * (1 - d.effect_size**2) / (1 - (d.effect_size * spread) ** 2)
+        spread = np.tanh(critical_z(alpha) * _std_error(effect_size, nobs, self.method, controls))
+        return spread * (1 - effect_size**2) / (1 - (effect_size * spread) ** 2)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats:
         return fisher_guess(question, unknown, d)
 
-    def _assumptions(self, question: Question) -> list[str]:
+    def _basis(self, question: Question) -> Basis:
         shape = "" if self.method == "pearson" else ", after monotone transformations"
-        return [
-            f"The two variables are close to jointly normal{shape}.",
-            f"Fisher's transformation of {self.method.title()}'s coefficient is taken as normal.",
-        ]
+        return Basis(
+            [
+                f"The two variables are close to jointly normal{shape}.",
+                f"Fisher's transform of {self.method.title()}'s coefficient is taken as normal.",
+            ]
+        )

@@ -1,13 +1,20 @@
 """What a model needs to know about dependence: an inflation factor at any size."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Floats, Positions
+from samplesize_power._types import Array, Data, Floats, Positions
+
+
+class Clustering(NamedTuple):
+    """The clusters in which each series' values come."""
+
+    size: Array  # the mean number of values in one
+    share: Array  # the degrees of freedom that one brings: 1, or less where a few carry the mean
 
 
 class Dependence(ABC):
@@ -26,12 +33,21 @@ class Dependence(ABC):
         Where the factor comes from, as a sentence for a plan's assumptions.
     knots : ndarray
         Increasing sizes between which, and beyond the last of which, `effective` is monotone.
+    clusters : Clustering or None
+        Where there are any, plans are in whole clusters and take their degrees of freedom.
+    is_weighted : bool
+        Whether the factor is that of a weighted mean, not of the plain one.
     """
 
     shape: tuple[int, ...] = ()
     labels: pd.Index | None = None
     description: str
     knots: Array = np.ones(1)
+    clusters: Clustering | None = None
+    is_weighted: bool = False
+
+    def __repr__(self) -> str:
+        return f"<factors of {self.shape[0]:,} series>" if self.shape else "<factor of a series>"
 
     @abstractmethod
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
@@ -79,5 +95,13 @@ class Dependence(ABC):
         return np.minimum.accumulate(least[::-1])[::-1]
 
 
-#: Maps a number of dependent observations to the independent ones that they are worth.
-Worth = Callable[[Floats], Floats]
+class HasDependence(Protocol):
+    """An `EffectiveSampleSize`, or the result of a test."""
+
+    @property
+    def dependence(self) -> object:
+        """The factor that it holds."""
+
+
+#: What a model takes as `dependence`: pilot data, an estimate, or design effects.
+DependenceLike: TypeAlias = Data | HasDependence | Dependence | float

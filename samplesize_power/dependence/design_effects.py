@@ -98,7 +98,9 @@ def from_weights(weights: Any) -> Kish:
         )
     if not values.any():
         raise ValueError("weights must include one that is positive.")
-    return Kish(len(values), values, "The values are independent, and unrelated to their weights.")
+    kish = Kish(len(values), values, "The values are independent, and unrelated to their weights.")
+    kish.is_weighted = bool(np.ptp(values))
+    return kish
 
 
 def from_duplicates(records: Any) -> Kish:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betainc, ndtr, ndtri, rel_entr
 
 from samplesize_power._types import Alternative, Array, Floats
-from samplesize_power.solving.certified import first_real, is_detectable, settled_size
+from samplesize_power.solving.certified import first_real, settled_size
 from samplesize_power.solving.elementwise import anywhere
 from samplesize_power.solving.equation import TINY
 
@@ -24,6 +24,11 @@ def at_least(k: Floats, n: Floats, rate: Floats) -> Floats:
 def at_most(k: Floats, n: Floats, rate: Floats) -> Floats:
     """Return the chance of `k` or fewer successes in `n` trials."""
     return at_least(n - k, n, 1 - rate)
+
+
+def is_detectable(effect: float, alternative: Alternative) -> bool:
+    """Return whether enough data would bring the power to 1."""
+    return (effect > 0 and alternative != "smaller") or (effect < 0 and alternative != "larger")
 
 
 def reaches(power: Floats, target: float) -> bool:

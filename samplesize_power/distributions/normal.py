@@ -7,15 +7,21 @@ from samplesize_power._types import Floats
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.elementwise import clip
 
+#: The half-width of a 95% range, in standard errors.
+Z95 = float(ndtri(0.975))
+
 
 def critical_z(alpha: Floats, alternative: str = "two-sided") -> Floats:
     """Return the critical value of a standard normal statistic."""
     return -ndtri(alpha / 2 if alternative == "two-sided" else alpha)
 
 
-def normal_power(shift: Floats, alpha: Floats, alternative: str) -> Floats:
-    """Return the power of a test whose statistic is normal with mean `shift` and variance 1."""
-    critical = critical_z(alpha, alternative)
+def normal_power(shift: Floats, alpha: Floats, alternative: str, stretch: Floats = 1.0) -> Floats:
+    """Return the power of a test whose statistic is normal with mean `shift` and variance 1.
+
+    A test that divides by another standard error has its critical value times `stretch`.
+    """
+    critical = critical_z(alpha, alternative) * stretch
     if alternative == "two-sided":
         return clip(ndtr(shift - critical) + ndtr(-shift - critical), 0.0, 1.0)
     return ndtr((shift if alternative == "larger" else -shift) - critical)
@@ -52,12 +58,3 @@ def normal_guess(unknown: str, d: Design, std: Floats = 1.0) -> Floats | None:
     if unknown == "alpha":
         return normal_alpha(d.effect_size * np.sqrt(d.nobs) / std, d)
     return None
-
-
-def mean_guess(question: str, unknown: str, d: Design) -> Floats:
-    """Invert the power, or the margin, of a normal mean of `nobs` values with unit variance."""
-    if question == "power":
-        return normal_guess(unknown, d)
-    if unknown == "nobs":
-        return (critical_z(d.alpha) / d.margin) ** 2
-    return 2 * ndtr(-d.margin * np.sqrt(d.nobs))

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Alternative, Floats, Kind, Values
+from samplesize_power._types import Alternative, Floats, Many, Values, broadcasts
 from samplesize_power.distributions.binomial import reaches
 from samplesize_power.distributions.normal import normal_guess
 from samplesize_power.experiments import trial
@@ -17,10 +17,11 @@ from samplesize_power.experiments.outcomes import (
     describe_outcomes,
     outcome_span,
 )
-from samplesize_power.model.grammar import PowerModel, Question
+from samplesize_power.model.grammar import Basis, PowerModel, refusal
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.samples import OneSample, Resize
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import POSITIVE, PROBABILITY, as_integers, count, round_up
-from samplesize_power.solving.equation import hopeless_effect
 
 _FITS = "A trial cannot be larger than its population."
 
@@ -33,7 +34,15 @@ def _arm_by_rule(d: Design, relaxed: bool) -> Floats:
     return np.maximum(np.ceil(per_arm), 1)
 
 
-@dataclass(frozen=True, eq=False)
+class _EqualArms(OneSample):
+    """Two arms that share `nobs`, and no more than the population."""
+
+    def round(self, solved: str | None, whole: Resize, d: Design) -> Design:
+        per_arm = trial.arm_size(d)
+        return d.replace(nobs=2 * (round_up(per_arm) if solved else np.floor(per_arm)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class RegretPower(PowerModel):
     """Power and regret of a two-arm trial that decides for a whole population.
 
@@ -64,15 +73,16 @@ class RegretPower(PowerModel):
     baseline: Values | None = None
     std: Values | None = None
 
-    _why_no_dependence: ClassVar = (
+    _read_dependence = refusal(
         "it counts people who are randomised one by one. To randomise clusters, count those, and "
         "give the std of a cluster's mean."
     )
+    _sample: ClassVar = _EqualArms()
     _domains: ClassVar = {
         **OUTCOME_DOMAINS,
         "max_effect": POSITIVE,
-        "nobs": lambda d: count(2, d.population, whole=d.std is None, note=_FITS),
-        "alpha": PROBABILITY,
+        "nobs": lambda population, std: count(2, population, whole=std is None, note=_FITS),
+        "alpha": lambda std: PROBABILITY._replace(steps=std is None),
         "power": PROBABILITY,
     }
 
@@ -80,12 +90,14 @@ class RegretPower(PowerModel):
         check_one_law(self.baseline, self.std)
         super().__post_init__()
 
+    @broadcasts
     def power(
         self, effect_size: Values, nobs: Values, alpha: Values, alternative: Alternative = "larger"
-    ) -> Values:
+    ) -> float | Many:
         """Return the chance of adopting the treatment. The arguments are as in `solve_power`."""
-        return super().power(effect_size, nobs, alpha, alternative)
+        return self.solve_power(effect_size, nobs, alpha, None, alternative)
 
+    @broadcasts
     def solve_power(
         self,
         effect_size: Values | None = None,
@@ -93,7 +105,7 @@ class RegretPower(PowerModel):
         alpha: Values | None = None,
         power: Values | None = None,
         alternative: Alternative = "larger",
-    ) -> Values:
+    ) -> float | Many:
         """Solve for the one of effect size, trial size, alpha and power that is None.
 
         Parameters
@@ -116,9 +128,17 @@ class RegretPower(PowerModel):
         float or array_like
             The unknown, shaped and labelled like the arguments.
         """
-        return super().solve_power(effect_size, nobs, alpha, power, alternative)
+        return self._answer(
+            "power",
+            effect_size=effect_size,
+            nobs=nobs,
+            alpha=alpha,
+            power=power,
+            alternative=alternative,
+        )
 
-    def regret(self, effect_size: Values, nobs: Values, alpha: Values = 0.5) -> Values:
+    @broadcasts
+    def regret(self, effect_size: Values, nobs: Values, alpha: Values = 0.5) -> float | Many:
         """Return the total outcome lost, against giving everyone the better arm.
 
         Parameters
@@ -138,14 +158,16 @@ class RegretPower(PowerModel):
         given = {"effect_size": effect_size, "nobs": nobs, "alpha": alpha}
         return self._evaluate("regret", trial.trial_regret, **given)
 
-    def gap(self, effect_size: Values, nobs: Values, alpha: Values = 0.5) -> Values:
+    @broadcasts
+    def gap(self, effect_size: Values, nobs: Values, alpha: Values = 0.5) -> float | Many:
         """Return the regret for each member of the population. See `regret`."""
         given = {"effect_size": effect_size, "nobs": nobs, "alpha": alpha}
         return self._evaluate("gap", lambda d: trial.trial_regret(d) / d.population, **given)
 
+    @broadcasts
     def best_nobs(
         self, effect_size: Values | None = None, *, max_effect: Values | None = None
-    ) -> Values:
+    ) -> float | Many:
         """Return the size of least regret, for a trial that takes the leader.
 
         Parameters
@@ -169,7 +191,8 @@ class RegretPower(PowerModel):
         given = {name: value for name, value in pairs if value is not None}
         return self._evaluate("nobs", lambda d: d.each(search), alpha=0.5, **given)
 
-    def rule_of_thumb(self, effect_size: Values, *, relaxed: bool = False) -> Values:
+    @broadcasts
+    def rule_of_thumb(self, effect_size: Values, *, relaxed: bool = False) -> float | Many:
         """Return 4 ln(N) / d², which gives a trial that takes the leader the power 1 - 1/N.
 
         Parameters
@@ -252,15 +275,10 @@ class RegretPower(PowerModel):
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
         return d.each(trial.sufficient_nobs) if unknown == "nobs" and d.std is None else None
 
-    def _steps(self, question: Question) -> tuple[str, ...]:
-        return ("alpha",) if self.std is None else ()
-
     def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
-        return hopeless_effect(unknown, d) if unknown == "nobs" and d.std is None else None
-
-    def _round(self, unknown: str, d: Design) -> Design:
-        per_arm = trial.arm_size(d)
-        return d.replace(nobs=2 * (round_up(per_arm) if unknown == "nobs" else np.floor(per_arm)))
+        return (
+            self._hypothesis.hopeless(unknown, d) if unknown == "nobs" and d.std is None else None
+        )
 
     def _extras(self, d: Design) -> dict[str, Floats]:
         known = d.is_complete("power")
@@ -268,11 +286,11 @@ class RegretPower(PowerModel):
         per_arm = trial.arm_size(d)
         return {"nobs1": per_arm, "nobs2": per_arm, "gap": regret / d.population, "regret": regret}
 
-    def _kind(self, question: Question) -> Kind:
-        return "exact"
-
-    def _assumptions(self, question: Question) -> list[str]:
-        return [
-            describe_outcomes(self.baseline, self.std),
-            "The arms are equal, and a z test's decision is applied to everyone else.",
-        ]
+    def _basis(self, question: Question) -> Basis:
+        return Basis(
+            [
+                describe_outcomes(self.baseline, self.std),
+                "The arms are equal, and a z test's decision is applied to everyone else.",
+            ],
+            "exact",
+        )

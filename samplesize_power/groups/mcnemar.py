@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 from scipy.special import ndtr
 
-from samplesize_power._types import Array, Floats, Kind, Values
+from samplesize_power._types import Alternative, Array, Floats, Values
 from samplesize_power.data.columns import as_pandas, read_columns
 from samplesize_power.data.labels import flatten
 from samplesize_power.distributions.binomial import (
@@ -19,8 +19,13 @@ from samplesize_power.distributions.binomial import (
     rejection_rate,
 )
 from samplesize_power.distributions.normal import critical_z, normal_guess
-from samplesize_power.model.grammar import DOMAINS, PowerModel, Question
-from samplesize_power.solving.certified import exact_sizes, settled_size, why_no_size
+from samplesize_power.model.grammar import DOMAINS, Basis
+from samplesize_power.model.hypotheses import why_no_exact_size
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.signatures import (
+    OneSamplePower,
+)
+from samplesize_power.solving.certified import exact_sizes, settled_size
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain, check_choice, count
 from samplesize_power.solving.elementwise import clip
@@ -30,9 +35,9 @@ _INSTEAD = "method='connor'"
 _RUN = 512
 
 
-def _effects(d: Design) -> Domain:
+def _effects(discordance: Floats) -> Domain:
     note = "Accuracies cannot differ by more than the share of items on which the two disagree."
-    return Domain(-d.discordance, d.discordance, "[]", note=note)
+    return Domain(-discordance, discordance, "[]", note=note)
 
 
 def _win_rate(d: Design) -> Floats:
@@ -89,13 +94,15 @@ def _exact_size(d: Design) -> float:
     return settled_size(holds, safe, safe - enough / d.discordance)
 
 
-def _connor_power(d: Design) -> Floats:
+def _connor_power(
+    effect_size: Floats, nobs: Floats, alpha: Floats, alternative: Alternative, discordance: Floats
+) -> Floats:
     # The floor leaves a root where one classifier is always right and the other never.
-    std = np.sqrt(clip(d.discordance - d.effect_size**2, 1e-8 * d.discordance, 1.0))
-    shift = d.effect_size * np.sqrt(d.nobs)
-    critical = critical_z(d.alpha, d.alternative) * np.sqrt(d.discordance)
-    above = 0.0 if d.alternative == "smaller" else ndtr((shift - critical) / std)
-    below = 0.0 if d.alternative == "larger" else ndtr((-shift - critical) / std)
+    std = np.sqrt(clip(discordance - effect_size**2, 1e-8 * discordance, 1.0))
+    shift = effect_size * np.sqrt(nobs)
+    critical = critical_z(alpha, alternative) * np.sqrt(discordance)
+    above = 0.0 if alternative == "smaller" else ndtr((shift - critical) / std)
+    below = 0.0 if alternative == "larger" else ndtr((-shift - critical) / std)
     return clip(above + below, 0.0, 1.0)
 
 
@@ -114,8 +121,8 @@ def _read_scores(name: str, scores: Values) -> Array | pd.Series:
     return pd.Series(values[:, 0], scores.index) if labelled else values[:, 0]
 
 
-@dataclass(frozen=True, eq=False)
-class McNemarPower(PowerModel):
+@dataclass(frozen=True, eq=False, repr=False)
+class McNemarPower(OneSamplePower):
     """Power of McNemar's test, which compares two classifiers on the same items.
 
     The effect size is the first one's accuracy minus the second's, and `nobs` counts items.
@@ -144,8 +151,10 @@ class McNemarPower(PowerModel):
         "discordance": Domain(0, 1, "(]"),
         **DOMAINS,
         "effect_size": _effects,
-        "nobs": lambda d: exact_sizes(_INSTEAD) if d.method == "exact" else count(1),
+        "nobs": lambda method: exact_sizes(_INSTEAD) if method == "exact" else count(1),
     }
+
+    _near_normal: ClassVar = True
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, ["exact", "connor"])
@@ -183,7 +192,7 @@ class McNemarPower(PowerModel):
         return cls(float(np.nanmean(differences)), **options)
 
     def _power(self, d: Design) -> Floats:
-        return d.each(_exact_power) if self.method == "exact" else _connor_power(d)
+        return d.each(_exact_power) if self.method == "exact" else d.call(_connor_power)
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if self.method == "connor" or unknown == "effect_size":
@@ -194,17 +203,19 @@ class McNemarPower(PowerModel):
         return normal_guess(unknown, d, np.sqrt(d.discordance))
 
     def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
-        return why_no_size(d, _INSTEAD) if unknown == "nobs" and self.method == "exact" else None
+        return (
+            why_no_exact_size(d, _INSTEAD) if unknown == "nobs" and self.method == "exact" else None
+        )
 
-    def _kind(self, question: Question) -> Kind:
-        return "exact" if self.method == "exact" else "approximate"
-
-    def _assumptions(self, question: Question) -> list[str]:
+    def _basis(self, question: Question) -> Basis:
         share = (
             "the stated share" if np.ndim(self.discordance) else f"{100 * self.discordance:.4g}%"
         )
         test = "the exact one" if self.method == "exact" else "taken as normal, after Connor"
-        return [
-            f"Exactly one of the two classifiers is right on {share} of all items.",
-            f"The test is {test}.",
-        ]
+        return Basis(
+            [
+                f"Exactly one of the two classifiers is right on {share} of all items.",
+                f"The test is {test}.",
+            ],
+            "exact" if self.method == "exact" else "approximate",
+        )

@@ -6,10 +6,14 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import binom, gamma, gammaln
 
-from samplesize_power._types import Array, Floats, Kind, Values
-from samplesize_power.model.grammar import DOMAINS, PrecisionModel, Question
+from samplesize_power._types import Array, Floats, Values
+from samplesize_power.model.grammar import DOMAINS, Basis, refusal
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.signatures import (
+    OneSamplePrecision,
+)
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import count
+from samplesize_power.solving.domains import Domain, count
 from samplesize_power.solving.equation import HUGE
 
 #: Nets are tried on a fixed ladder of sizes, so that the bound is monotone in the margin.
@@ -45,8 +49,8 @@ def _log_net_tail(margin: Array, nobs: Array, dim: Array) -> Array:
     return np.logaddexp.reduce(terms).min(axis=1, keepdims=True)
 
 
-@dataclass(frozen=True, eq=False)
-class CoverageBound(PrecisionModel):
+@dataclass(frozen=True, eq=False, repr=False)
+class CoverageBound(OneSamplePrecision):
     """Sample size for uniform random points to cover the unit cube.
 
     The margin is the fill distance: with probability at least 1 - alpha, every place in the cube
@@ -65,20 +69,25 @@ class CoverageBound(PrecisionModel):
 
     dim: Values
 
-    _why_no_dependence: ClassVar = (
+    _read_dependence = refusal(
         "a design effect says how a mean varies, not where points fall. Measure the coverage of "
         "dependent data with fill_distance."
     )
-    _domains: ClassVar = {**DOMAINS, "dim": count(1, 100, whole=True), "nobs": count(1)}
+    _domains: ClassVar = {
+        **DOMAINS,
+        "margin": Domain(0, steps=True),
+        "dim": count(1, 100, whole=True),
+        "nobs": count(1),
+    }
 
-    def _tail(self, d: Design) -> Floats:
-        rows = np.column_stack(np.broadcast_arrays(d.margin, d.nobs, d.dim))
-        step, logs = _CHUNK // int(np.max(d.dim) + 1), []
+    def _tail(self, margin: Floats, nobs: Floats, dim: Floats) -> Floats:
+        rows = np.column_stack(np.broadcast_arrays(margin, nobs, dim))
+        step, logs = _CHUNK // int(np.max(dim) + 1), []
         for start in range(0, len(rows), step):
             columns = rows[start : start + step].T[:, :, None]
             logs.append(np.fmin(_log_grid_tail(*columns), _log_net_tail(*columns)))
         tail = np.exp(np.concatenate(logs).ravel())
-        return tail if d.n_rows() else tail[0]
+        return tail if np.ndim(margin + nobs + dim) else tail[0]
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         # The ball at a corner is the likeliest to stay empty.
@@ -88,15 +97,12 @@ class CoverageBound(PrecisionModel):
             return events / np.exp(log_corner + d.dim * np.log(d.margin))
         return np.exp((np.log(events / d.nobs) - log_corner) / d.dim)
 
-    def _steps(self, question: Question) -> tuple[str, ...]:
-        return ("margin",)
-
     def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
         too_many = f"the bound asks for more than {HUGE:g} points. Raise the margin or lower dim."
         return too_many if unknown == "nobs" else None
 
-    def _kind(self, question: Question) -> Kind:
-        return "guaranteed"
-
-    def _assumptions(self, question: Question) -> list[str]:
-        return ["The points are uniform on the unit cube, and the margin is their fill distance."]
+    def _basis(self, question: Question) -> Basis:
+        return Basis(
+            ["The points are uniform on the unit cube, and the margin is their fill distance."],
+            "guaranteed",
+        )

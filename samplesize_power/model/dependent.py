@@ -1,23 +1,24 @@
 """An equation written for independent observations, solved for dependent ones."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from samplesize_power._types import Floats
-from samplesize_power.dependence.base import Dependence, Worth
-from samplesize_power.distributions.normal import critical_z
+from samplesize_power._types import Flags, Floats, Positions
+from samplesize_power.dependence.base import Dependence
+from samplesize_power.model.inquiry import Inquiry
+from samplesize_power.model.samples import OneSample
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import domain_of, round_up
+from samplesize_power.solving.domains import Domain, domain_of, round_up
 from samplesize_power.solving.elementwise import clip, where
-from samplesize_power.solving.equation import AGREEMENT, HUGE, Equation
+from samplesize_power.solving.equation import AGREEMENT, HUGE
 from samplesize_power.solving.roots import find_root
 
 #: Every inflation factor has settled long before this size.
 SETTLED = 1e15
-_Z95 = critical_z(0.05)
+_ROUNDING = 1 - 1e-9
 
 
 @dataclass(slots=True)
@@ -26,97 +27,116 @@ class DependentEquation:
 
     Attributes
     ----------
-    size : str
-        The argument that counts observations.
-    effective_size : callable
-        Gives a design's effective size, from a function that gives one sequence's.
-    splits : collection of str
-        Other unknowns that change the lengths of the design's sequences.
-    least_inflation : float
-        The floor under the factor.
+    counts_clusters : bool
+        Whether the formula takes `cluster_df`, and so depends on more than the effective size.
     """
 
-    equation: Equation
+    equation: Inquiry
     dependence: Dependence
-    size: str
-    effective_size: Callable[[Worth, Design], Floats]
-    splits: Collection[str]
-    least_inflation: float
+    sample: OneSample
+    counts_clusters: bool
 
     def solve(self, unknown: str, design: Design) -> Floats:
         """Return the unknown for each row, or NaN where there is no solution."""
-        if unknown == self.size:
+        if self._is_composed(unknown):
+            return self._composed(unknown).solve(unknown, design)
+        if unknown == self.sample.size:
             return self.required(self.equation.solve(unknown, design), design)
-        if unknown in self.splits:
-            return self._composed().solve(unknown, design)
-        return self._deflated(lambda d: self.equation.solve(unknown, d), design)
+        return self.deflated(partial(self.equation.solve, unknown), design)
 
     def explain(self, unknown: str, design: Design) -> str:
         """Say why one design has no solution."""
+        size = self.sample.size
         if np.isnan(self.dependence.inflation(np.float64(2), design.series)):
             return f"its series is unusable: {self.dependence.caveat(design.series)}."
-        if unknown == self.size:
+        if self._is_composed(unknown):
+            return self._composed(unknown).explain(unknown, design)
+        if unknown == size:
             return self.equation.explain(unknown, design)
-        if unknown in self.splits:
-            return self._composed().explain(unknown, design)
         deflated, legal = self._deflate(design)
         if legal:
             return self.equation.explain(unknown, deflated)
-        domain = domain_of(self.size, self.equation.rules, design)
+        if self.counts_clusters and not self._has_clusters(design):
+            return f"{size}={design.get(size):.6g} leaves a group with fewer than two clusters."
+        domain = domain_of(size, self.equation.rules, design)
         return (
-            f"{self.size}={design.get(self.size):.6g} is worth {deflated.get(self.size):.6g} "
+            f"{size}={design.get(size):.6g} is worth {deflated.get(size):.6g} "
             f"independent observations, and the method takes {domain.low:g} to {domain.high:g}."
         )
 
     def inflation(self, design: Design) -> Floats:
         """Return the factor by which a design's size overstates it."""
-        return design.get(self.size) / self._worth(self.dependence.effective, design)
+        return design.get(self.sample.size) / self._worth(self.dependence.effective, design)
 
-    def size_limit(self, design: Design, side: int) -> Floats:
-        """Return one end of a 95% range for a size solved with an estimated factor."""
-        error = self.dependence.log_error(clip(design.get(self.size), 1.0, SETTLED), design.series)
+    def log_error(self, design: Design) -> Floats | None:
+        """Return the standard error of the log of the factor, if that was estimated."""
+        size = clip(design.get(self.sample.size), 1.0, SETTLED)
+        return self.dependence.log_error(size, design.series)
+
+    def scaled_size(self, design: Design, factor: Floats) -> Floats:
+        """Return the size that would be needed if the inflation were `factor` times as large."""
         worth = self._worth(self.dependence.assured, design)
-        limit = self.required(worth * np.exp(side * _Z95 * np.asarray(error)), design)
-        return np.maximum(limit, worth * self.least_inflation)
+        return np.maximum(
+            self.required(worth * factor, design), worth * self.sample.least_inflation
+        )
 
-    def _worth(self, of: Callable[[Floats, Floats], Floats], design: Design) -> Floats:
+    def required(self, effective: Floats, design: Design) -> Floats:
+        """Return the first size from which every larger one is worth `effective`."""
+        return design.replace(needed=effective).apply(self._inflate, np.isfinite(effective))
+
+    def deflated(self, formula: Callable[[Design], Floats], design: Design) -> Floats:
+        """Evaluate a formula at a design's effective size."""
+        deflated, legal = self._deflate(design)
+        return deflated.apply(formula, legal)
+
+    def _worth(self, of: Callable[[Floats, Positions], Floats], design: Design) -> Floats:
         def sequence(nobs: Floats) -> Floats:
             known = clip(nobs, 1.0, SETTLED)
             worth = of(known, design.series) * (nobs / known)
             # However alike its values, a sample is worth one of them.
-            return clip(worth, clip(nobs, 0.0, 1.0), nobs / np.float64(self.least_inflation))
+            return clip(worth, clip(nobs, 0.0, 1.0), nobs / np.float64(self.sample.least_inflation))
 
-        return self.effective_size(sequence, design)
+        return self.sample.effective(sequence, design)
 
-    def _deflate(self, design: Design) -> tuple[Design, Floats]:
+    def _has_clusters(self, design: Design) -> Flags:
+        return self.sample.extremes(design)[0] >= 2 * design.cluster_size * _ROUNDING
+
+    def _deflate(self, design: Design) -> tuple[Design, Flags]:
         """Return the design at its effective size, and where that size is legal."""
-        domain = domain_of(self.size, self.equation.rules, design)
+        domain = domain_of(self.sample.size, self.equation.rules, design)
         worth = self._worth(self.dependence.effective, design)
         if domain.whole:
             worth = -round_up(-worth)
-        legal = (worth >= domain.low * (1 - 1e-9)) & (worth <= domain.high)
-        return design.replace(**{self.size: worth}), legal
+        legal = (worth >= domain.low * _ROUNDING) & (worth <= domain.high)
+        deflated = design.replace(**{self.sample.size: worth})
+        if self.counts_clusters:
+            clusters = self.sample.total(design) / design.cluster_size
+            df = clusters * design.cluster_share - self.sample.groups(design)
+            deflated.cluster_df, legal = clip(df, 1.0, np.inf), legal & self._has_clusters(design)
+        return deflated, legal
 
-    def _deflated(self, formula: Callable[[Design], Floats], design: Design) -> Floats:
-        deflated, legal = self._deflate(design)
-        return deflated.apply(formula, legal)
+    def _is_composed(self, unknown: str) -> bool:
+        """Return whether an unknown must be searched for through the deflation."""
+        return unknown in self.sample.splits or (
+            self.counts_clusters and unknown == self.sample.size
+        )
 
-    def _composed(self) -> Equation:
-        # Where a group comes to be worth too little, the formula ends in a step.
-        formula = partial(self._deflated, self.equation.formula)
-        return replace(self.equation, formula=formula, steps=self.splits)
+    def _composed(self, unknown: str) -> Inquiry:
+        def stepped(d: Design) -> Domain:
+            # Where a group comes to be worth too little, the formula ends in a step.
+            return domain_of(unknown, self.equation.rules, d)._replace(steps=True)
 
-    def required(self, effective: Floats, design: Design) -> Floats:
-        """Return the first size from which every larger one is worth `effective`."""
-        design = design.replace(needed=effective)
-        return design.apply(self._inflate, np.isfinite(effective))
+        formula = partial(self.deflated, self.equation.formula)
+        return replace(
+            self.equation, formula=formula, rules={**self.equation.rules, unknown: stepped}
+        )
 
     def _inflate(self, design: Design) -> Floats:
         def residual(d: Design) -> Floats:
-            setattr(d, self.size, np.exp(d.position))
+            setattr(d, self.sample.size, np.exp(d.position))
             return np.log(self._worth(self.dependence.assured, d) / d.needed)
 
-        domain = domain_of(self.size, self.equation.rules, design)
+        domain = domain_of(self.sample.size, self.equation.rules, design)
         start, low = np.log(design.needed), np.log(domain.low)
         shortfall = residual(design.replace(position=start))
         start = start - where(np.isnan(shortfall), 0.0, shortfall)

@@ -1,30 +1,46 @@
 """The grammar that every model shares.
 
 A model is a frozen dataclass that declares `_domains` and one formula for each question that it
-answers. Its fields, and the arguments of the call, reach the formula as a `Design`.
+answers. A formula names its inputs, from among the model's fields and the call's arguments.
 """
 
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field, fields
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+from dataclasses import MISSING, dataclass, field, fields
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, TypeAlias, Unpack, overload
 
 import numpy as np
 import pandas as pd
 from statsmodels.stats.power import Power
 
-from samplesize_power._types import Alternative, Array, Floats, Kind, Values
+from samplesize_power._types import (
+    Alternative,
+    Array,
+    Designs,
+    Flags,
+    Floats,
+    Kind,
+    Many,
+    OneDesign,
+    Values,
+)
 from samplesize_power.data.labels import Layout, flatten
-from samplesize_power.dependence.base import Dependence, Worth
+from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.resolve import as_dependence
+from samplesize_power.distributions.normal import Z95
 from samplesize_power.model.dependent import DependentEquation
-from samplesize_power.model.rows import Solvable, explain_rows, solve_rows
+from samplesize_power.model.hypotheses import Equivalence, Superiority
+from samplesize_power.model.inquiry import Inquiry, Question
+from samplesize_power.model.planning import make_plan
+from samplesize_power.model.rows import Solvable, solve_rows
+from samplesize_power.model.samples import OneSample
 from samplesize_power.reporting.curves import AXIS_LABELS, sweep
 from samplesize_power.reporting.plan import Plan
 from samplesize_power.reporting.plots import draw_curves
-from samplesize_power.solving.design import UNKNOWN, Design
+from samplesize_power.reporting.report import format_setting
+from samplesize_power.solving.design import UNKNOWN, Design, takes
 from samplesize_power.solving.domains import (
     ALTERNATIVES,
     POSITIVE,
@@ -38,16 +54,13 @@ from samplesize_power.solving.domains import (
     count,
     domain_of,
     read_arguments,
-    round_up,
 )
-from samplesize_power.solving.equation import Equation, slope_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Question: TypeAlias = Literal["power", "precision"]
-
+Argument: TypeAlias = Values | Alternative | None
 #: The domains that a model starts from.
 DOMAINS: dict[str, Rule] = {
     "effect_size": REAL,
@@ -58,57 +71,73 @@ DOMAINS: dict[str, Rule] = {
 _signature = cache(inspect.signature)
 
 
-@dataclass(frozen=True, eq=False)
+class Basis(NamedTuple):
+    """What a model's figures rest on.
+
+    Attributes
+    ----------
+    notes : sequence of str
+        What the formula takes for granted, and the analysis that it is for.
+    kind : {"guaranteed", "exact", "approximate"}
+        How far the figures for independent data can be relied on.
+    sampling : str
+        How the observations arise, where the model has no `dependence`.
+    """
+
+    notes: Sequence[str]
+    kind: Kind = "approximate"
+    sampling: str = "The observations are independent."
+
+
+class Chance(float):
+    """A power as a plain float, with the methods of the NumPy scalar that statsmodels gives."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(np.float64(self), name)
+
+    def round(self, decimals: int = 0) -> float:
+        """Round to some decimals."""
+        return round(float(self), decimals)
+
+
+def refusal(reason: str) -> Callable[["Model", DependenceLike], NoReturn]:
+    """Return the `_read_dependence` of a model for which dependence has no meaning."""
+
+    def refuse(self: "Model", dependence: DependenceLike) -> NoReturn:
+        raise ValueError(f"{type(self).__name__} takes no dependence: {reason}")
+
+    return refuse
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """What the models of power and of precision have in common."""
 
-    dependence: Any = field(default=None, kw_only=True)
+    dependence: DependenceLike | None = field(default=None, kw_only=True)
 
-    #: Each numeric argument and field, in the order of checking. These broadcast.
+    # What a model declares, besides its formulas. All but `_domains` and `_basis` are optional.
+
+    #: Each numeric argument and field, in the order of checking. These broadcast. A field with
+    #: two ends is listed as "name[0]" and "name[1]".
     _domains: ClassVar[Mapping[str, Rule]] = {**DOMAINS, "nobs": count(1)}
-    #: The argument that counts observations.
-    _size: ClassVar[str] = "nobs"
-    #: Other unknowns that change the sizes of the groups.
-    _splits: ClassVar[Collection[str]] = ()
-    #: Arguments for which None is a value, not a request to solve.
-    _optional: ClassVar[Collection[str]] = ()
-    #: The floor under the inflation factor.
-    _least_inflation: ClassVar[float] = 0.0
-    #: Why dependence has no meaning here, for a model that refuses it.
-    _why_no_dependence: ClassVar[str] = ""
+    #: How the observations fall into groups.
+    _sample: ClassVar[OneSample] = OneSample()
+    #: What the test sets out to show.
+    _hypothesis: ClassVar[Superiority | Equivalence] = Superiority()
+    #: A formula for the further figures that a plan shows. A `duration` is in days.
+    _extras: ClassVar[Callable[..., dict[str, Floats]]] = lambda self: {}
 
-    if TYPE_CHECKING:
-        _settings: ClassVar[dict[str, Any]]
-
-    def __post_init__(self) -> None:
-        settings = {}
-        for setting in fields(self)[1:]:
-            name, value = setting.name, getattr(self, setting.name)
-            if name in self._domains and (value is not None or setting.default is not None):
-                value, rule = deepcopy(value), self._domains[name]
-                # A domain that depends on a call's arguments is checked with them.
-                read_arguments({name: rule} if isinstance(rule, Domain) else {}, **{name: value})
-            settings[name] = value
-        # Formulas read a copy of their own, out of reach of changes to an array attribute.
-        private = {k: deepcopy(v) if k in self._domains else v for k, v in settings.items()}
-        vars(self).update(settings, _settings=private)
-        if self.dependence is None:
-            return
-        if self._why_no_dependence:
-            raise ValueError(
-                f"{type(self).__name__} takes no dependence: {self._why_no_dependence}"
-            )
-        vars(self)["dependence"] = self._read_dependence(self.dependence)
-
-    # What a model may declare besides its formulas.
-
-    def _kind(self, question: Question) -> Kind:
-        """Say how far the figures for independent data can be relied on."""
-        return "approximate"
-
-    def _assumptions(self, question: Question) -> list[str]:
-        """List what the formula takes for granted, other than independence."""
+    def _basis(self, question: Question) -> Basis:
+        """Say what the figures rest on."""
         raise NotImplementedError
+
+    def _read_dependence(self, dependence: DependenceLike) -> Dependence:
+        """Turn the user's `dependence` into a factor."""
+        return as_dependence(dependence)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         """Give a closed form or a starting point. It is checked, and refined if need be."""
@@ -118,131 +147,177 @@ class Model:
         """Solve outright where there is no root to refine, as in steps; NaN for no solution."""
         return None
 
-    def _steps(self, question: Question) -> Collection[str]:
-        """Name the unknowns in which the formula jumps."""
-        return ()
-
     def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
         """Say why one design has no solution, where the limits of the formula do not."""
         return None
 
-    def _read_dependence(self, dependence: Any) -> Dependence:
-        """Turn the user's `dependence` into a factor."""
-        return as_dependence(dependence)
+    def _confirm(self, question: Question, unknown: str, asked: Design, found: Design) -> Design:
+        """Check a plan by a dearer method than the formula, and give the one that passes."""
+        return found
 
-    def _effective_size(self, worth: Worth, d: Design) -> Floats:
-        """Give the size of the design with independent data that is as good as this one."""
-        return worth(d.get(self._size))
+    # The settings.
 
-    def _round(self, unknown: str, d: Design) -> Design:
-        """Put a design in whole units, on the side that suffices."""
-        if not domain_of(unknown, self._domains, d).counts:
-            return d
-        return d.replace(**{unknown: self._whole(d.get(unknown), unknown, d)})
+    def __post_init__(self) -> None:
+        for name, value in self._settings.items():
+            # A domain that depends on a call's arguments is checked with them.
+            if value is not None and name in self._domains:
+                rule = self._domains[name]
+                read_arguments({name: rule} if isinstance(rule, Domain) else {}, **{name: value})
+        if self.dependence is not None:
+            vars(self)["dependence"] = self._read_dependence(self.dependence)
 
-    def _whole(self, value: Floats, unknown: str, d: Design) -> Floats:
-        """Round up, or down where more of the unknown lowers the power."""
-        slope = slope_of(unknown, domain_of(unknown, self._domains, d), d)
-        return slope * round_up(slope * value)
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        """The fields. Formulas read copies, out of reach of changes to an array attribute."""
+        settings: dict[str, Any] = {}
+        for setting in fields(self)[1:]:
+            name, value = setting.name, getattr(self, setting.name)
+            is_pair = f"{name}[0]" in self._domains
+            if value is None and setting.default is not None and (is_pair or name in self._domains):
+                raise ValueError(f"{name} must be numeric, not None.")
+            if is_pair and value is not None:
+                vars(self)[name] = ends = _read_pair(name, value)
+                settings[f"{name}[0]"], settings[f"{name}[1]"] = deepcopy(ends)
+            elif name in self._domains:
+                vars(self)[name], settings[name] = deepcopy(value), deepcopy(value)
+            elif not is_pair:
+                settings[name] = value
+        return settings
 
-    def _extras(self, d: Design) -> dict[str, Floats]:
-        """Give the further figures that a plan shows, with `nobs` if the model has none."""
-        return {}
+    @cached_property
+    def _constants(self) -> tuple[dict[str, Any], dict[str, Values], dict[str, Rule]]:
+        """The settings that need no reading at a call, those that do, and the rules to check."""
+        ready, numeric, rules = {}, {}, dict(self._domains)
+        for name, value in self._settings.items():
+            if value is None or name not in rules:
+                ready[name] = value
+            elif type(value) in (int, float) and isinstance(rules[name], Domain):
+                ready[name] = np.float64(value)
+                del rules[name]
+            else:
+                numeric[name] = value
+        return ready, numeric, rules
+
+    @property
+    def _factor(self) -> Dependence:
+        """The `dependence` of a model that has one, as it was read."""
+        return vars(self)["dependence"]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_constants"}
+
+    def __repr__(self) -> str:
+        settings = sorted(fields(self), key=lambda setting: setting.name == "dependence")
+        values = ((setting, getattr(self, setting.name)) for setting in settings if setting.repr)
+        shown = [
+            f"{setting.name}={text}"
+            for setting, value in values
+            if (text := format_setting(value)) != format_setting(setting.default)
+            or setting.default is MISSING
+        ]
+        return f"{type(self).__name__}({', '.join(shown)})"
 
     # From a call to its answer.
 
-    def _formula(self, question: Question) -> tuple[str, Any]:
+    def _formula(self, question: Question) -> tuple[str, Callable[..., Floats]]:
         if question == "power":
-            return "power", self._power  # type: ignore[attr-defined]
+            return "power", getattr(self, "_power")  # noqa: B009
         tail = getattr(self, "_tail", None)
-        return ("alpha", tail) if tail else ("margin", self._margin)  # type: ignore[attr-defined]
+        return ("alpha", tail) if tail else ("margin", getattr(self, "_margin"))  # noqa: B009
+
+    def _inquiry(self, question: Question) -> Inquiry:
+        output, formula = self._formula(question)
+        return Inquiry(output, lambda d: d.call(formula), self._domains, self, question)
 
     def _equation(self, question: Question) -> Solvable:
-        equation = Equation(
-            *self._formula(question),
-            self._domains,
-            partial(self._guess, question),
-            partial(self._search, question),
-            partial(self._reason, question),
-            self._steps(question),
-        )
+        inquiry = self._inquiry(question)
         if self.dependence is None:
-            return equation
-        return DependentEquation(
-            equation,
-            self.dependence,
-            self._size,
-            self._effective_size,
-            self._splits,
-            self._least_inflation,
-        )
+            return inquiry
+        clustered = self._factor.clusters is not None
+        counts_clusters = clustered and takes(self._formula(question)[1], "cluster_df")
+        return DependentEquation(inquiry, self._factor, self._sample, counts_clusters)
 
-    def _unknown(self, question: Question, given: Mapping[str, Values]) -> str:
+    def _is_solvable(self, name: str) -> bool:
+        return name in self._domains and not getattr(self._domains[name], "optional", False)
+
+    def _unknown(self, question: Question, given: Mapping[str, Argument]) -> str:
         absent = [
-            k
-            for k, v in given.items()
-            if v is None and k in self._domains and k not in self._optional
+            name for name, value in given.items() if value is None and self._is_solvable(name)
         ]
         if len(absent) == 1:
             return absent[0]
-        names = [name for name in given if name in self._domains and name not in self._optional]
         message = (
-            f"Leave out exactly one of {', '.join(names)}, to be solved for; "
-            f"{' and '.join(absent) + ' are' if absent else 'none is'} missing."
+            f"Leave out exactly one of {', '.join(filter(self._is_solvable, given))}, to be solved "
+            f"for; {' and '.join(absent) + ' are' if absent else 'none is'} missing."
         )
         if absent and question == "power" and isinstance(self, PrecisionModel):
             message += " To estimate within a margin, with no power to reach, use solve_precision."
         raise ValueError(message)
 
-    def _design(self, given: Mapping[str, Values], *unknowns: str) -> tuple[Design, Layout]:
+    def _design(self, given: Mapping[str, Any], *unknowns: str) -> tuple[Design, Layout]:
         """Align, broadcast and check a call's arguments with the model's settings."""
-        values = {**given, **self._settings}
+        ready, settings, rules = self._constants
+        values, numeric = {**given, **ready, "series": 0}, {}
         for name, value in given.items():
-            if value is None and name in self._domains and name not in (*unknowns, *self._optional):
+            if name not in rules:
+                continue
+            if value is not None:
+                numeric[name] = value
+            elif name in unknowns:
+                values[name] = UNKNOWN
+            elif self._is_solvable(name):
                 raise ValueError(f"{name} must be numeric, not None.")
         if "alternative" in values:
             if isinstance(side := values["alternative"], str) and side == "2s":
                 values["alternative"] = "two-sided"  # statsmodels' short form
             check_choice("alternative", values["alternative"], ALTERNATIVES)
-        numeric = {k: v for k, v in values.items() if v is not None and k in self._domains}
-        several = self.dependence is not None and self.dependence.shape
-        if several:
-            positions, labels = np.arange(*several), self.dependence.labels
+        numeric |= settings
+        if self.dependence is not None and self._factor.shape:
+            positions, labels = np.arange(*self._factor.shape), self._factor.labels
             numeric["dependence"] = positions if labels is None else pd.Series(positions, labels)
         flat, layout = flatten(numeric)
-        values["series"] = flat.pop("dependence").astype(int) if several else 0
         design = Design(**values | flat)
-        for name in unknowns:
-            setattr(design, name, UNKNOWN)
-        check_design(design, self._domains)
+        if "dependence" in flat:
+            design.series = vars(design).pop("dependence").astype(int)
+        if self.dependence is not None and (clusters := self._factor.clusters) is not None:
+            design.cluster_size, design.cluster_share = (part[design.series] for part in clusters)
+        check_design(design, rules)
         return design, layout
 
     @np.errstate(all="ignore")
-    def _answer(self, question: Question, **given: Values) -> Values:
+    def _answer(self, question: Question, **given: Argument) -> float | Many:
         """Solve for the argument that is None. Every public solver ends here."""
         unknown = self._unknown(question, given)
         design, layout = self._design(given, unknown)
         value = solve_rows(self._equation(question), unknown, design, layout)
         if domain_of(unknown, self._domains, design).whole:
             value = as_integers(value)
+        if unknown == "power" and not layout.shape:
+            return Chance(value)
         return layout.restore(value, unknown)
 
-    def _bind(self, question: Question, arguments: Mapping[str, Values]) -> dict[str, Values]:
+    def _bind(self, question: Question, arguments: Mapping[str, Any]) -> dict[str, Argument]:
         """Complete keywords with the defaults of the question's solver."""
         if not hasattr(self, f"solve_{question}"):
             raise TypeError(f"{type(self).__name__} has no solve_{question}.")
         solver = getattr(type(self), f"solve_{question}")
         defaults = {name: p.default for name, p in _signature(solver).parameters.items()}
         del defaults["self"]
-        if extra := [k for k in arguments if k not in defaults and k not in self._optional]:
+        optional = [name for name in self._domains if not self._is_solvable(name)]
+        if extra := [name for name in arguments if name not in (*defaults, *optional)]:
             raise TypeError(
                 f"For {question}, {type(self).__name__} takes {', '.join(defaults)}, "
                 f"but not {', '.join(extra)}."
             )
         return {**defaults, **arguments}
 
-    @np.errstate(all="ignore")
-    def plan(self, **quantities: Values) -> Plan:
+    # Plans.
+
+    @overload
+    def plan(self, **quantities: Unpack[OneDesign]) -> Plan[int, float]: ...
+    @overload
+    def plan(self, **quantities: Unpack[Designs]) -> Plan[Many, Many]: ...
+    def plan(self, **quantities: Any) -> Plan[Any, Any]:
         """Solve a design in whole observations, and report what the answer rests on.
 
         Parameters
@@ -254,60 +329,37 @@ class Model:
         -------
         Plan
             Each quantity, the power or margin reached, the assumptions and each row's reason.
+
+        Examples
+        --------
+        >>> from samplesize_power import TTestPower
+        >>> TTestPower().plan(effect_size=0.5, alpha=0.05, power=0.8).nobs
+        34
         """
         stated = {name for name, value in quantities.items() if value is not None}
         asks_power = "margin" not in stated and stated & {"effect_size", "power"}
         precise = isinstance(self, PrecisionModel) and not asks_power
         question: Question = "precision" if precise else "power"
-        given = self._bind(question, quantities)
-        unknown = self._unknown(question, given)
-        asked, layout = self._design(given, unknown)
+        return make_plan(self, question, self._bind(question, quantities))
+
+    def _size_range(self, question: Question, d: Design, solved: Flags) -> list[Floats]:
+        """Return the ends of a 95% range for a solved size, if it rests on an estimate."""
         equation = self._equation(question)
+        if not isinstance(equation, DependentEquation) or (error := equation.log_error(d)) is None:
+            return []
+        ends = (d.replace(factor=np.exp(side * Z95 * error)) for side in (-1, 1))
+        return [end.apply(lambda e: equation.scaled_size(e, e.factor), solved) for end in ends]
 
-        counted = domain_of(unknown, self._domains, asked).counts
-        design = asked if counted else self._round(unknown, asked)
-        value = solve_rows(equation, unknown, design, layout)
-        reasons = explain_rows(equation, unknown, design, value)
-        design, solved = design.replace(**{unknown: value}), ~np.isnan(value)
-        columns = {name: asked.get(name) for name in given if asked.get(name) is not None}
-        if counted:
-            design = self._round(unknown, design)
-            goal = "margin" if precise else "power"
-            columns[goal] = design.apply(partial(equation.solve, goal), solved)
-        columns[unknown] = design.get(unknown)
-        columns |= self._extras(design) | self._inflation_columns(equation, unknown, design)
-        counts = [
-            name
-            for name in columns
-            if "nobs" in name or name.startswith("n_") or (counted and name == unknown)
-        ]
-        columns |= {name: as_integers(columns[name]) for name in counts}
+    def _test_notes(self, question: Question) -> list[str]:
+        return []
 
-        kind = self._kind(question) if self.dependence is None else "approximate"
-        assumptions = (*self._assumptions(question), *self._dependence_notes())
-        return Plan(type(self).__name__, unknown, kind, assumptions, columns, reasons, layout)
-
-    def _inflation_columns(
-        self, equation: Solvable, unknown: str, design: Design
-    ) -> dict[str, Floats]:
-        if isinstance(equation, Equation):
-            return {"inflation": np.float64(1)}
-        solved = ~np.isnan(design.get(unknown)) & design.is_complete(unknown)
-        columns = {"inflation": design.apply(equation.inflation, solved)}
-        if unknown == self._size and self.dependence.log_error(np.float64(2), 0) is not None:
-            for name, side in ("nobs_low", -1), ("nobs_high", 1):
-                limit = design.apply(partial(equation.size_limit, side=side), solved)
-                rounded = self._round(unknown, design.replace(**{unknown: limit}))
-                columns[name] = self._extras(rounded).get("nobs", rounded.get(unknown))
-        return columns
-
-    def _dependence_notes(self) -> list[str]:
+    def _sampling_notes(self, basis: Basis) -> list[str]:
         if self.dependence is None:
-            return ["The observations are independent."]
-        return [self.dependence.description, *self.dependence.caveats()]
+            return [basis.sampling, *self._sample.notes]
+        return [self._factor.description, *self._factor.caveats(), *self._sample.notes]
 
     def _plot(
-        self, question: Question, given: dict[str, Values], along: str, named: str, **style: Any
+        self, question: Question, given: dict[str, Any], along: str, named: str, **style: Any
     ) -> "Figure":
         """Plot the unknown along one argument, with a curve for each value of the others."""
         given = self._bind(question, given)
@@ -316,7 +368,7 @@ class Model:
         unknown = self._unknown(question, given)
 
         @np.errstate(all="ignore")
-        def solve(arguments: dict[str, Values]) -> Array:
+        def solve(arguments: dict[str, Any]) -> Array:
             x, lines = arguments[along], []
             design = self._design(arguments | {along: None}, along, unknown)[0]
             for d in map(design.take, range(design.n_rows() or 1)):
@@ -332,74 +384,31 @@ class Model:
         return draw_curves(curves, AXIS_LABELS[along], AXIS_LABELS[unknown], **style)
 
 
-@dataclass(frozen=True, eq=False)
+def _read_pair(name: str, pair: Any) -> tuple[Values, Values]:
+    try:
+        low, high = deepcopy(pair)
+    except (TypeError, ValueError):
+        low = high = None
+    if low is None or high is None:
+        raise ValueError(f"{name} must be a pair of numbers (low, high), not {pair!r}.")
+    return low, high
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class PowerModel(Model, Power):
     """A model that declares `_power`: the chance that its test detects an effect."""
 
+    _power: ClassVar[Callable[..., Floats]]
+    #: Whether the test's statistic is close to normal, so that it can be looked at on the way.
+    _near_normal: ClassVar[bool] = False
+
     def __init_subclass__(cls) -> None:
-        foreign = not cls.__module__.startswith(f"{__package__}.")
+        foreign = not cls.__module__.startswith(f"{__name__.partition('.')[0]}.")
         if foreign and "power" in vars(cls) and not vars(cls).keys() & {"_power", "solve_power"}:
             raise TypeError(
                 f"{cls.__name__} overrides power, which solve_power does not call and would "
                 "silently contradict. Override the formula, _power, instead."
             )
-
-    def _power(self, d: Design) -> Floats:
-        raise NotImplementedError
-
-    def power(
-        self,
-        effect_size: Values,
-        nobs: Values,
-        alpha: Values,
-        alternative: Alternative = "two-sided",
-    ) -> Values:
-        """Return the power of a design. The arguments are those of `solve_power`."""
-        return self.solve_power(effect_size, nobs, alpha, None, alternative)
-
-    def solve_power(
-        self,
-        effect_size: Values | None = None,
-        nobs: Values | None = None,
-        alpha: Values | None = None,
-        power: Values | None = None,
-        alternative: Alternative = "two-sided",
-    ) -> Values:
-        """Solve for the one of effect size, sample size, alpha and power that is None.
-
-        Parameters
-        ----------
-        effect_size : float or array_like, optional
-            The effect to detect, in the units that the class states.
-        nobs : float or array_like, optional
-            The number of observations.
-        alpha : float or array_like, optional
-            The significance level.
-        power : float or array_like, optional
-            The chance of detecting the effect.
-        alternative : {"two-sided", "larger", "smaller"}
-            The side of the null on which the test looks. A solved effect lies above the null,
-            or below it under ``"smaller"``, unless a one-sided power under alpha is asked for.
-
-        Returns
-        -------
-        float or array_like
-            The unknown, shaped and labelled like the arguments. Rows with no solution are NaN,
-            with one `NoSolutionWarning`.
-
-        Raises
-        ------
-        NoSolutionError
-            If a scalar call has no solution.
-        """
-        return self._answer(
-            "power",
-            effect_size=effect_size,
-            nobs=nobs,
-            alpha=alpha,
-            power=power,
-            alternative=alternative,
-        )
 
     def plot_power(
         self,
@@ -410,7 +419,7 @@ class PowerModel(Model, Power):
         ax: "Axes | None" = None,
         title: str | None = None,
         plt_kwds: Mapping[str, Any] | None = None,
-        **kwds: Values,
+        **kwds: Argument,
     ) -> "Figure":
         """Plot power along one argument, with a curve for each value of the others.
 
@@ -432,48 +441,31 @@ class PowerModel(Model, Power):
         Returns
         -------
         matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> from samplesize_power import TTestPower
+        >>> figure = TTestPower().plot_power(nobs=range(5, 100), effect_size=[0.3, 0.5])
         """
         effects = dict.fromkeys(["effect_size", "effect size", "es"], "effect_size")
-        axes = {"nobs": self._size, self._size: self._size, **effects, "alpha": "alpha"}
+        axes = {
+            "nobs": self._sample.size,
+            self._sample.size: self._sample.size,
+            **effects,
+            "alpha": "alpha",
+        }
         check_choice("dep_var", dep_var, axes)
-        given = {"effect_size": effect_size, self._size: nobs, "alpha": alpha, **kwds}
-        named = "effect_size" if axes[dep_var] == self._size else self._size
+        given = {"effect_size": effect_size, self._sample.size: nobs, "alpha": alpha, **kwds}
+        named = "effect_size" if axes[dep_var] == self._sample.size else self._sample.size
         title = "Power of Test" if title is None else title
         return self._plot(
             "power", given, axes[dep_var], named, ax=ax, title=title, plt_kwds=plt_kwds
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class PrecisionModel(Model):
     """A model that declares `_margin`, or else `_tail`: the chance of missing by more."""
-
-    def solve_precision(
-        self, margin: Values | None = None, nobs: Values | None = None, alpha: Values | None = None
-    ) -> Values:
-        """Solve for the one of margin, sample size and alpha that is None.
-
-        Parameters
-        ----------
-        margin : float or array_like, optional
-            The half-width within which the estimate is to lie.
-        nobs : float or array_like, optional
-            The number of observations.
-        alpha : float or array_like, optional
-            The chance of missing by more than the margin.
-
-        Returns
-        -------
-        float or array_like
-            The unknown, shaped and labelled like the arguments. Rows with no solution are NaN,
-            with one `NoSolutionWarning`.
-
-        Raises
-        ------
-        NoSolutionError
-            If a scalar call has no solution.
-        """
-        return self._answer("precision", margin=margin, nobs=nobs, alpha=alpha)
 
     def plot_precision(
         self,
@@ -484,7 +476,7 @@ class PrecisionModel(Model):
         ax: "Axes | None" = None,
         title: str | None = None,
         plt_kwds: Mapping[str, Any] | None = None,
-        **kwds: Values,
+        **kwds: Argument,
     ) -> "Figure":
         """Plot whichever of `margin` and `nobs` is left out, or alpha if both are given.
 
@@ -506,12 +498,17 @@ class PrecisionModel(Model):
         Returns
         -------
         matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> from samplesize_power import HoeffdingPower
+        >>> figure = HoeffdingPower().plot_precision(nobs=range(50, 1000))
         """
-        axes = {"nobs": self._size, "margin": "margin", "alpha": "alpha"}
+        axes = {"nobs": self._sample.size, "margin": "margin", "alpha": "alpha"}
         check_choice("dep_var", dep_var, axes)
         if nobs is not None and margin is not None and dep_var != "alpha":
             alpha = None
-        given, along = {"margin": margin, self._size: nobs, "alpha": alpha}, axes[dep_var]
+        given, along = {"margin": margin, self._sample.size: nobs, "alpha": alpha}, axes[dep_var]
         named = next((k for k, v in given.items() if v is not None and k != along), along)
         title = "Precision of Estimate" if title is None else title
         return self._plot(

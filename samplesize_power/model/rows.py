@@ -9,10 +9,10 @@ from samplesize_power._types import Floats
 from samplesize_power.data.labels import Layout
 from samplesize_power.exceptions import NoSolutionError, NoSolutionWarning, warn
 from samplesize_power.model.dependent import DependentEquation
+from samplesize_power.model.inquiry import Inquiry
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.equation import Equation
 
-Solvable: TypeAlias = Equation | DependentEquation
+Solvable: TypeAlias = Inquiry | DependentEquation
 
 
 def solve_rows(equation: Solvable, unknown: str, design: Design, layout: Layout) -> Floats:

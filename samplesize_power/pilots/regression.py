@@ -6,12 +6,18 @@ from typing import Any, ClassVar
 import numpy as np
 
 from samplesize_power._types import Array, Floats
-from samplesize_power.dependence.base import Worth
+from samplesize_power.dependence.base import DependenceLike
 from samplesize_power.dependence.resolve import as_dependence
-from samplesize_power.distributions.noncentral import ALPHA, INFINITE_DF, critical_t, t_power
+from samplesize_power.distributions.noncentral import INFINITE_DF
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
-from samplesize_power.model.grammar import DOMAINS, PowerModel, PrecisionModel, Question
-from samplesize_power.model.student import t_guess
+from samplesize_power.model.estimate import (
+    EstimateModel,
+    OneGroupModel,
+    Sampling,
+)
+from samplesize_power.model.grammar import Basis
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.samples import OneSample, Resize
 from samplesize_power.pilots.fitted import Coefficient
 from samplesize_power.pilots.glm_signal import signal_curve
 from samplesize_power.solving.design import Design
@@ -22,8 +28,18 @@ from samplesize_power.solving.elementwise import clip
 FEWEST_CLUSTERS = 10
 
 
+class _Rows(OneSample):
+    def effective(self, worth: Resize, d: Design) -> Floats:
+        return worth(d.nobs - d.n_params) + d.n_params
+
+    def round(self, solved: str | None, whole: Resize, d: Design) -> Design:
+        if solved and d.rows_a_cluster:
+            d = d.replace(nobs=d.rows_a_cluster * round_up(d.nobs / d.rows_a_cluster))
+        return super().round(solved, whole, d)
+
+
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class RegressionPower(PowerModel, PrecisionModel):
+class RegressionPower(OneGroupModel):
     """Power and precision for one coefficient, from a regression fitted to a pilot.
 
     The effect size and the margin are in the coefficient's units. The effect is always the one
@@ -58,16 +74,19 @@ class RegressionPower(PowerModel, PrecisionModel):
     unit_std: float
     #: Whether inference is by t, with degrees of freedom from the clusters if there are any.
     use_t: bool
-    cluster_size: float | None
+    rows_a_cluster: float | None
     least_nobs: float
     #: Whether the regressor is time itself, whose range grows with the record.
     is_trend: bool
     covariance: str
     signal: tuple[Array, Array] | None
 
-    _domains: ClassVar = {**DOMAINS, "alpha": ALPHA, "nobs": lambda d: count(d.least_nobs)}
+    _domains: ClassVar = {**EstimateModel._domains, "nobs": lambda least_nobs: count(least_nobs)}
+    _sample: ClassVar = _Rows()
 
-    def __init__(self, results: Any, term: str | int, *, dependence: Any = None) -> None:
+    def __init__(
+        self, results: Any, term: str | int, *, dependence: DependenceLike | None = None
+    ) -> None:
         coefficient = Coefficient(results, term)
         nobs = coefficient.nobs
         if dependence is None and coefficient.influence is not None:
@@ -92,7 +111,7 @@ class RegressionPower(PowerModel, PrecisionModel):
             n_params=coefficient.n_params,
             unit_std=coefficient.std_error * np.sqrt(results.df_resid),
             use_t=bool(results.use_t or size),
-            cluster_size=size,
+            rows_a_cluster=size,
             least_nobs=max(coefficient.n_params + 1, least),
             is_trend=is_trend,
             covariance="sandwich" if results.cov_type == "nonrobust" else results.cov_type,
@@ -111,48 +130,29 @@ class RegressionPower(PowerModel, PrecisionModel):
         """Return the pilot's size on the scale of `d.nobs`, which is an effective size."""
         if self.dependence is None:
             return self.pilot_nobs
-        return self._effective_size(
+        return self._sample.effective(
             lambda n: self.dependence.effective(n, d.series),
             d.replace(nobs=np.float64(self.pilot_nobs)),
         )
 
     def _df(self, d: Design) -> Floats:
-        df = d.nobs / self.cluster_size - 1 if self.cluster_size else d.nobs - self.n_params
+        df = d.nobs / self.rows_a_cluster - 1 if self.rows_a_cluster else d.nobs - self.n_params
         return clip(df, 1.0, INFINITE_DF) if self.use_t else INFINITE_DF
 
     def _signal(self, effect: Floats) -> Floats:
         return effect if self.signal is None else np.interp(effect, *self.signal)
 
-    def _power(self, d: Design) -> Floats:
-        shift = self._signal(d.effect_size) / self._std_error(d)
-        return t_power(shift, self._df(d), d.alpha, d.alternative)
-
-    def _margin(self, d: Design) -> Floats:
-        return critical_t(d.alpha / 2, self._df(d)) * self._std_error(d)
-
-    def _guess(self, question: Question, unknown: str, d: Design) -> Floats:
-        name = "effect_size" if question == "power" else "margin"
-        size = self._signal(d.effect_size) if question == "power" else d.margin
-        standard = d.replace(nobs=d.nobs - self.n_params, **{name: size / self.unit_std})
-        guess = t_guess(question, unknown, standard, self._df(d))
-        if unknown == "nobs":
-            return guess + self.n_params
-        return guess if unknown == "alpha" else guess * self.unit_std
-
-    def _effective_size(self, worth: Worth, d: Design) -> Floats:
-        return worth(d.nobs - self.n_params) + self.n_params
+    def _sampling(self, d: Design, effect_size: Floats = 0.0) -> Sampling:
+        return Sampling(self._std_error(d), self._df(d), distance=self._signal(effect_size))
 
     def _extras(self, d: Design) -> dict[str, Floats]:
         more = np.maximum(d.nobs - self.pilot_nobs, 0)
-        clusters = {"n_clusters": np.round(d.nobs / self.cluster_size)} if self.cluster_size else {}
+        clusters = (
+            {"n_clusters": np.round(d.nobs / self.rows_a_cluster)} if self.rows_a_cluster else {}
+        )
         return {"pilot_nobs": np.float64(self.pilot_nobs), "additional_nobs": more, **clusters}
 
-    def _round(self, unknown: str, d: Design) -> Design:
-        if unknown == "nobs" and self.cluster_size:
-            d = d.replace(nobs=self.cluster_size * round_up(d.nobs / self.cluster_size))
-        return super()._round(unknown, d)
-
-    def _assumptions(self, question: Question) -> list[str]:
+    def _basis(self, question: Question) -> Basis:
         notes = [
             f"Further data resemble the pilot's, and the model for {self.term!r} stays the same.",
             f"The standard error starts from the pilot's {self.covariance} covariance. The final "
@@ -166,12 +166,7 @@ class RegressionPower(PowerModel, PrecisionModel):
                 "The variance is taken at the stated effect. Effects outside "
                 f"[{low:.3g}, {high:.3g}] count as these ends, past which Wald tests gain nothing."
             )
-        return notes
-
-    def _dependence_notes(self) -> list[str]:
-        if self.dependence is None:
-            return ["Dependence is allowed for by the fitted covariance alone."]
-        return super()._dependence_notes()
+        return Basis(notes, sampling="Dependence is allowed for by the fitted covariance alone.")
 
 
 def _serial_dependence(coefficient: Coefficient) -> Any:

@@ -1,19 +1,23 @@
 """Any test, by simulation."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import KW_ONLY, InitVar, dataclass
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from samplesize_power._types import Array, Floats
+from samplesize_power._types import Array, Floats, Many, broadcasts
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
-from samplesize_power.model.grammar import DOMAINS, PowerModel, Question
+from samplesize_power.model.grammar import DOMAINS, Basis, refusal
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.signatures import (
+    SolvesOneSample,
+)
 from samplesize_power.pilots.resampling import Resampler
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import count, read_number
+from samplesize_power.solving.domains import Domain, count, read_number
 from samplesize_power.solving.noisy_search import noisy_root
 
 MOST_NOBS = 10**6
@@ -25,8 +29,8 @@ _RUNS_A_TASK = 100
 _REMEMBERED = 64
 
 
-@dataclass(frozen=True, eq=False)
-class SimulatedPower(PowerModel):
+@dataclass(frozen=True, eq=False, repr=False)
+class SimulatedPower(SolvesOneSample):
     """The power of any test, on data resampled from a pilot or drawn by a function.
 
     Sizes are whole numbers up to a million. A plan adds `power_low` and `power_high`, a 95%
@@ -77,8 +81,12 @@ class SimulatedPower(PowerModel):
     n_jobs: int | None = None
     progress: bool = True
 
-    _why_no_dependence: ClassVar = "put it in the samples, with block= or generate=."
-    _domains: ClassVar = {**DOMAINS, "nobs": count(2, MOST_NOBS, whole=True)}
+    _read_dependence = refusal("put it in the samples, with block= or generate=.")
+    _domains: ClassVar = {
+        **DOMAINS,
+        "alpha": Domain(0, 1, steps=True),
+        "nobs": count(2, MOST_NOBS, whole=True),
+    }
 
     def __post_init__(self, data: Any, block: int | None) -> None:
         if (data is None) == (self.generate is None):
@@ -98,18 +106,20 @@ class SimulatedPower(PowerModel):
         has_effect = "effect_size" in parameters
         # Runs are deterministic, so remembering them changes no result.
         self.__dict__.update(generate=generate, _runs={})
-        self.__dict__["_optional"] = () if has_effect else ("effect_size",)
+        if not has_effect:
+            vars(self)["_domains"] = {**self._domains, "effect_size": Domain(optional=True)}
         super().__post_init__()
 
+    @broadcasts
     def power(
         self,
         effect_size: Any = None,
         nobs: Any = None,
         alpha: Any = None,
         alternative: Any = "two-sided",
-    ) -> Any:
+    ) -> float | Many:
         """Return the share of samples that the test rejects. See `solve_power`."""
-        return super().power(effect_size, nobs, alpha, alternative)
+        return self.solve_power(effect_size, nobs, alpha, None, alternative)
 
     def _power(self, d: Design) -> Floats:
         return d.each(self._rejection_rate)
@@ -125,7 +135,7 @@ class SimulatedPower(PowerModel):
         from joblib import Parallel, delayed
         from tqdm import tqdm
 
-        if self._optional and d.effect_size is not None:
+        if not self._is_solvable("effect_size") and d.effect_size is not None:
             raise ValueError(
                 "effect_size cannot be set here, since the samples hold their own. Leave it out, "
                 "or give generate= a function with a parameter effect_size."
@@ -134,7 +144,7 @@ class SimulatedPower(PowerModel):
         key, runs = (d.effect_size, d.nobs, d.alternative, n_sims), self.__dict__["_runs"]
         if (pvalues := runs.get(key)) is not None:
             return pvalues
-        effect = {} if self._optional else {"effect_size": float(d.effect_size)}
+        effect = {} if d.effect_size is None else {"effect_size": float(d.effect_size)}
         draw = partial(self.generate, nobs=int(d.nobs), **effect)
         side = {} if d.alternative == "two-sided" else {"alternative": d.alternative}
         tasks = [
@@ -180,9 +190,6 @@ class SimulatedPower(PowerModel):
         )
         return side * effect if effect > _LEAST_EFFECT else np.nan
 
-    def _steps(self, question: Question) -> Collection[str]:
-        return ("alpha",)
-
     def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
         if unknown == "alpha":
             return None
@@ -196,11 +203,11 @@ class SimulatedPower(PowerModel):
         low, high = proportion_confint(power * self.n_sims, self.n_sims, method="beta")
         return {"power_low": np.asarray(low), "power_high": np.asarray(high)}
 
-    def _assumptions(self, question: Question) -> list[str]:
-        return [f"Each power is the share of {self.n_sims:,} samples (seed {self.seed}) rejected."]
-
-    def _dependence_notes(self) -> list[str]:
-        return ["The study's data arise as the simulated samples do."]
+    def _basis(self, question: Question) -> Basis:
+        return Basis(
+            [f"Each power is the share of {self.n_sims:,} samples (seed {self.seed}) rejected."],
+            sampling="The study's data arise as the simulated samples do.",
+        )
 
 
 def _simulate(draw: Callable, test: Callable, seed: list[int], n_sims: int) -> Array:

@@ -1,13 +1,19 @@
 """The answer to a planning question, with all that it rests on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from samplesize_power._types import Floats, Kind, Values
+from samplesize_power._types import Alternative, Floats, Kind, Values
 from samplesize_power.data.labels import Layout
-from samplesize_power.reporting.report import Report, Reportable
+from samplesize_power.reporting.report import Report, Reportable, format_days
+from samplesize_power.solving.domains import POSITIVE, Domain, as_integers, read_arguments, round_up
+
+Count = TypeVar("Count")
+Real = TypeVar("Real")
 
 _SHOWN_REASONS = 5
 _MEANINGS = {
@@ -15,10 +21,50 @@ _MEANINGS = {
     "exact": "The figure is exact, for data as assumed below.",
     "approximate": "The figure is approximate: it rests on an approximation or an estimate.",
 }
+_ENROLMENT = {"dropout": Domain(0, 1, "[)"), "per_day": POSITIVE}
+_MICROSECONDS_A_DAY = 86_400e6
+
+
+class _Quantities(Generic[Count, Real]):
+    """What plans may have, listed so that a type checker can tell a misspelt name."""
+
+    nobs: Count
+    nobs1: Count
+    nobs2: Count
+    nobs_low: Count
+    nobs_high: Count
+    nobs_per_group: Count
+    n_clusters: Count
+    n_events: Count
+    pilot_nobs: Count
+    additional_nobs: Count
+    days: Count
+    k_groups: Count
+    n_bins: Count
+    vc_dim: Count
+    df_num: Count
+    df_denom: Count
+    effect_size: Real
+    margin: Real
+    alpha: Real
+    power: Real
+    ratio: Real
+    inflation: Real
+    df: Real
+    ddof: Real
+    ncc: Real
+    power_low: Real
+    power_high: Real
+    gap: Real
+    regret: Real
+    dropout: Real
+    per_day: Real
+    alternative: Alternative
+    duration: pd.Timedelta
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Plan(Reportable):
+class Plan(Reportable, _Quantities[Count, Real]):
     """A solved design in whole observations, as a model's ``plan`` returns it.
 
     Every quantity of the question is an attribute, shaped and labelled like the arguments.
@@ -32,12 +78,24 @@ class Plan(Reportable):
         The one that the question has, as reached at `nobs`.
     inflation : float or array_like
         The factor by which `nobs` overstates the sample; 1 without dependence.
+    n_clusters : int or array_like
+        The clusters in all groups together, for a plan from clusters.
+    duration : Timedelta or array_like
+        The calendar time that the observations take, closures included, if the pilot has times.
+        Two groups are taken to run side by side.
     solved_for : str
         The name of the unknown.
     kind : {"guaranteed", "exact", "approximate"}
         How far the figure can be relied on.
     assumptions : tuple of str
         What the figure takes for granted.
+
+    Examples
+    --------
+    >>> from samplesize_power import TTestIndPower
+    >>> plan = TTestIndPower().plan(effect_size=0.5, alpha=0.05, power=0.8)
+    >>> plan.nobs1, plan.nobs, round(plan.power, 3)
+    (64, 128, 0.801)
     """
 
     model: str
@@ -45,31 +103,97 @@ class Plan(Reportable):
     kind: Kind
     assumptions: tuple[str, ...]
     _columns: dict[str, Floats]
-    _reasons: Floats
+    _reasons: str | NDArray[np.object_]
     _layout: Layout
 
-    def __getattr__(self, name: str) -> Values:
-        columns = self.__dict__.get("_columns", {})
-        if name not in columns:
-            raise AttributeError(f"This plan has no {name!r}. It has {', '.join(columns)}.")
-        return self._layout.restore(columns[name], name)
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            columns = self.__dict__.get("_columns", {})
+            if name not in columns:
+                raise AttributeError(f"This plan has no {name!r}. It has {', '.join(columns)}.")
+            if name != "duration":
+                return self._layout.restore(columns[name], name)
+            time = _as_time(columns[name])
+            return self._layout.restore(time, name) if self._layout.shape else pd.Timedelta(time)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._columns]
 
     @property
-    def nobs_range(self) -> tuple[Values, Values] | None:
-        """A 95% range for a solved `nobs` where dependence was estimated, and otherwise None."""
+    def nobs_range(self) -> tuple[Count, Count] | None:
+        """A 95% range for a solved `nobs` that rests on an estimate, and otherwise None."""
         return (self.nobs_low, self.nobs_high) if "nobs_low" in self._columns else None
 
     @property
-    def reason(self) -> Values:
+    def reason(self) -> str | NDArray[np.object_] | pd.Series | pd.DataFrame:
         """Why each row has no solution; an empty string where it has one."""
         return self._layout.restore(self._reasons, "reason")
 
+    def enrolment(self, dropout: Values = 0, per_day: Values | None = None) -> Self:
+        """Return how many to enrol so that the planned number are left, and the days that takes.
+
+        Parameters
+        ----------
+        dropout : float or array_like
+            The share of those enrolled who give no outcome, for reasons unrelated to it.
+        per_day : float or array_like, optional
+            The number enrolled a day, in all groups together.
+
+        Returns
+        -------
+        Plan
+            With the `nobs` to enrol, `nobs1` and `nobs2` if there are two groups, and the whole
+            `days` if `per_day` is given.
+
+        Examples
+        --------
+        >>> from samplesize_power import TTestIndPower
+        >>> plan = TTestIndPower().plan(effect_size=0.5, alpha=0.05, power=0.8)
+        >>> enrol = plan.enrolment(dropout=0.2, per_day=25)
+        >>> enrol.nobs1, enrol.nobs, enrol.days
+        (80, 160, 7)
+        """
+        rates = {"dropout": dropout} | ({} if per_day is None else {"per_day": per_day})
+        rows = self._layout.restore(np.arange(np.prod(self._layout.shape, dtype=int)))
+        d, layout = read_arguments(_ENROLMENT, plan=rows if self._layout.shape else 0, **rates)
+        row = np.asarray(d.plan, int)
+        planned = {
+            name: np.ravel(size)[row] if np.ndim(size) else size
+            for name, size in self._columns.items()
+            if name in ("nobs1", "nobs2", "nobs_per_group", "nobs", "nobs_low", "nobs_high")
+        }
+        sizes = {name: round_up(size / (1 - d.dropout)) for name, size in planned.items()}
+        if "nobs2" in sizes:
+            sizes["nobs"] = sizes["nobs1"] + sizes["nobs2"]
+        elif "nobs_per_group" in sizes:
+            groups = np.round(planned["nobs"] / planned["nobs_per_group"])
+            sizes["nobs"] = groups * sizes["nobs_per_group"]
+        if per_day is not None:
+            sizes["days"] = round_up(sizes["nobs"] / d.per_day)
+        columns = {name: d.get(name) for name in rates}
+        columns |= {name: as_integers(size) for name, size in sizes.items()}
+        note = "Dropping out is unrelated to the outcome, and as common in every group."
+        return replace(
+            self,
+            solved_for="enrolment",
+            assumptions=(*self.assumptions, note),
+            _columns=columns,
+            _reasons=np.ravel(self._reasons)[row] if self._layout.shape else "",
+            _layout=layout,
+        )
+
     def to_frame(self) -> pd.DataFrame:
-        """Return one row for each design."""
-        columns = {**self._columns, "kind": self.kind, "reason": self._reasons}
+        """Tabulate the plan.
+
+        Returns
+        -------
+        DataFrame
+            One row for each design.
+        """
+        columns: dict[str, object] = {**self._columns, "kind": self.kind, "reason": self._reasons}
+        if "duration" in columns:
+            columns["duration"] = _as_time(self._columns["duration"])
         return pd.DataFrame(columns, index=self._layout.row_labels())
 
     def _report(self) -> Report:
@@ -79,7 +203,17 @@ class Plan(Reportable):
         notes += [f"Row {row!r}: {reason}" for row, reason in failed.head(_SHOWN_REASONS).items()]
         if len(failed) > _SHOWN_REASONS:
             notes.append(f"{len(failed):,} rows in all have no answer; see the plan's reason.")
-        hidden = ["kind", "inflation"] if np.all(frame["inflation"] == 1) else ["kind"]
+        if "duration" in frame:
+            days = np.broadcast_to(self._columns["duration"], len(frame))
+            frame["duration"] = list(map(format_days, days))
+        hidden = ["kind", "inflation"] if np.all(frame.get("inflation") == 1) else ["kind"]
         table = frame.drop(columns=hidden)
         title = f"{self.model}: plan for {self.solved_for}"
         return Report(title, table if self._layout.shape else table.astype(object).iloc[0], notes)
+
+
+@np.errstate(invalid="ignore")
+def _as_time(days: Floats) -> np.timedelta64 | NDArray[np.timedelta64]:
+    """Count in microseconds, which reach 292,000 years where nanoseconds reach 292."""
+    ticks = np.round(np.asarray(days) * _MICROSECONDS_A_DAY)
+    return np.where(ticks < 2.0**63, ticks, np.nan).astype("m8[us]")[()]

@@ -1,5 +1,6 @@
 """One description of a result, behind its text and its notebook display."""
 
+import reprlib
 import textwrap
 from collections.abc import Callable, Sequence
 from html import escape
@@ -9,6 +10,10 @@ import pandas as pd
 
 #: Longer tables are shown by their first and last rows.
 MAX_ROWS = 40
+_DAYS = {"years": 365.2425, "days": 1.0, "hours": 1 / 24, "minutes": 1 / 1440}
+_SECOND = "seconds", 1 / 86400
+_SHORT = reprlib.Repr()
+_SHORT.maxother = _SHORT.maxstring = 60
 
 
 def format_value(value: object) -> str:
@@ -16,6 +21,23 @@ def format_value(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "" if value is None else str(value)
     return f"{value:,.0f}" if abs(value) < 1e15 and value % 1 == 0 else f"{value:.6g}"
+
+
+def format_days(days: float) -> str:
+    """Write a length of time in the largest unit of which it has two or more."""
+    unit, length = next((pair for pair in _DAYS.items() if days >= 2 * pair[1]), _SECOND)
+    return "" if days != days else f"{format_value(float(f'{days / length:.4g}'))} {unit}"
+
+
+def format_setting(value: object) -> str:
+    """Write a model's setting on one line: in full if it is short, and else by its kind."""
+    if isinstance(value, tuple) and len(value) == 2:
+        return f"({', '.join(map(format_setting, value))})"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if len(shape := getattr(value, "shape", ())) and hasattr(value, "__array__"):
+        return f"<{type(value).__name__} of {' x '.join(map(str, shape))}>"
+    return getattr(value, "__name__", None) or _SHORT.repr(value)
 
 
 class Report(NamedTuple):

@@ -12,16 +12,15 @@ from samplesize_power.data.labels import Layout
 from samplesize_power.data.table import read_table
 from samplesize_power.dependence import design_effects
 from samplesize_power.dependence.acf import KnownAcf
-from samplesize_power.dependence.base import Dependence
+from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.pilot import Pilot
 from samplesize_power.model.dependent import SETTLED
-from samplesize_power.model.grammar import DOMAINS
 from samplesize_power.reporting.memory import draw_memory
 from samplesize_power.reporting.report import Report, Reportable
-from samplesize_power.series.mean_model import SeriesMean
+from samplesize_power.series.mean_model import Record, SeriesMean
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import POSITIVE, check_choice, count, read_number
+from samplesize_power.solving.domains import POSITIVE, check_choice, read_number
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -71,7 +70,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
     20000
     """
 
-    _domains: ClassVar = {**DOMAINS, "nobs": count(1), "effective": POSITIVE}
+    _domains: ClassVar = {**SeriesMean._domains, "effective": POSITIVE}
 
     def __init__(
         self, data: Values, method: Method = "auto", time: Any = None, by: Any = None
@@ -80,7 +79,9 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         self._hold(Pilot(read_table(data, time, by), method))
 
     def _hold(self, dependence: Dependence, std: float = 1.0) -> Self:
-        self.__dict__.update(dependence=dependence, _settings={}, _std=std)
+        self.__dict__.update(dependence=dependence, _std=std)
+        if isinstance(dependence, Pilot):
+            vars(self)["_sample"] = Record()
         if isinstance(dependence, Estimate):
             dependence.issue_warnings()
         return self
@@ -262,7 +263,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         frame, name = self.to_frame(), getattr(self.dependence, "name", None)
         table = frame if self.dependence.shape else frame.astype(object).iloc[0]
         title = "Effective sample size" + ("" if name is None else f" of {name}")
-        return Report(title, table, self._dependence_notes())
+        return Report(title, table, [self._factor.description, *self._factor.caveats()])
 
     def plot(self, axes: "Sequence[Axes] | None" = None) -> "Figure":
         """Plot the autocorrelations, and the inflation factor against the number of values.
@@ -278,7 +279,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         -------
         matplotlib.figure.Figure
         """
-        dependence: Any = self.dependence
+        dependence: DependenceLike = self.dependence
         if isinstance(dependence, design_effects.FixedEstimate):
             raise ValueError("A design effect has no lags, and is the same at every size.")
         known = isinstance(dependence, KnownAcf)

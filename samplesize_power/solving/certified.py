@@ -6,10 +6,8 @@ from math import inf, nan
 
 import numpy as np
 
-from samplesize_power._types import Alternative, Array
-from samplesize_power.solving.design import Design
+from samplesize_power._types import Array
 from samplesize_power.solving.domains import Domain, count
-from samplesize_power.solving.equation import hopeless_effect
 
 #: The largest sample for which binomial sums are searched.
 MAX_NOBS = 10**7
@@ -23,17 +21,6 @@ def exact_sizes(instead: str) -> Domain:
     """Return the sample sizes that an exact method takes, naming the method for larger ones."""
     note = f"The method takes whole sizes up to {MAX_NOBS:,}; for others use {instead}."
     return count(1, MAX_NOBS, whole=True, note=note)
-
-
-def is_detectable(effect: float, alternative: Alternative) -> bool:
-    """Return whether enough data would bring the power to 1."""
-    return (effect > 0 and alternative != "smaller") or (effect < 0 and alternative != "larger")
-
-
-def why_no_size(d: Design, instead: str) -> str:
-    """Say why an exact method found no size."""
-    limit = f"it takes more than the method's limit of {MAX_NOBS:,} observations. Use {instead}."
-    return hopeless_effect("nobs", d) or limit
 
 
 def first_whole(suffices: Callable[[int], bool], guess: float, most: int = MAX_NOBS) -> float:

@@ -1,18 +1,33 @@
 """The arguments of a call, as formulas see them."""
 
 from collections.abc import Callable
-from types import SimpleNamespace
-from typing import Any
+from functools import cache
+from types import CodeType, SimpleNamespace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from samplesize_power._types import Floats
+from samplesize_power._types import Flags, Floats, Integers
 
 #: Long calls are solved in blocks of this many rows, which bounds a formula's temporaries.
 BLOCK = 2**14
 
 #: What a design holds for its unknown, and a formula gives for no solution.
 UNKNOWN = np.float64("nan")
+
+
+Result = TypeVar("Result")
+
+
+@cache
+def _inputs(code: CodeType) -> tuple[tuple[str, str], ...]:
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    return tuple((name, f"{name}[0]") for name in names if name != "self")
+
+
+def takes(formula: Callable[..., object], name: str) -> bool:
+    """Return whether a formula names an input."""
+    return (name, f"{name}[0]") in _inputs(formula.__code__)
 
 
 class Design(SimpleNamespace):
@@ -26,13 +41,33 @@ class Design(SimpleNamespace):
         """Return an argument that not every call has."""
         return self.__dict__.get(name, default)
 
+    def pair(self, name: str) -> tuple[Floats, Floats]:
+        """Return a setting with two ends, which are held apart so that they broadcast."""
+        return self.__dict__[f"{name}[0]"], self.__dict__[f"{name}[1]"]
+
+    def call(self, formula: Callable[..., Result], **inputs: object) -> Result:
+        """Give a formula the inputs that it names, besides any that are given here.
+
+        An input that the design lacks takes the formula's default. The name `d` stands for the
+        whole design, which a search needs.
+        """
+        values = self.__dict__
+        for name, first_end in _inputs(formula.__code__):
+            if name in values:
+                inputs.setdefault(name, values[name])
+            elif name == "d":
+                inputs[name] = self
+            elif first_end in values:
+                inputs[name] = self.pair(name)
+        return formula(**inputs)
+
     def replace(self, **changes: Any) -> "Design":
         """Return a copy with some arguments changed."""
         copy = Design()
         copy.__dict__.update(self.__dict__, **changes)
         return copy
 
-    def take(self, rows: Any) -> "Design":
+    def take(self, rows: int | np.intp | Integers) -> "Design":
         """Return some rows. A single position gives a design of scalars."""
         arrays = {k: v[rows] for k, v in self.__dict__.items() if isinstance(v, np.ndarray)}
         return self.replace(**arrays)
@@ -44,7 +79,7 @@ class Design(SimpleNamespace):
                 return len(value)
         return None
 
-    def apply(self, formula: Callable[["Design"], Floats], wanted: Floats = True) -> Floats:
+    def apply(self, formula: Callable[["Design"], Floats], wanted: Flags = True) -> Floats:
         """Evaluate a formula on the wanted rows, and give NaN for the rest."""
         n_rows = self.n_rows()
         if n_rows is None:
@@ -56,16 +91,16 @@ class Design(SimpleNamespace):
             values[block] = formula(self if len(block) == n_rows else self.take(block))
         return values
 
-    def each(self, formula: Callable[["Design"], float]) -> Floats:
+    def each(self, formula: Callable[["Design"], Floats]) -> Floats:
         """Evaluate a formula that takes one design at a time."""
         n_rows = self.n_rows()
         if n_rows is None:
             return np.float64(formula(self))
         return np.array([formula(self.take(row)) for row in range(n_rows)], dtype=float)
 
-    def is_complete(self, unknown: str) -> Floats:
+    def is_complete(self, unknown: str) -> Flags:
         """Return which rows have every argument but the unknown."""
-        complete: Floats = np.True_
+        complete: Flags = np.True_
         for name, value in self.__dict__.items():
             if isinstance(value, np.ndarray) and name != unknown:
                 complete = complete & ~np.isnan(value)

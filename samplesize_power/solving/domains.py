@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from samplesize_power._types import Floats, Values
+from samplesize_power._types import Flags, Floats, Values
 from samplesize_power.data.labels import Layout, flatten
 from samplesize_power.solving.design import UNKNOWN, Design
 from samplesize_power.solving.elementwise import anywhere, where
@@ -31,6 +31,10 @@ class Domain(NamedTuple):
         Whether more of it gives more power and precision.
     note : str
         Advice for the message about a value out of range.
+    steps : bool
+        Whether the formula jumps as it changes. The answer is then the first value that suffices.
+    optional : bool
+        Whether None is a value, and no request to solve for it.
     """
 
     low: Floats = -inf
@@ -40,8 +44,10 @@ class Domain(NamedTuple):
     counts: bool = False
     helps: bool = True
     note: str = ""
+    steps: bool = False
+    optional: bool = False
 
-    def excludes(self, value: Floats) -> Floats:
+    def excludes(self, value: Floats) -> Flags:
         """Return which values are illegal. NaN is not."""
         low, high, ends = self.low, self.high, self.ends
         # A closed end is often computed, as 1 / ratio is, so rounding must not rule it out.
@@ -74,8 +80,8 @@ class Domain(NamedTuple):
         raise ValueError(f"{message} {self.note}".rstrip())
 
 
-#: A domain, or a function that derives it from the other arguments.
-Rule: TypeAlias = Domain | Callable[[Design], Domain]
+#: A domain, or a function that derives it from the arguments that it names.
+Rule: TypeAlias = Domain | Callable[..., Domain]
 
 REAL = Domain()
 POSITIVE = Domain(0)
@@ -94,7 +100,7 @@ def count(
 def domain_of(name: str, rules: Mapping[str, Rule], design: Design) -> Domain:
     """Return the domain of one argument, given the others."""
     rule = rules[name]
-    return rule if isinstance(rule, Domain) else rule(design)
+    return rule if isinstance(rule, Domain) else design.call(rule)
 
 
 def check_design(design: Design, rules: Mapping[str, Rule]) -> None:
@@ -102,7 +108,7 @@ def check_design(design: Design, rules: Mapping[str, Rule]) -> None:
     arguments = vars(design)
     for name, rule in rules.items():
         if (value := arguments.get(name)) is not None and value is not UNKNOWN:
-            (rule if isinstance(rule, Domain) else rule(design)).check(name, value)
+            (rule if isinstance(rule, Domain) else design.call(rule)).check(name, value)
 
 
 def read_arguments(rules: Mapping[str, Rule], **arguments: Values) -> tuple[Design, Layout]:

@@ -7,15 +7,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from samplesize_power._types import Floats
+from samplesize_power._types import Flags, Floats
 
 
-def anywhere(condition: Floats) -> bool:
+def anywhere(condition: Flags) -> bool:
     """Return whether the condition holds for any element."""
     return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
 
 
-def where(condition: Floats, if_true: Floats, if_false: Floats) -> Floats:
+def where(condition: Flags, if_true: Floats, if_false: Floats) -> Floats:
     """Choose element by element."""
     if isinstance(condition, np.ndarray):
         return np.where(condition, if_true, if_false)
@@ -27,7 +27,7 @@ def clip(value: Floats, low: Floats, high: Floats) -> Floats:
     return where(value < low, low, where(value > high, high, value))
 
 
-def patch(values: Floats, condition: Floats, formula: Callable, *arguments: Floats) -> Floats:
+def patch(values: Floats, condition: Flags, formula: Callable, *arguments: Floats) -> Floats:
     """Replace values by ``formula(*arguments)`` where the condition holds, computing no others."""
     if not anywhere(condition):
         return values

@@ -1,0 +1,44 @@
+"""Sampling without replacement: what a sample from a finite population is worth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from samplesize_power._types import Floats
+from samplesize_power.model.samples import OneSample, Resize
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.elementwise import clip
+
+
+def draws(nobs: Floats, population: Floats | None) -> Floats:
+    """Return the number of independent draws that a sample is as good as."""
+    if population is None:
+        return nobs
+    unseen = population - nobs
+    serfling, bardenet_maillard = unseen + 1, unseen * (1 + 1 / nobs)
+    return nobs * population / np.minimum(serfling, bardenet_maillard)
+
+
+def size_for(worth: Floats, population: Floats | None) -> Floats:
+    """Invert `draws`."""
+    if population is None:
+        return clip(worth, 1.0, np.inf)
+    share = 1 / (1 + population / worth)
+    half = share * (population - 1) / 2
+    size = np.minimum(share * (population + 1), half + np.sqrt(half**2 + share * population))
+    # Next to a census the last digit counts, so err upward.
+    return clip(size * (1 + 1e-15), 1.0, population)
+
+
+@dataclass(frozen=True)
+class FiniteSample(OneSample):
+    """A sample whose design effect divides its draws, as in surveys, so that a census is exact."""
+
+    least_inflation: float = 1.0
+
+    def effective(self, worth: Resize, d: Design) -> Floats:
+        """Return the size of the simple random sample that is as good as this one."""
+        if d.population is None:
+            return worth(d.nobs)
+        nobs = np.minimum(d.nobs, d.population)
+        return size_for(draws(nobs, d.population) * worth(nobs) / nobs, d.population)

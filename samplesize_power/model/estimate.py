@@ -1,0 +1,263 @@
+"""The base of every test that divides an estimate by its standard error.
+
+Such a model declares one formula, `_sampling`. Power, margins, `null`, `equivalence`, the degrees
+of freedom of clusters and the range of a planned size all follow from it here.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from math import inf
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtr
+
+from samplesize_power._types import Alternative, Flags, Floats, Values
+from samplesize_power.distributions.equivalence import both_reject
+from samplesize_power.distributions.noncentral import ALPHA, critical_t, t_power
+from samplesize_power.distributions.normal import (
+    Z95,
+    critical_z,
+    normal_alpha,
+    normal_power,
+    normal_shift,
+)
+from samplesize_power.model.dependent import DependentEquation
+from samplesize_power.model.grammar import DOMAINS, PowerModel, PrecisionModel
+from samplesize_power.model.hypotheses import Equivalence
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.signatures import OneSamplePower, OneSamplePrecision, TwoSamplePower
+from samplesize_power.reporting.report import format_setting
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.domains import REAL, Domain, Rule, count, domain_of
+from samplesize_power.solving.elementwise import where
+from samplesize_power.solving.roots import find_root
+
+#: A first guess at a size scales the standard error at this one.
+_PROBE = np.float64(1000)
+EACH_TEST = ALPHA._replace(high=0.5, note="It is the level of each of the two one-sided tests.")
+
+
+class Sampling(NamedTuple):
+    """How an estimate varies from study to study.
+
+    Attributes
+    ----------
+    std_error : float or ndarray
+        Its standard error under the effect. A margin is a multiple of it.
+    df : float or ndarray
+        The degrees of freedom of the standard error that the study will estimate.
+    null_std_error : float or ndarray, optional
+        The standard error that the test divides by, where it takes that under the null.
+    distance : float or ndarray, optional
+        The effect less the null, where the estimate is on another scale, such as the log.
+    doubt : float or ndarray, optional
+        The standard error of the log of the variance, where that comes from a pilot. The doubt
+        about the factor of `dependence` is added to it.
+    """
+
+    std_error: Floats
+    df: Floats = inf
+    null_std_error: Floats | None = None
+    distance: Floats | None = None
+    doubt: Floats | None = None
+
+
+def _levels(equivalence: object = None) -> Domain:
+    return ALPHA if equivalence is None else EACH_TEST
+
+
+def _critical(alpha: Floats, df: Floats) -> Floats:
+    return -ndtri(alpha) if df is inf else critical_t(alpha, df)
+
+
+def _stretch(sampling: Sampling) -> Floats:
+    """Return the standard error that the test divides by, as a multiple of the true one."""
+    null_std_error = sampling.null_std_error
+    return 1.0 if null_std_error is None else null_std_error / sampling.std_error
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EstimateModel(PowerModel, PrecisionModel):
+    """A model that declares `_sampling`.
+
+    For a margin, the formula is given no `effect_size`: if it takes one, it needs a default.
+    """
+
+    null: Values = field(default=0, kw_only=True)
+    equivalence: tuple[Values, Values] | None = field(default=None, kw_only=True)
+
+    _sampling: ClassVar[Callable[..., Sampling]]
+    _near_normal: ClassVar = True
+    _domains: ClassVar[Mapping[str, Rule]] = {
+        "null": REAL,
+        "equivalence[0]": REAL,
+        "equivalence[1]": lambda equivalence: Domain(equivalence[0], note="Give the lower first."),
+        **DOMAINS,
+        "alpha": _levels,
+    }
+
+    def __post_init__(self) -> None:
+        if self.equivalence is not None:
+            if np.any(np.asarray(self.null) != type(self).null):
+                raise ValueError("Give null or equivalence, not both: each limit is a null.")
+            vars(self)["_hypothesis"] = Equivalence(self._peak)
+        super().__post_init__()
+        if self.equivalence is not None:
+            d = self._design({})[0]
+            for limit in d.pair("equivalence"):
+                domain_of("null", self._domains, d).check("equivalence", limit)
+
+    def _statistic(self, d: Design) -> tuple[Floats, Sampling]:
+        """Return the mean of the standardised estimate, and its sampling."""
+        sampling = self._spread(d)
+        distance = d.effect_size - d.null if sampling.distance is None else sampling.distance
+        return distance / sampling.std_error, sampling
+
+    def _spread(self, d: Design) -> Sampling:
+        """Return the model's sampling, as clusters and the ends of a size's range change it."""
+        sampling, given = d.call(self._sampling), vars(d)
+        if "cluster_df" in given:
+            sampling = sampling._replace(df=d.cluster_df)
+        if "widening" in given:
+            std_error = sampling.std_error * d.widening
+            null = None if sampling.null_std_error is None else std_error * _stretch(sampling)
+            sampling = sampling._replace(std_error=std_error, null_std_error=null)
+        return sampling
+
+    def _power(
+        self, d: Design, alpha: Floats, alternative: Alternative, cluster_df: Floats | None = None
+    ) -> Floats:
+        if self.equivalence is not None:
+            if alternative != "two-sided":
+                raise ValueError(
+                    f"alternative={alternative!r} does not go with equivalence, which tests both "
+                    "limits. For non-inferiority, give the one limit as null."
+                )
+            return both_reject(*self._against_limits(d))
+        shift, sampling = self._statistic(d)
+        df = sampling.df
+        if df is inf:
+            return normal_power(shift, alpha, alternative, _stretch(sampling))
+        if sampling.null_std_error is not None:
+            tails = 2 if alternative == "two-sided" else 1
+            alpha = tails * stdtr(df, -critical_t(alpha / tails, df) * _stretch(sampling))
+        return t_power(shift, df, alpha, alternative)
+
+    def _margin(self, d: Design, alpha: Floats, cluster_df: Floats | None = None) -> Floats:
+        sampling = self._spread(d)
+        return _critical(alpha / 2, sampling.df) * sampling.std_error
+
+    def _against_limits(self, d: Design) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        """Return the arguments of `both_reject`."""
+        tests = (self._statistic(d.replace(null=limit)) for limit in d.pair("equivalence"))
+        (above, first), (below, second) = tests
+        critical = _critical(d.alpha, first.df)
+        return above, -below, critical * _stretch(first), critical * _stretch(second), first.df
+
+    def _peak(self, d: Design) -> Floats:
+        """Return the effect at which the two one-sided tests are equally powerful."""
+
+        def imbalance(row: Design) -> Floats:
+            low, high = row.pair("equivalence")
+            row.effect_size = low + (high - low) * row.position
+            above, below, first, second, _ = self._against_limits(row)
+            return (above - first - below + second) / (above + below)
+
+        low, high = d.pair("equivalence")
+        return low + (high - low) * find_root(imbalance, d, np.float64(0.5), 0.0, 1.0)[0]
+
+    def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
+        """Invert the normal formulas, and allow roughly for the degrees of freedom."""
+        if question == "power" and self.equivalence is not None:
+            if unknown == "effect_size":
+                return None
+            low, high = d.pair("equivalence")
+            nearer = where(d.effect_size - low < high - d.effect_size, low, high)
+            d = d.replace(null=nearer, alpha=2 * d.alpha)
+        if unknown == "alpha":
+            if question == "precision":
+                return 2 * ndtr(-d.margin / self._spread(d).std_error)
+            return normal_alpha(self._statistic(d)[0], d)
+        critical = critical_z(d.alpha, d.get("alternative", "two-sided"))
+        needed = critical if question == "precision" else normal_shift(d)
+        if unknown == "effect_size":
+            sampling = self._spread(d.replace(effect_size=d.null))
+            return d.null + needed * sampling.std_error * np.sqrt(1 + critical**2 / 2 / sampling.df)
+        shortfall, df = self._shortfall(question, needed, d.replace(**{unknown: _PROBE}))
+        if unknown != "ratio":
+            return _PROBE * (shortfall + critical**2 / 2 / df)
+        # The variance is linear in 1 / ratio.
+        even = self._shortfall(question, needed, d.replace(ratio=np.float64(1)))[0]
+        return 1 / (1 + (1 - even) / (even - shortfall) * (1 - 1 / _PROBE))
+
+    def _shortfall(self, question: Question, needed: Floats, d: Design) -> tuple[Floats, Floats]:
+        """Return a design's variance over the one that it may have, and its degrees of freedom."""
+        if question == "precision":
+            sampling = self._spread(d)
+            return (needed * sampling.std_error / d.margin) ** 2, sampling.df
+        shift, sampling = self._statistic(d)
+        if sampling.null_std_error is not None:
+            needed = abs(needed) + critical_z(d.alpha, d.alternative) * (_stretch(sampling) - 1)
+        return (needed / shift) ** 2, sampling.df
+
+    def _size_range(self, question: Question, d: Design, solved: Flags) -> list[Floats]:
+        if d.call(self._sampling).doubt is None:
+            return super()._size_range(question, d, solved)
+        equation = self._equation(question)
+
+        if isinstance(equation, DependentEquation):
+            factor_error = equation.log_error(d)
+            error = np.hypot(
+                equation.deflated(self._doubt, d), 0 if factor_error is None else factor_error
+            )
+        else:
+            error = self._doubt(d)
+        solve = partial(equation.solve, self._sample.size)
+        ends = (d.replace(widening=np.exp(side * Z95 * error / 2)) for side in (-1, 1))
+        low, high = (end.apply(solve, solved) for end in ends)
+        return [low, where(solved & np.isnan(high), inf, high)]
+
+    def _doubt(self, d: Design) -> Floats:
+        doubt = d.call(self._sampling).doubt
+        return 0.0 if doubt is None else doubt
+
+    def _test_notes(self, question: Question) -> list[str]:
+        notes = []
+        if question == "power" and self.equivalence is not None:
+            notes.append(
+                "Two one-sided tests, each at level alpha, are to show that the effect lies inside "
+                f"{format_setting(self.equivalence)}."
+            )
+        elif question == "power" and np.any(np.asarray(self.null) != type(self).null):
+            notes.append(f"The null hypothesis is an effect of {format_setting(self.null)}.")
+        if self.dependence is not None and self._factor.clusters is not None:
+            notes.append("The analysis is by t, with degrees of freedom from the clusters.")
+        return notes
+
+
+def first_group(least: Floats, least_second: Floats, ratio: Floats) -> Domain:
+    """Return the sizes of the first group that leave each group at least so many."""
+    implied = where(ratio > 0, least_second / ratio, 0.0)
+    note = "The second sample has nobs1 * ratio observations, and cannot be empty."
+    return count(where(implied > least, implied, least), note=note)
+
+
+class OneGroupModel(EstimateModel, OneSamplePower, OneSamplePrecision):
+    """An estimate from `nobs` observations."""
+
+    _domains: ClassVar[Mapping[str, Rule]] = {**EstimateModel._domains, "nobs": count(1)}
+
+
+TWO_GROUP_DOMAINS: Mapping[str, Rule] = {
+    **EstimateModel._domains,
+    "nobs1": lambda ratio: first_group(2.0, 1.0, ratio),
+    "ratio": lambda nobs1: count(where(nobs1 > 0, 1 / nobs1, 1e-100)),
+}
+
+
+class TwoGroupModel(EstimateModel, TwoSamplePower):
+    """An estimate that compares `nobs1` treated observations with ``nobs1 * ratio`` controls."""
+
+    _domains: ClassVar[Mapping[str, Rule]] = TWO_GROUP_DOMAINS

@@ -1,0 +1,84 @@
+"""The making of a plan: solve, round to whole units, and gather what the answer rests on."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from samplesize_power._types import Floats
+from samplesize_power.model.dependent import DependentEquation
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.rows import explain_rows, solve_rows
+from samplesize_power.reporting.plan import Plan
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.domains import as_integers, domain_of, round_up
+
+if TYPE_CHECKING:
+    from samplesize_power.model.grammar import Argument, Model
+
+
+@np.errstate(all="ignore")
+def make_plan(model: "Model", question: Question, given: Mapping[str, "Argument"]) -> Plan:
+    """Solve for the argument that is None, in whole units."""
+    unknown = model._unknown(question, given)
+    asked, layout = model._design(given, unknown)
+    equation = model._equation(question)
+    counted = domain_of(unknown, model._domains, asked).counts
+    design = asked if counted else _round(model, question, None, asked)
+    value = solve_rows(equation, unknown, design, layout)
+    reasons = explain_rows(equation, unknown, design, value)
+    root = design = design.replace(**{unknown: value})
+    columns = {name: asked.get(name) for name in given if asked.get(name) is not None}
+    solved = ~np.isnan(value) & design.is_complete(unknown)
+    goal = "power" if question == "power" else "margin"
+    if counted:
+        design = _round(model, question, unknown, design)
+        design = design.replace(**{goal: design.apply(partial(equation.solve, goal), solved)})
+    design = model._confirm(question, unknown, asked, design)
+    columns |= {name: design.get(name) for name in (goal, unknown)}
+    columns |= _sizes(model, design) | design.call(model._extras)
+    columns["inflation"] = np.float64(1)
+    if isinstance(equation, DependentEquation):
+        columns["inflation"] = design.apply(equation.inflation, solved)
+        longest = model._sample.extremes(design)[1]
+        if (days := equation.dependence.duration(longest, design.series)) is not None:
+            columns.setdefault("duration", days)
+    if unknown == model._sample.size and (ends := model._size_range(question, root, solved)):
+        for name, end in zip(("nobs_low", "nobs_high"), ends, strict=True):
+            rounded = _round(model, question, unknown, root.replace(**{unknown: end}))
+            columns[name] = np.round(model._sample.total(rounded))
+        columns["nobs_high"] = np.maximum(
+            columns["nobs_high"], np.round(model._sample.total(design))
+        )
+    for name in columns:
+        if "nobs" in name or name.startswith("n_") or (counted and name == unknown):
+            columns[name] = as_integers(columns[name])
+    basis = model._basis(question)
+    kind = basis.kind if model.dependence is None else "approximate"
+    notes = (*basis.notes, *model._test_notes(question), *model._sampling_notes(basis))
+    return Plan(type(model).__name__, unknown, kind, notes, columns, reasons, layout)
+
+
+def _round(model: "Model", question: Question, solved: str | None, d: Design) -> Design:
+    """Put a design in whole observations or clusters, on the side that suffices."""
+    sample, side = model._sample, np.float64(1)
+    if solved is not None:
+        side = model._inquiry(question).slope(domain_of(solved, model._domains, d), d)
+
+    def whole(value: Floats) -> Floats:
+        if solved in (sample.size, "ratio") and (unit := d.get("cluster_size")) is not None:
+            return round_up(unit * side * round_up(side * value / unit))
+        return side * round_up(side * value)
+
+    return sample.round(solved, whole, d)
+
+
+def _sizes(model: "Model", d: Design) -> dict[str, Floats]:
+    sample = model._sample
+    columns = sample.columns(d)
+    if (unit := d.get("cluster_size")) is not None:
+        # A size in whole observations may pass its clusters' by a fraction of one.
+        least, most = (np.ceil((size - 1 + 1e-6) / unit) for size in sample.extremes(d))
+        columns["n_clusters"] = least + (sample.groups(d) - 1) * most
+    return columns
