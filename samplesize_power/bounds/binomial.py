@@ -75,7 +75,7 @@ class BinomialPower(RangedBound):
     all larger ones suffice. Sizes are whole numbers up to ten million.
 
     `conf_int` gives the Clopper-Pearson interval, and refuses values other than 0 and 1. With a
-    `mean_range`, the interval lies in that range and within the margin for its size.
+    `mean_range`, it is cut to the margin for its size, in a way that keeps its coverage.
 
     Parameters
     ----------
@@ -161,7 +161,8 @@ class BinomialPower(RangedBound):
         if self.dependence is None:
             ends = [d.each(partial(_limit, end)) for end in (0, 1)]
         else:
-            ends = [clip(end, low, high) for end in (lower, upper)]
+            widest = super()._interval(d, layout)
+            ends = [clip(end, *widest) for end in (lower, upper)]
         return where(credible, ends[0], lower), where(credible, ends[1], upper)
 
     def _basis(self, question: Question) -> Basis:

@@ -18,7 +18,7 @@ def clopper_pearson(count: Floats, nobs: Floats, alpha: Floats) -> tuple[Array, 
 
 @lru_cache(maxsize=256)
 def within_margin(count: float, nobs: float, alpha: float, low: float, high: float) -> Array:
-    """Return the rates from `low` to `high` that are not rejected, all within the margin.
+    """Return limits within the margin, which cover any rate from `low` to `high`.
 
     Each rate has two tests of level alpha: the equal-tailed one, and the one that rejects beyond
     the margin. It takes the first, unless that accepts some count beyond the margin.
@@ -31,6 +31,6 @@ def within_margin(count: float, nobs: float, alpha: float, low: float, high: flo
     near = max(rate - margin, low), min(rate + margin, high)
     starts = np.maximum(np.concatenate([lower, counts / nobs + margin]), near[0])
     ends = np.minimum(np.concatenate([counts / nobs - margin, upper]), near[1])
-    own = np.clip([lower[counts == count], upper[counts == count]], *near)
+    own = np.clip([lower[counts == count], upper[counts == count]], rate - margin, rate + margin)
     accepted = np.concatenate([own.ravel(), starts[starts < ends], ends[starts < ends]])
     return np.array([accepted.min(), accepted.max()])

@@ -1,10 +1,11 @@
 """What the two models of a correlation share."""
 
-from typing import ClassVar
+import numpy as np
 
-from samplesize_power._types import Many, Values, broadcasts
+from samplesize_power._types import Floats, Many, Values, broadcasts
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.resolve import as_pair_dependence
+from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import DOMAINS, PrecisionModel
 from samplesize_power.model.signatures import (
     OneSamplePower,
@@ -20,10 +21,31 @@ CORRELATION_DOMAINS = {
 }
 
 
+#: artanh(r) has variance c / (n - b), with c = c0 + c2 rho². These are b, c0 and c2.
+VARIANCE = {"pearson": (3, 1.0, 0.0), "spearman": (3, 1.0, 0.5), "kendall": (4, 0.437, 0.0)}
+
+
+def lost_pairs(method: str, controls: Floats) -> Floats:
+    """Return the number of pairs that add nothing to the precision of artanh(r)."""
+    return VARIANCE[method][0] + controls
+
+
+def fisher_error(effect_size: Floats, nobs: Floats, method: str, controls: Floats) -> Floats:
+    """Return the standard error of artanh(r)."""
+    lost, constant, quadratic = VARIANCE[method]
+    variance = constant + quadratic * effect_size**2 if quadratic else constant
+    return np.sqrt(variance / (nobs - lost - controls))
+
+
 class CorrelationModel(OneSamplePower, PrecisionModel):
     """A model whose margin depends on the correlation, and whose pilot is a pair of series."""
 
-    _near_normal: ClassVar = True
+    def _sampling(
+        self, effect_size: Floats, null: Floats, nobs: Floats, controls: Floats
+    ) -> Sampling:
+        """Give the sampling of Fisher's transformation, for interim looks."""
+        std_error = fisher_error(effect_size, nobs, getattr(self, "method", "pearson"), controls)
+        return Sampling(std_error, distance=np.arctanh(effect_size) - np.arctanh(null))
 
     @broadcasts
     def solve_precision(

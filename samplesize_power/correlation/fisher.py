@@ -7,7 +7,13 @@ import numpy as np
 from scipy.special import ndtr
 
 from samplesize_power._types import Alternative, Floats, Values
-from samplesize_power.correlation.base import CORRELATION_DOMAINS, CorrelationModel
+from samplesize_power.correlation.base import (
+    CORRELATION_DOMAINS,
+    VARIANCE,
+    CorrelationModel,
+    fisher_error,
+    lost_pairs,
+)
 from samplesize_power.distributions.normal import (
     critical_z,
     normal_alpha,
@@ -19,25 +25,14 @@ from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import check_choice, count
 
-#: artanh(r) has variance c / (n - b), with c = c0 + c2 rho². These are b, c0 and c2.
-_VARIANCE = {"pearson": (3, 1.0, 0.0), "spearman": (3, 1.0, 0.5), "kendall": (4, 0.437, 0.0)}
-
-
-def _lost(method: str, controls: Floats) -> Floats:
-    return _VARIANCE[method][0] + controls
-
-
-def _std_error(effect_size: Floats, nobs: Floats, method: str, controls: Floats) -> Floats:
-    lost, constant, quadratic = _VARIANCE[method]
-    variance = constant + quadratic * effect_size**2 if quadratic else constant
-    return np.sqrt(variance / (nobs - lost - controls))
-
 
 def fisher_guess(question: Question, unknown: str, d: Design) -> Floats:
     """Invert the formulas of Fisher's transformation."""
-    lost = _lost(d.method, d.controls)
+    lost = lost_pairs(d.method, d.controls)
     effect = d.null if unknown == "effect_size" else d.effect_size
-    std_error = _std_error(effect, lost + 1 if unknown == "nobs" else d.nobs, d.method, d.controls)
+    std_error = fisher_error(
+        effect, lost + 1 if unknown == "nobs" else d.nobs, d.method, d.controls
+    )
     if question == "precision":
         rest = 1 - effect**2
         width = np.arctanh(2 * d.margin / (rest + np.hypot(rest, 2 * d.margin * effect)))
@@ -79,11 +74,11 @@ class CorrelationFisherPower(CorrelationModel):
 
     _domains: ClassVar = {
         **CORRELATION_DOMAINS,
-        "nobs": lambda method, controls: count(_lost(method, controls) + 1),
+        "nobs": lambda method, controls: count(lost_pairs(method, controls) + 1),
     }
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, _VARIANCE)
+        check_choice("method", self.method, VARIANCE)
         super().__post_init__()
 
     def _power(
@@ -95,13 +90,13 @@ class CorrelationFisherPower(CorrelationModel):
         alternative: Alternative,
         controls: Floats,
     ) -> Floats:
-        std_error = _std_error(effect_size, nobs, self.method, controls)
+        std_error = fisher_error(effect_size, nobs, self.method, controls)
         shift = (np.arctanh(effect_size) - np.arctanh(null)) / std_error
         return normal_power(shift, alpha, alternative)
 
     def _margin(self, effect_size: Floats, nobs: Floats, alpha: Floats, controls: Floats) -> Floats:
         # (tanh(z + w) - tanh(z - w)) / 2, in a form that keeps its digits when w is small.
-        spread = np.tanh(critical_z(alpha) * _std_error(effect_size, nobs, self.method, controls))
+        spread = np.tanh(critical_z(alpha) * fisher_error(effect_size, nobs, self.method, controls))
         return spread * (1 - effect_size**2) / (1 - (effect_size * spread) ** 2)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats:

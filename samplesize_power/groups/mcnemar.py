@@ -19,6 +19,7 @@ from samplesize_power.distributions.binomial import (
     rejection_rate,
 )
 from samplesize_power.distributions.normal import critical_z, normal_guess
+from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import DOMAINS, Basis
 from samplesize_power.model.hypotheses import why_no_exact_size
 from samplesize_power.model.inquiry import Question
@@ -154,8 +155,6 @@ class McNemarPower(OneSamplePower):
         "nobs": lambda method: exact_sizes(_INSTEAD) if method == "exact" else count(1),
     }
 
-    _near_normal: ClassVar = True
-
     def __post_init__(self) -> None:
         check_choice("method", self.method, ["exact", "connor"])
         if self.discordance is None:
@@ -193,6 +192,11 @@ class McNemarPower(OneSamplePower):
 
     def _power(self, d: Design) -> Floats:
         return d.each(_exact_power) if self.method == "exact" else d.call(_connor_power)
+
+    def _sampling(self, effect_size: Floats, nobs: Floats, discordance: Floats) -> Sampling:
+        """Give the normal approximation, for interim looks."""
+        std_error = np.sqrt((discordance - effect_size**2) / nobs)
+        return Sampling(std_error, null_std_error=np.sqrt(discordance / nobs), distance=effect_size)
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if self.method == "connor" or unknown == "effect_size":

@@ -53,7 +53,7 @@ class DependentEquation:
             return self._composed(unknown).explain(unknown, design)
         if unknown == size:
             return self.equation.explain(unknown, design)
-        deflated, legal = self._deflate(design)
+        deflated, legal = self.deflate(design)
         if legal:
             return self.equation.explain(unknown, deflated)
         if self.counts_clusters and not self._has_clusters(design):
@@ -86,7 +86,7 @@ class DependentEquation:
 
     def deflated(self, formula: Callable[[Design], Floats], design: Design) -> Floats:
         """Evaluate a formula at a design's effective size."""
-        deflated, legal = self._deflate(design)
+        deflated, legal = self.deflate(design)
         return deflated.apply(formula, legal)
 
     def _worth(self, of: Callable[[Floats, Positions], Floats], design: Design) -> Floats:
@@ -101,7 +101,7 @@ class DependentEquation:
     def _has_clusters(self, design: Design) -> Flags:
         return self.sample.extremes(design)[0] >= 2 * design.cluster_size * _ROUNDING
 
-    def _deflate(self, design: Design) -> tuple[Design, Flags]:
+    def deflate(self, design: Design) -> tuple[Design, Flags]:
         """Return the design at its effective size, and where that size is legal."""
         domain = domain_of(self.sample.size, self.equation.rules, design)
         worth = self._worth(self.dependence.effective, design)

@@ -27,6 +27,7 @@ from samplesize_power.model.dependent import DependentEquation
 from samplesize_power.model.grammar import DOMAINS, PowerModel, PrecisionModel
 from samplesize_power.model.hypotheses import Equivalence
 from samplesize_power.model.inquiry import Question
+from samplesize_power.model.rows import Solvable
 from samplesize_power.model.signatures import OneSamplePower, OneSamplePrecision, TwoSamplePower
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
@@ -89,7 +90,6 @@ class EstimateModel(PowerModel, PrecisionModel):
     equivalence: tuple[Values, Values] | None = field(default=None, kw_only=True)
 
     _sampling: ClassVar[Callable[..., Sampling]]
-    _near_normal: ClassVar = True
     _domains: ClassVar[Mapping[str, Rule]] = {
         "null": REAL,
         "equivalence[0]": REAL,
@@ -202,9 +202,11 @@ class EstimateModel(PowerModel, PrecisionModel):
             needed = abs(needed) + critical_z(d.alpha, d.alternative) * (_stretch(sampling) - 1)
         return (needed / shift) ** 2, sampling.df
 
-    def _size_range(self, question: Question, d: Design, solved: Flags) -> list[Floats]:
+    def _size_range(
+        self, question: Question, solver: Solvable, d: Design, solved: Flags
+    ) -> list[Floats]:
         if d.call(self._sampling).doubt is None:
-            return super()._size_range(question, d, solved)
+            return super()._size_range(question, solver, d, solved)
         equation = self._equation(question)
 
         if isinstance(equation, DependentEquation):
@@ -214,7 +216,7 @@ class EstimateModel(PowerModel, PrecisionModel):
             )
         else:
             error = self._doubt(d)
-        solve = partial(equation.solve, self._sample.size)
+        solve = partial(solver.solve, self._sample.size)
         ends = (d.replace(widening=np.exp(side * Z95 * error / 2)) for side in (-1, 1))
         low, high = (end.apply(solve, solved) for end in ends)
         return [low, where(solved & np.isnan(high), inf, high)]
@@ -235,6 +237,16 @@ class EstimateModel(PowerModel, PrecisionModel):
         if self.dependence is not None and self._factor.clusters is not None:
             notes.append("The analysis is by t, with degrees of freedom from the clusters.")
         return notes
+
+
+def sampling_at(model: PowerModel, d: Design) -> Sampling:
+    """Return a model's `_sampling` at a design's own size, with its dependence and its clusters.
+
+    A model that is no `EstimateModel` declares that formula if its statistic is close to normal.
+    """
+    if isinstance(equation := model._equation("power"), DependentEquation):
+        d = equation.deflate(d)[0]
+    return model._spread(d) if isinstance(model, EstimateModel) else d.call(model._sampling)
 
 
 def first_group(least: Floats, least_second: Floats, ratio: Floats) -> Domain:

@@ -342,7 +342,9 @@ class Model:
         question: Question = "precision" if precise else "power"
         return make_plan(self, question, self._bind(question, quantities))
 
-    def _size_range(self, question: Question, d: Design, solved: Flags) -> list[Floats]:
+    def _size_range(
+        self, question: Question, solver: Solvable, d: Design, solved: Flags
+    ) -> list[Floats]:
         """Return the ends of a 95% range for a solved size, if it rests on an estimate."""
         equation = self._equation(question)
         if not isinstance(equation, DependentEquation) or (error := equation.log_error(d)) is None:
@@ -399,8 +401,6 @@ class PowerModel(Model, Power):
     """A model that declares `_power`: the chance that its test detects an effect."""
 
     _power: ClassVar[Callable[..., Floats]]
-    #: Whether the test's statistic is close to normal, so that it can be looked at on the way.
-    _near_normal: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         foreign = not cls.__module__.startswith(f"{__name__.partition('.')[0]}.")

@@ -9,7 +9,7 @@ import numpy as np
 from samplesize_power._types import Floats
 from samplesize_power.model.dependent import DependentEquation
 from samplesize_power.model.inquiry import Question
-from samplesize_power.model.rows import explain_rows, solve_rows
+from samplesize_power.model.rows import Solvable, explain_rows, solve_rows
 from samplesize_power.reporting.plan import Plan
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import as_integers, domain_of, round_up
@@ -19,11 +19,17 @@ if TYPE_CHECKING:
 
 
 @np.errstate(all="ignore")
-def make_plan(model: "Model", question: Question, given: Mapping[str, "Argument"]) -> Plan:
-    """Solve for the argument that is None, in whole units."""
+def make_plan(
+    model: "Model",
+    question: Question,
+    given: Mapping[str, "Argument"],
+    equation: Solvable | None = None,
+) -> Plan:
+    """Solve the model's equation, or one that wraps it, for the argument that is None."""
     unknown = model._unknown(question, given)
     asked, layout = model._design(given, unknown)
-    equation = model._equation(question)
+    own = model._equation(question)
+    equation = equation or own
     counted = domain_of(unknown, model._domains, asked).counts
     design = asked if counted else _round(model, question, None, asked)
     value = solve_rows(equation, unknown, design, layout)
@@ -39,12 +45,14 @@ def make_plan(model: "Model", question: Question, given: Mapping[str, "Argument"
     columns |= {name: design.get(name) for name in (goal, unknown)}
     columns |= _sizes(model, design) | design.call(model._extras)
     columns["inflation"] = np.float64(1)
-    if isinstance(equation, DependentEquation):
-        columns["inflation"] = design.apply(equation.inflation, solved)
+    if isinstance(own, DependentEquation):
+        columns["inflation"] = design.apply(own.inflation, solved)
         longest = model._sample.extremes(design)[1]
-        if (days := equation.dependence.duration(longest, design.series)) is not None:
+        if (days := own.dependence.duration(longest, design.series)) is not None:
             columns.setdefault("duration", days)
-    if unknown == model._sample.size and (ends := model._size_range(question, root, solved)):
+    if unknown == model._sample.size and (
+        ends := model._size_range(question, equation, root, solved)
+    ):
         for name, end in zip(("nobs_low", "nobs_high"), ends, strict=True):
             rounded = _round(model, question, unknown, root.replace(**{unknown: end}))
             columns[name] = np.round(model._sample.total(rounded))

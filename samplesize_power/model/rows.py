@@ -1,18 +1,24 @@
 """Solve all the rows of a call, and tell the user of those that have no solution."""
 
 from functools import partial
-from typing import TypeAlias
+from typing import Protocol
 
 import numpy as np
 
 from samplesize_power._types import Floats
 from samplesize_power.data.labels import Layout
 from samplesize_power.exceptions import NoSolutionError, NoSolutionWarning, warn
-from samplesize_power.model.dependent import DependentEquation
-from samplesize_power.model.inquiry import Inquiry
 from samplesize_power.solving.design import Design
 
-Solvable: TypeAlias = Inquiry | DependentEquation
+
+class Solvable(Protocol):
+    """An equation that can give any of its unknowns, or the reason why not."""
+
+    def solve(self, unknown: str, design: Design) -> Floats:
+        """Return the unknown for each row, or NaN where there is no solution."""
+
+    def explain(self, unknown: str, design: Design) -> str:
+        """Say why one design has no solution."""
 
 
 def solve_rows(equation: Solvable, unknown: str, design: Design, layout: Layout) -> Floats:

@@ -107,14 +107,14 @@ def test_arrays_limits_and_dependence(model, nobs):
     [
         (lambda: ssp.BernsteinPower(0.3), "quarter of the squared range"),
         (lambda: ssp.BernsteinPower(0), "variance=0"),
-        (lambda: ssp.BernsteinPower(None), "variance cannot be None"),
+        (lambda: ssp.BernsteinPower(None), "variance must be numeric, not None"),
         (lambda: ssp.BentkusPower((0, 15)), r"mean_range\[1\]=15.*Did you mean 0.15"),
         (lambda: ssp.BentkusPower(0.15), "pair"),
         (lambda: ssp.BentkusPower((0, 0.1)).power(0.2, 10, 0.05), "range of the mean"),
         (lambda: ssp.BinomialPower((0.3, 0.2)), r"mean_range\[1\]=0.2"),
         (lambda: ssp.BinomialPower(baseline=None), "baseline"),
         (lambda: ssp.BinomialPower(n_models=None), "n_models"),
-        (lambda: ssp.BinomialPower(baseline=0.9).power(0.2, 10, 0.05), "is a rate"),
+        (lambda: ssp.BinomialPower(baseline=0.9).power(0.2, 10, 0.05), "is the true rate"),
         (lambda: ssp.BinomialPower().solve_precision(0.1, 10.5), "whole"),
     ],
 )

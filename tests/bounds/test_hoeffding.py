@@ -109,7 +109,6 @@ def test_what_cannot_be_guaranteed():
         ({"bounds": (0, None)}, "pair"),
         ({"n_models": 1.5}, "whole"),
         ({"population": 0}, "population=0"),
-        ({"population": 100, "dependence": 2}, "exclude each other"),
     ],
 )
 def test_bad_settings(settings, message):

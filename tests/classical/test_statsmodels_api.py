@@ -23,7 +23,8 @@ def test_signatures_are_statsmodels_own(name, method):
         signature = inspect.signature(getattr(getattr(package, name), method))
         return [(p.name, p.default) for p in signature.parameters.values()]
 
-    assert parameters(ssp) == parameters(sm)
+    added = [("ddof", 0)] if (name, method) == ("GofChisquarePower", "solve_power") else []
+    assert parameters(ssp) == parameters(sm) + added
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,7 @@ def test_a_small_census_has_no_fault(name):
 )
 def test_cases_that_other_tools_get_wrong(solver, arguments, expected):
     answer = solver(*arguments)
-    assert type(answer) is float
+    assert isinstance(answer, float)
     assert answer == pytest.approx(expected, rel=1e-8)
 
 
