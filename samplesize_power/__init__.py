@@ -14,3 +14,5 @@ from samplesize_power.pilots import *  # noqa: F403
 from samplesize_power.reporting.plan import Plan as Plan
 from samplesize_power.sequential import *  # noqa: F403
 from samplesize_power.series import *  # noqa: F403
+
+__version__ = "0.2.0"

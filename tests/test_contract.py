@@ -171,3 +171,10 @@ def test_importing_loads_no_optional_dependency():
     )
     root = Path(__file__).parents[1]
     assert subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True) == "[]\n"
+
+
+@every_case
+def test_a_model_prints_on_a_few_lines(case):
+    text = repr(case.build())
+    assert "object at" not in text
+    assert len(text) < 200 or case.name.startswith("EffectiveSampleSize")

@@ -27,7 +27,9 @@ class Case(NamedTuple):
 
     @property
     def size(self):
-        return next(name for name in ("nobs", "nobs1", "df_denom") if name in self.design)
+        return max(
+            ["nobs", "nobs1", "df_denom", "df_num"], key=lambda name: self.design.get(name, 0)
+        )
 
     def solver(self, **settings):
         return getattr(self.build(**settings), f"solve_{self.question}")

@@ -2,6 +2,7 @@ import samplesize_power as ssp
 from benchmarks.catalogue.case import DISCRETE, INDEPENDENT, cases
 
 CASES = [
+    *cases(ssp.FTestPower, effect=0.14, margin=False, flags=INDEPENDENT, df_num=600, df_denom=4),
     *cases(ssp.HoeffdingPower, effect=0.09),
     *cases(ssp.BernsteinPower, 0.1, effect=0.06),
     *cases(ssp.BentkusPower, effect=0.08, flags=DISCRETE),

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from samplesize_power._types import Floats, Many, Values, broadcasts
 from samplesize_power.distributions.noncentral import ALPHA, f_power, noncentrality_guess
 from samplesize_power.model.grammar import DOMAINS, Basis, PowerModel, refusal
@@ -12,43 +14,19 @@ from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import NON_NEGATIVE, Domain, count
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class FTestPowerF2(PowerModel):
-    """Power of the F test of linear restrictions, for Cohen's f squared.
+def _guess_f2(unknown: str, d: Design) -> Floats:
+    noncentrality, cost = noncentrality_guess(d.df_num, d)
+    if unknown == "df_denom":
+        return noncentrality / d.effect_size + cost - d.df_num - d.ncc
+    return noncentrality / (d.df_denom + d.df_num + d.ncc) * (1 + cost / d.df_denom)
 
-    It takes no `dependence`, which differs by coefficient: use `RegressionPower` for that.
 
-    Examples
-    --------
-    >>> FTestPowerF2().solve_power(effect_size=0.15, df_num=3, alpha=0.05, power=0.8)
-    72.70582...
-    """
+class _Restrictions(PowerModel):
+    """What the two spellings of the test share."""
 
-    _sample: ClassVar = OneSample("df_denom")
     _read_dependence = refusal(
         "each coefficient has a factor of its own. Use RegressionPower on a fitted pilot."
     )
-    _domains: ClassVar = {
-        **DOMAINS,
-        "alpha": ALPHA,
-        "effect_size": NON_NEGATIVE,
-        "df_num": count(1, 1e7, helps=False),
-        "df_denom": count(1),
-        "ncc": Domain(-2),
-    }
-
-    def _power(
-        self, effect_size: Floats, df_num: Floats, df_denom: Floats, alpha: Floats, ncc: Floats
-    ) -> Floats:
-        return f_power(effect_size * (df_denom + df_num + ncc), df_num, df_denom, alpha)
-
-    def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
-        if unknown not in ("df_denom", "effect_size"):
-            return None
-        noncentrality, cost = noncentrality_guess(d.df_num, d)
-        if unknown == "df_denom":
-            return noncentrality / d.effect_size + cost - d.df_num - d.ncc
-        return noncentrality / (d.df_denom + d.df_num + d.ncc) * (1 + cost / d.df_denom)
 
     @broadcasts
     def power(
@@ -73,10 +51,11 @@ class FTestPowerF2(PowerModel):
         ----------
         effect_size : float or array_like, optional
             Cohen's f squared: the variance that the tested terms explain over the residual one.
+            For `FTestPower` it is f.
         df_num : float or array_like, optional
             The number of restrictions. Solved for, it is the most that can be afforded.
         df_denom : float or array_like, optional
-            The residual degrees of freedom.
+            The residual degrees of freedom. `FTestPower` swaps this with `df_num`.
         alpha, power : float or array_like, optional
             The significance level, and the chance of detecting the effect.
         ncc : float or array_like
@@ -107,3 +86,66 @@ class FTestPowerF2(PowerModel):
         return Basis(
             ["The regressors are fixed, and the errors are normal with one variance."], "exact"
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FTestPowerF2(_Restrictions):
+    """Power of the F test of linear restrictions, for Cohen's f squared.
+
+    It takes no `dependence`, which differs by coefficient: use `RegressionPower` for that.
+
+    Examples
+    --------
+    >>> FTestPowerF2().solve_power(effect_size=0.15, df_num=3, alpha=0.05, power=0.8)
+    72.70582...
+    """
+
+    _sample: ClassVar = OneSample("df_denom")
+    _domains: ClassVar = {
+        **DOMAINS,
+        "alpha": ALPHA,
+        "effect_size": NON_NEGATIVE,
+        "df_num": count(1, 1e7, helps=False),
+        "df_denom": count(1),
+        "ncc": Domain(-2),
+    }
+
+    def _power(
+        self, effect_size: Floats, df_num: Floats, df_denom: Floats, alpha: Floats, ncc: Floats
+    ) -> Floats:
+        return f_power(effect_size * (df_denom + df_num + ncc), df_num, df_denom, alpha)
+
+    def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
+        return _guess_f2(unknown, d) if unknown in ("df_denom", "effect_size") else None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FTestPower(_Restrictions):
+    """Power of the same F test for Cohen's f, with the two degrees of freedom swapped.
+
+    As in statsmodels, `df_num` is the residual degrees of freedom and `df_denom` the number of
+    restrictions. New code should use `FTestPowerF2`.
+
+    Examples
+    --------
+    >>> FTestPower().solve_power(effect_size=1 / 3, df_denom=1, alpha=0.1, power=0.9)
+    76.464...
+    """
+
+    _sample: ClassVar = OneSample("df_num")
+    _domains: ClassVar = {
+        **FTestPowerF2._domains,
+        "df_num": FTestPowerF2._domains["df_denom"],
+        "df_denom": FTestPowerF2._domains["df_num"],
+    }
+
+    def _power(
+        self, effect_size: Floats, df_num: Floats, df_denom: Floats, alpha: Floats, ncc: Floats
+    ) -> Floats:
+        return f_power(effect_size**2 * (df_denom + df_num + ncc), df_denom, df_num, alpha)
+
+    def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
+        plain = d.replace(effect_size=d.effect_size**2, df_num=d.df_denom, df_denom=d.df_num)
+        if unknown == "effect_size":
+            return np.sqrt(_guess_f2(unknown, plain))
+        return _guess_f2("df_denom", plain) if unknown == "df_num" else None

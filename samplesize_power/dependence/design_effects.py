@@ -1,22 +1,16 @@
 """Factors that are the same at every size: those of clusters, weights and copies."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Floats, Positions
-from samplesize_power.data.columns import as_pandas, read_columns
-from samplesize_power.data.keys import number_groups, split_keys
+from samplesize_power._types import Array, Data, Floats, Positions
+from samplesize_power.data.columns import as_pandas
+from samplesize_power.data.rows import read_rows
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.estimate import Estimate
-from samplesize_power.dependence.serial.estimator import Status
-
-#: With fewer clusters than this, or their like in unequal ones, their variance is poorly known.
-FEW_CLUSTERS = 5
-_CONSTANT = str(Status.CONSTANT.caveat(0))
 
 
 @dataclass(frozen=True)
@@ -30,6 +24,9 @@ class DesignEffect(Dependence):
             raise ValueError(f"dependence={self.factor} is out of range: it must be in (0, inf).")
         vars(self)["description"] = f"A fixed design effect of {self.factor:.6g} applies."
 
+    def __repr__(self) -> str:
+        return f"{self.factor:.6g}"
+
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the fixed factor."""
         return self.factor + 0 * (nobs + series)
@@ -40,7 +37,7 @@ class DesignEffects(Dependence):
 
     description = "A fixed design effect applies to each label."
 
-    def __init__(self, factors: Mapping[Any, float]) -> None:
+    def __init__(self, factors: Mapping[Hashable, float]) -> None:
         for label, factor in factors.items():
             if isinstance(factor, bool) or factor <= 0 or factor == float("inf"):
                 raise ValueError(
@@ -83,14 +80,9 @@ class Kish(FixedEstimate):
         self.mean, self.std, self.record_inflation, self.std_error, self.df = figures
 
 
-def from_weights(weights: Any) -> Kish:
+def from_weights(weights: Data) -> Kish:
     """Return Kish's factor for unequal weights."""
-    values, faults = read_columns(as_pandas(weights))
-    if faults:
-        raise ValueError(f"weights cannot be used: {next(iter(faults.values()))}.")
-    if values.shape[1] != 1:
-        raise ValueError(f"weights must be one column, not {values.shape[1]:,}.")
-    values = values[:, 0]
+    values = read_rows(weights=weights).column("weights")
     if (illegal := ~((values >= 0) & (values < np.inf))).any():
         row = illegal.argmax()
         raise ValueError(
@@ -103,7 +95,7 @@ def from_weights(weights: Any) -> Kish:
     return kish
 
 
-def from_duplicates(records: Any) -> Kish:
+def from_duplicates(records: Data) -> Kish:
     """Return the factor of a mean in which each distinct record weighs as often as it is listed."""
     if isinstance(records, list | tuple):  # NumPy would turn 1 into "1" beside other text
         records = pd.DataFrame(list(records))
@@ -122,87 +114,15 @@ def from_duplicates(records: Any) -> Kish:
             "records holds only 0 and 1, and equal values of a 0/1 loss are not copies. Pass what "
             "identifies a record: its id, or its whole row."
         )
-    codes = [pd.factorize(column)[0] for _, column in frame.items()]
-    if width == 1:
-        copies = np.bincount(codes[0])
-    else:
-        rows = np.column_stack(codes)
-        copies = np.unique(rows.view(f"V{rows.itemsize * width}"), return_counts=True)[1]
+    # Rows are numbered by hashing, one column at a time, which takes no sort.
+    rows = pd.factorize(frame.iloc[:, 0], use_na_sentinel=False)[0]
+    for _, column in frame.iloc[:, 1:].items():
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        rows = pd.factorize(rows * len(distinct) + codes)[0]
+    copies = np.bincount(rows)
     return Kish(
         nobs,
         copies.astype(float),
         f"The {nobs:,} rows are copies of {len(copies):,} independent records, and every row "
         "counts in the mean.",
     )
-
-
-class Clusters(FixedEstimate):
-    """The factor of a mean over clusters of any sizes, by one-way analysis of variance."""
-
-    @np.errstate(all="ignore")
-    def __init__(self, values: Any, groups: Any) -> None:
-        data, keys = split_keys(as_pandas(values), groups, "groups")
-        columns, self._faults = read_columns(data)
-        if not columns.size:
-            raise ValueError("values is empty.")
-        if not np.isnan(columns[np.any([key.isna() for key in keys], axis=0)]).all():
-            raise ValueError("groups has missing labels. Drop those rows, or give each a cluster.")
-        self.shape = data.shape[1:]
-        self.labels = data.columns if isinstance(data, pd.DataFrame) else None
-        self.name = data.name if isinstance(data, pd.Series) else None
-
-        unit = np.fmax.reduce(abs(columns), axis=0)
-        columns = columns / np.where(unit > 0, unit, 1)
-        constant = np.fmin.reduce(columns, axis=0) == np.fmax.reduce(columns, axis=0)
-        self.nobs = nobs = (~np.isnan(columns)).sum(axis=0)
-        mean = np.nansum(columns, axis=0) / nobs
-        columns -= mean
-        clusters = pd.DataFrame(columns, copy=False).groupby(number_groups(keys)[0])
-        sizes, sums = clusters.count().to_numpy(float), clusters.sum().to_numpy()
-        count = (sizes > 0).sum(axis=0)
-        total, between = np.nansum(columns**2, axis=0), np.nansum(sums**2 / sizes, axis=0)
-        within = np.maximum(total - between, 0) / np.maximum(nobs - count, 1)
-        self._size = (sizes**2).sum(axis=0) / nobs  # of the cluster of a value drawn at random
-        shared = np.maximum(between - within * (count - 1), 0) / (nobs - self._size)
-        variance = np.where(shared > 0, shared + within, total / (nobs - 1))
-        self._icc = shared / variance
-
-        for fault, where in {
-            "it has an infinite value": np.isinf(unit),
-            "it has too few values: at least two clusters are needed": count < 2,
-            _CONSTANT: constant,
-        }.items():
-            self._faults = dict.fromkeys(np.flatnonzero(where).tolist(), fault) | self._faults
-        self._icc[list(self._faults)] = np.nan
-        self.record_inflation = 1 + (self._size - 1) * self._icc
-        self.mean, self.std = mean * unit, np.sqrt(total / (nobs - 1)) * unit
-        self.std_error = np.sqrt(variance * self.record_inflation / nobs) * unit
-        # A few large clusters can carry the mean, so count them as Kish counts unequal weights.
-        self.df = np.maximum(nobs / self._size - 1, 1)
-        self.unreliable = (nobs / self._size < FEW_CLUSTERS) & ~np.isnan(self._icc)
-        icc = "" if self.shape else f", with an intraclass correlation of {self._icc[0]:.3g}"
-        self.description = (
-            f"The values come in independent clusters like the {count.max():,} given{icc}. A "
-            "larger sample has more clusters, not larger ones."
-        )
-        if len(self._faults) == len(nobs) and _CONSTANT not in self._faults.values():
-            raise ValueError(self.complaint(range(len(nobs)), "cannot be used"))
-
-    def log_error(self, nobs: Floats, series: Positions) -> Floats:
-        """Return the standard error of the log of the factor."""
-        # The part of the factor that is the clusters' share of the variance cancels out.
-        size = self._size[series]
-        return np.sqrt(2 / self.df[series] * (1 - 1 / size)) * (1 - self._icc[series]) + 0 * nobs
-
-    def caveat(self, series: int) -> str | None:
-        """Say why this series is unusable or its factor is unreliable, if it is."""
-        few = "its effective sample size is unreliable, because a few clusters hold most values"
-        return few if self.unreliable[series] else self._faults.get(series)
-
-    def as_pair(self) -> Dependence:
-        """Return the factor for the correlation of two columns; one column's is an upper limit."""
-        if self.shape != (2,):
-            return self
-        if self._faults:
-            raise ValueError(self.complaint(list(self._faults), "cannot be used"))
-        return DesignEffect(float(1 + (self._size.max() - 1) * self._icc.prod()))

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 from scipy.special import ndtr
 
-from samplesize_power._types import Alternative, Array, Floats, Values
-from samplesize_power.data.columns import as_pandas, read_columns
-from samplesize_power.data.labels import flatten
+from samplesize_power._types import Alternative, Array, Data, Floats, Values
+from samplesize_power.data.rows import Rows, read_rows
+from samplesize_power.dependence.base import DependenceLike
 from samplesize_power.distributions.binomial import (
     exact_test_level,
     exact_test_size,
@@ -107,19 +106,14 @@ def _connor_power(
     return clip(above + below, 0.0, 1.0)
 
 
-def _read_scores(name: str, scores: Values) -> Array | pd.Series:
-    labelled, scores = isinstance(scores, pd.Series | pd.DataFrame), as_pandas(scores)
-    values, faults = read_columns(scores)
-    if values.shape[1] != 1:
-        raise ValueError(f"{name} must be one column of results, not {values.shape[1]}.")
-    if faults:
-        raise ValueError(f"{name} cannot be read: {faults[0]}.")
+def _read_scores(name: str, rows: Rows) -> Array:
+    values = rows.column(name)
     if len(others := values[~np.isin(values, (0, 1)) & ~np.isnan(values)]):
         raise ValueError(
             f"{name} must say whether each item was right, as 0 or 1, but it has {others[0]:g}. "
             "Compare predictions with the labels first; for continuous scores use TTestPower."
         )
-    return pd.Series(values[:, 0], scores.index) if labelled else values[:, 0]
+    return values
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,7 +156,14 @@ class McNemarPower(OneSamplePower):
         super().__post_init__()
 
     @classmethod
-    def from_scores(cls, a: Values, b: Values, **options: Any) -> Self:
+    def from_scores(
+        cls,
+        a: Data,
+        b: Data,
+        *,
+        method: Literal["exact", "connor"] = "exact",
+        dependence: DependenceLike | None = None,
+    ) -> Self:
         """Take the discordance from two classifiers' results on a pilot.
 
         Parameters
@@ -170,25 +171,23 @@ class McNemarPower(OneSamplePower):
         a, b : array_like or Series
             Whether each item was right, as booleans or as 0 and 1. Two Series are paired by
             label, and anything else by position. Items that lack either result are left out.
-        **options
-            `method` and `dependence`.
+        method, dependence
+            As for the class.
+
+        Returns
+        -------
+        McNemarPower
 
         Examples
         --------
         >>> McNemarPower.from_scores([1, 1, 0, 1], [1, 0, 0, 1]).discordance
         0.25
         """
-        scores = {"a": _read_scores("a", a), "b": _read_scores("b", b)}
-        if len(scores["a"]) != len(scores["b"]):
-            raise ValueError(
-                f"a and b must cover the same items, but have {len(scores['a']):,} and "
-                f"{len(scores['b']):,} results."
-            )
-        paired = flatten(scores)[0]
-        differences = abs(paired["a"] - paired["b"])
+        rows = read_rows(a=a, b=b)
+        differences = abs(_read_scores("a", rows) - _read_scores("b", rows))
         if not np.nansum(differences):
             raise ValueError("a and b disagree on no item, so the discordance cannot be estimated.")
-        return cls(float(np.nanmean(differences)), **options)
+        return cls(float(np.nanmean(differences)), method, dependence=dependence)
 
     def _power(self, d: Design) -> Floats:
         return d.each(_exact_power) if self.method == "exact" else d.call(_connor_power)

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.power import Power
 
 from samplesize_power._types import (
     Alternative,
@@ -26,7 +25,7 @@ from samplesize_power._types import (
     OneDesign,
     Values,
 )
-from samplesize_power.data.labels import Layout, flatten
+from samplesize_power.data.labels import Layout, as_floats, flatten
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.resolve import as_dependence
 from samplesize_power.distributions.normal import Z95
@@ -59,6 +58,11 @@ from samplesize_power.solving.domains import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    # An untyped base would make every misspelt attribute of a model legal.
+    Power = object
+else:
+    from statsmodels.stats.power import Power
 
 Argument: TypeAlias = Values | Alternative | None
 #: The domains that a model starts from.
@@ -369,17 +373,22 @@ class Model:
             raise ValueError(f"Give the values of {along} to plot along.")
         unknown = self._unknown(question, given)
 
+        size = self._sample.size
+        blanked = {along} if size == unknown else {along, size}
+
         @np.errstate(all="ignore")
         def solve(arguments: dict[str, Any]) -> Array:
-            x, lines = arguments[along], []
-            design = self._design(arguments | {along: None}, along, unknown)[0]
-            for d in map(design.take, range(design.n_rows() or 1)):
-                domain = domain_of(along, self._domains, d)
+            design = self._design(arguments | dict.fromkeys(blanked), *blanked, unknown)[0]
+            shape, lines = arguments[along].shape, []
+            for line in map(design.take, range(design.n_rows() or 1)):
                 # A grid often starts just outside the domain. Those points are left blank.
-                if (illegal := domain.excludes(x)).all():
-                    domain.check(along, x)
-                line = d.replace(**{along: np.where(illegal, np.nan, x)})
-                lines.append(solve_rows(self._equation(question), unknown, line, Layout(x.shape)))
+                for name in sorted(blanked):
+                    domain = domain_of(name, self._domains, line)
+                    if domain.excludes(every := as_floats(name, given[name])).all():
+                        domain.check(name, every)
+                    values = np.broadcast_to(arguments[name], shape)
+                    setattr(line, name, np.where(domain.excludes(values), np.nan, values))
+                lines.append(solve_rows(self._equation(question), unknown, line, Layout(shape)))
             return np.array(lines)
 
         curves = list(sweep(solve, given, along, named, self._design({})))

@@ -13,6 +13,7 @@ from samplesize_power.model.rows import Solvable, explain_rows, solve_rows
 from samplesize_power.reporting.plan import Plan
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import as_integers, domain_of, round_up
+from samplesize_power.solving.elementwise import where
 
 if TYPE_CHECKING:
     from samplesize_power.model.grammar import Argument, Model
@@ -31,7 +32,7 @@ def make_plan(
     own = model._equation(question)
     equation = equation or own
     counted = domain_of(unknown, model._domains, asked).counts
-    design = asked if counted else _round(model, question, None, asked)
+    design = asked if counted else round_design(model, question, None, asked)
     value = solve_rows(equation, unknown, design, layout)
     reasons = explain_rows(equation, unknown, design, value)
     root = design = design.replace(**{unknown: value})
@@ -39,8 +40,11 @@ def make_plan(
     solved = ~np.isnan(value) & design.is_complete(unknown)
     goal = "power" if question == "power" else "margin"
     if counted:
-        design = _round(model, question, unknown, design)
-        design = design.replace(**{goal: design.apply(partial(equation.solve, goal), solved)})
+        design = round_design(model, question, unknown, design)
+        reached = design.apply(partial(equation.solve, goal), solved)
+        # Sizes past 2**53 round to themselves, and a search may miss the goal by its last digits.
+        exact = abs(reached / asked.get(goal) - 1) < 1e-11
+        design = design.replace(**{goal: where(exact, asked.get(goal), reached)})
     design = model._confirm(question, unknown, asked, design)
     columns |= {name: design.get(name) for name in (goal, unknown)}
     columns |= _sizes(model, design) | design.call(model._extras)
@@ -54,7 +58,7 @@ def make_plan(
         ends := model._size_range(question, equation, root, solved)
     ):
         for name, end in zip(("nobs_low", "nobs_high"), ends, strict=True):
-            rounded = _round(model, question, unknown, root.replace(**{unknown: end}))
+            rounded = round_design(model, question, unknown, root.replace(**{unknown: end}))
             columns[name] = np.round(model._sample.total(rounded))
         columns["nobs_high"] = np.maximum(
             columns["nobs_high"], np.round(model._sample.total(design))
@@ -68,7 +72,7 @@ def make_plan(
     return Plan(type(model).__name__, unknown, kind, notes, columns, reasons, layout)
 
 
-def _round(model: "Model", question: Question, solved: str | None, d: Design) -> Design:
+def round_design(model: "Model", question: Question, solved: str | None, d: Design) -> Design:
     """Put a design in whole observations or clusters, on the side that suffices."""
     sample, side = model._sample, np.float64(1)
     if solved is not None:

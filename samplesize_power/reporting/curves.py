@@ -13,6 +13,7 @@ AXIS_LABELS = {
     "nobs": "Number of Observations",
     "nobs1": "Number of Observations in Sample 1",
     "df_denom": "Denominator Degrees of Freedom",
+    "df_num": "Degrees of Freedom (df_num)",
     "effect_size": "Effect Size",
     "margin": "Margin",
     "power": "Power",

@@ -13,6 +13,7 @@ from samplesize_power.data.table import read_table
 from samplesize_power.dependence import design_effects
 from samplesize_power.dependence.acf import KnownAcf
 from samplesize_power.dependence.base import Dependence, DependenceLike
+from samplesize_power.dependence.clusters import Clusters
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.pilot import Pilot
 from samplesize_power.model.dependent import SETTLED
@@ -123,7 +124,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         >>> round(EffectiveSampleSize.from_clusters(values, groups=values).ess)
         10
         """
-        return cls.__new__(cls)._hold(design_effects.Clusters(values, groups))
+        return cls.__new__(cls)._hold(Clusters(values, groups))
 
     @classmethod
     def from_weights(cls, weights: Values) -> Self:

@@ -123,3 +123,12 @@ def test_tests_without_a_size():
 def test_a_plan_for_a_margin_says_that_it_ignores_the_baseline():
     assert "mean_range" in BinomialPower(baseline=0.07).plan(margin=0.1, alpha=0.05).summary()
     assert "baseline" not in BinomialPower().plan(margin=0.1, alpha=0.05).summary()
+
+
+def test_a_test_outside_the_stated_range_is_refused():
+    with pytest.raises(ValueError, match="mean_range"):
+        BinomialPower(mean_range=(0.9, 1)).solve_power(0.02, None, 0.05, 0.8)
+    with pytest.raises(ValueError, match="baseline"):
+        BinomialPower(mean_range=(0.9, 1)).solve_power(None, 100, 0.05, 0.8)
+    ranged, free = (BinomialPower(limits, baseline=0.85) for limits in [(0.9, 1), None])
+    assert ranged.power(0.08, 100, 0.05) == free.power(0.08, 100, 0.05)

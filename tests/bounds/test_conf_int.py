@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,6 +11,7 @@ from samplesize_power import (
     BentkusPower,
     BernsteinPower,
     BinomialPower,
+    EffectiveSampleSize,
     HoeffdingPower,
     UnreliableEstimateWarning,
 )
@@ -144,3 +147,29 @@ def test_pilot_columns_pair_with_data_by_label(model):
     table = model(dependence=data[["b", "a"]]).conf_int(data)
     widths = table["upper"] - table["lower"]
     assert widths["b"] / widths["a"] == pytest.approx(np.sqrt(10), rel=0.25)
+
+
+@pytest.mark.parametrize("mean_range", [(0, 0.05), (0, 0.15), (0.6, 0.9)])
+def test_a_ranged_interval_keeps_the_planned_margin_and_covers(mean_range):
+    model = BinomialPower(mean_range=mean_range)
+    nobs = model.plan(margin=0.08, alpha=0.05).nobs
+    counts = np.arange(nobs + 1)
+    with warnings.catch_warnings(action="ignore"):
+        lower, upper = model.conf_int(np.arange(nobs)[:, None] < counts).to_numpy().T
+    credible = (counts / nobs >= mean_range[0]) & (counts / nobs <= mean_range[1])
+    assert np.maximum(upper - counts / nobs, counts / nobs - lower)[credible].max() <= 0.08 + 1e-12
+    # Coverage is least just outside some count's limit.
+    rates = np.clip(np.r_[lower - 1e-9, upper + 1e-9], *mean_range)[:, None]
+    covered = stats.binom.pmf(counts, nobs, rates) * ((lower <= rates) & (rates <= upper))
+    assert covered.sum(axis=1).min() >= 0.95
+
+
+def test_a_weighted_mean_is_refused_with_a_recipe_that_covers():
+    weights = np.r_[np.full(1000, 1 / 1000), np.full(50, 1 / 50)]
+    model = BinomialPower(dependence=EffectiveSampleSize.from_weights(weights))
+    values = np.random.default_rng(0).random((2000, 1050)) < np.r_[np.full(1000, 0.8), [0.4] * 50]
+    with pytest.raises(ValueError, match="weighted mean"):
+        model.conf_int(values[0])
+    margin = model.solve_precision(nobs=1050, alpha=0.05)
+    assert margin == pytest.approx(0.07, abs=0.005)
+    assert np.mean(abs(np.average(values, 1, weights) - 0.6) <= margin) > 0.94

@@ -114,3 +114,12 @@ def test_what_cannot_be_guaranteed():
 def test_bad_settings(settings, message):
     with pytest.raises(ValueError, match=message):
         HoeffdingPower(**settings)
+
+
+def test_a_design_effect_enters_before_the_finite_population_as_in_surveys():
+    plan = HoeffdingPower(population=400, dependence=2).plan(margin=0.05, alpha=0.05)
+    infinite = 2 * HoeffdingPower().solve_precision(margin=0.05, alpha=0.05)
+    assert plan.nobs == pytest.approx(infinite / (1 + infinite / 400), abs=1)
+    assert plan.kind == "approximate"
+    assert plan.margin <= 0.05
+    assert HoeffdingPower(population=400, dependence=2).solve_precision(None, 400, 0.05) == 0

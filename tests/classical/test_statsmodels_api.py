@@ -161,3 +161,41 @@ def test_each_sample_has_the_factor_of_its_own_length(ratio):
         return series[:, 100:].mean(axis=1)
 
     assert 1.96 * np.std(means(plan.nobs1) - means(plan.nobs2)) == pytest.approx(plan.margin, 0.03)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("ttest_power", (0.3, 40, 0.05, 20, "larger")),
+        ("normal_power", (0.3, 40, 0.05, "smaller", 2)),
+        ("normal_power_het", (0.3, 40, 0.05, 1.2, 0.9)),
+        ("normal_sample_size_one_tail", (0.3, 0.8, 0.05)),
+        ("ftest_power", (0.3, 40, 3, 0.05, 2)),
+        ("ftest_power_f2", (0.1, 3, 40, 0.05, 2)),
+        ("ftest_anova_power", (0.3, 60, 0.05, 4)),
+    ],
+)
+def test_the_functions_mean_what_statsmodels_do(name, arguments):
+    ours, theirs = getattr(ssp, name), getattr(sm, name)
+    assert ours(*arguments).round(9) == pytest.approx(theirs(*arguments))
+    assert list(inspect.signature(ours).parameters) == list(inspect.signature(theirs).parameters)
+
+
+def test_the_old_f_class_keeps_its_swapped_degrees_of_freedom():
+    design = {"effect_size": 0.3, "df_denom": 3, "alpha": 0.05, "power": 0.8}
+    residual = ssp.FTestPower().solve_power(**design)
+    assert residual == pytest.approx(sm.FTestPower().solve_power(**design), rel=1e-5)
+    assert ssp.FTestPower().plan(**design).nobs == np.ceil(residual) + 4
+
+
+def test_a_table_is_sized_with_its_fitted_margins():
+    design = {"effect_size": 0.3, "alpha": 0.05, "power": 0.8}
+    assert ssp.GofChisquarePower().plan(**design, n_bins=9, ddof=4).nobs == 133
+
+
+def test_a_plot_leaves_out_sizes_that_are_too_small():
+    effects = np.array([0.2, 0.5])
+    figure = ssp.FTestAnovaPower().plot_power("es", [10, 20], effects, k_groups=10)
+    blank, drawn = (line.get_ydata() for line in figure.axes[0].lines)
+    assert np.isnan(blank).all()
+    assert drawn == pytest.approx(sm.FTestAnovaPower().power(effects, 20, 0.05, 10))

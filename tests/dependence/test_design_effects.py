@@ -1,17 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
 from samplesize_power import (
     CorrelationFisherPower,
     EffectiveSampleSize,
     HoeffdingPower,
-    UnreliableEstimateWarning,
-    UnusableSeriesWarning,
 )
 
 from_clusters = EffectiveSampleSize.from_clusters
@@ -24,78 +20,6 @@ def clustered(sizes, icc, columns=1, seed=0):
     groups = np.arange(len(sizes)).repeat(sizes)
     shared = rng.normal(size=(len(sizes), columns))[groups]
     return icc**0.5 * shared + (1 - icc) ** 0.5 * rng.normal(size=shared.shape), groups
-
-
-def test_equal_clusters_give_the_t_interval_of_their_means():
-    values, groups = clustered([8] * 20, 0.4)
-    e = from_clusters(values[:, 0], groups)
-    expected = stats.ttest_1samp(values.reshape(20, 8).mean(axis=1), 0).confidence_interval()
-    assert e.conf_int() == pytest.approx(tuple(expected))
-
-
-def test_unequal_clusters_agree_with_the_sandwich():
-    values, groups = clustered(np.random.default_rng(1).integers(1, 30, 3000), 0.3)
-    fit = sm.OLS(values, np.ones(len(values))).fit(cov_type="cluster", cov_kwds={"groups": groups})
-    assert from_clusters(values[:, 0], groups).std_error == pytest.approx(fit.bse[0], rel=0.04)
-
-
-@pytest.mark.parametrize("icc", [0, 0.1, 0.7])
-@pytest.mark.parametrize("sizes", [[5] * 12, [1, 2, 3, 5, 8, 40] * 5])
-def test_cluster_intervals_cover(sizes, icc):
-    interval = from_clusters(*clustered(sizes, icc, columns=4000)).conf_int()
-    assert 0.94 < np.mean((interval.lower < 0) & (interval.upper > 0)) < 0.985
-
-
-def test_the_range_of_a_cluster_plan_covers_the_true_size():
-    sizes = np.array([3, 10, 20] * 15)
-    e = from_clusters(*clustered(sizes, 0.2, columns=500))
-    low, high = HoeffdingPower(dependence=e).plan(margin=0.05, alpha=0.05).nobs_range
-    truth = 737.78 * (1 + (sizes @ sizes / sizes.sum() - 1) * 0.2)
-    assert 0.92 < np.mean((low < truth) & (truth < high)) < 0.99
-
-
-def test_clusters_are_read_by_label_and_in_any_units():
-    values, groups = clustered([3, 9, 4, 7] * 5, 0.5)
-    frame = pd.DataFrame({"x": values[:, 0], "school": [f"s{g}" for g in groups]})
-    expected = pytest.approx(from_clusters(values[:, 0], groups).ess, rel=1e-5)
-    assert from_clusters(frame, "school").ess["x"] == expected
-    nested = frame.assign(school=groups // 4, room=groups % 4)
-    assert from_clusters(nested, ["school", "room"]).ess["x"] == expected
-    assert from_clusters(tuple(frame.x), tuple(groups)).ess == expected
-    assert from_clusters(frame.x, frame.school.sample(frac=1, random_state=0)).ess == expected
-    assert from_clusters([*frame.x, None], [*frame.school, None]).ess == expected
-    for changed in frame.x + 1e9, frame.x * 1e200, frame.x * 1e-200:
-        assert from_clusters(changed, frame.school).ess == expected
-
-
-def test_clusters_of_one_are_independent_values():
-    values = np.random.default_rng(0).normal(size=30)
-    e = from_clusters(values, range(30))
-    assert e.ess == 30
-    assert e.conf_int() == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
-
-
-def test_faults_of_clusters():
-    values, groups = clustered([10] * 6, 0.5)
-    with pytest.warns(UnreliableEstimateWarning, match="clusters"):
-        from_clusters(values, groups // 2)
-    with pytest.warns(UnusableSeriesWarning, match="constant"):
-        assert np.isnan(from_clusters(np.full(60, 0.1), groups).ess)
-    with pytest.raises(ValueError, match="two clusters"):
-        from_clusters(values, 0 * groups)
-    with pytest.raises(ValueError, match="missing labels"):
-        from_clusters(values, np.where(groups, groups, np.nan))
-    with pytest.raises(ValueError, match="infinite"):
-        from_clusters(np.where(groups, values[:, 0], np.inf), groups)
-
-
-def test_a_clustered_pair_inflates_the_variance_of_its_correlation_as_planned():
-    values, _ = clustered([10] * 100, 0.5, columns=3000)
-    values = stats.zscore(values)
-    variance = np.var((values[:, ::2] * values[:, 1::2]).mean(axis=0))
-    pilot = from_clusters(*clustered([10] * 3000, 0.5, columns=2))
-    plan = CorrelationFisherPower(dependence=pilot).plan(effect_size=0.1, alpha=0.05, power=0.8)
-    assert plan.inflation == pytest.approx(1000 * variance, rel=0.1)
 
 
 def test_weights_give_the_variance_of_a_weighted_mean():

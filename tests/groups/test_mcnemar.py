@@ -89,9 +89,9 @@ def test_scores_pair_by_label_and_skip_gaps():
     ("a", "b", "message"),
     [
         ([1, 0], [1, 0], "disagree on no item"),
-        ([1, 0], [1], "same items"),
+        ([1, 0], [1], "lengths must agree"),
         ([1, 0], [3, 8], "Compare predictions with the labels"),
-        ([1, 0], ["cat", "dog"], "b cannot be read"),
+        ([1, 0], ["cat", "dog"], "b cannot be used"),
         ([[1, 0], [0, 1]], [1, 0], "one column"),
         (pd.Series([1, 0]), pd.Series([1, 0], [1, 2]), "labels of b and a differ"),
     ],

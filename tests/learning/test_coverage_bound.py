@@ -72,3 +72,9 @@ def test_dimensions_broadcast():
 def test_bad_input(options):
     with pytest.raises(ValueError, match=list(options)[-1]):
         CoverageBound(**options)
+
+
+@pytest.mark.parametrize("dim", [12, 22, 40])
+def test_a_plan_reaches_its_margin_where_the_bound_is_level(dim):
+    margins = np.array([0.7, 0.91, 1.3])
+    assert (CoverageBound(dim).plan(margin=margins, alpha=0.05).margin <= margins).all()

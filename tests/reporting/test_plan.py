@@ -41,3 +41,21 @@ def test_labels_stay_text_in_html():
 def test_an_unknown_keyword_is_named():
     with pytest.raises(TypeError, match=r"nobs1.*but not nobs"):
         ssp.TTestIndPower().plan(effect_size=0.5, nobs=20, alpha=0.05)
+
+
+def test_enrolment_allows_for_dropout_in_each_group():
+    effects = pd.Series({"small": 0.2, "large": 0.5})
+    plan = ssp.TTestIndPower().plan(effect_size=effects, alpha=0.05, power=0.8, ratio=1.5)
+    enrol = plan.enrolment(pd.Series({"large": 0.1, "small": 0.25}), per_day=100)
+    assert enrol.nobs1.to_dict() == {"small": 438, "large": 60}
+    assert enrol.nobs2.to_dict() == {"small": 656, "large": 90}
+    assert enrol.days.to_dict() == {"small": 11, "large": 2}
+    assert "enrolment" in enrol.summary()
+    assert plan.enrolment().nobs.equals(plan.nobs)
+    with pytest.raises(ValueError, match=r"Did you mean 0\.2"):
+        plan.enrolment(20)
+
+
+def test_enrolment_keeps_groups_equal():
+    plan = ssp.FTestAnovaPower().plan(effect_size=0.25, alpha=0.05, power=0.8, k_groups=4)
+    assert plan.enrolment([0, 0.15]).nobs.tolist() == [180, 4 * 53]
