@@ -1,39 +1,25 @@
 """Reduce observed values to the few statistics that an interval needs."""
 
 import numpy as np
-import pandas as pd
 
-from samplesize_power._types import Array, Values
-from samplesize_power.data.columns import as_pandas, read_columns
+from samplesize_power._types import Array, Data, Values
+from samplesize_power.data.rows import read_rows
 
 STATISTICS = ("average", "sample_variance", "least", "most", "n_fractions")
 
 
 @np.errstate(all="ignore")
-def summarise(data: Values) -> dict[str, Values]:
+def summarise(data: Data) -> dict[str, Values]:
     """Return `nobs` and the `STATISTICS`: numbers for one series, and one a column for several."""
-    data = as_pandas(data)
-    values, faults = read_columns(data)
-    if not values.size:
-        raise ValueError("The data have no values.")
-    labels = getattr(data, "columns", None)
+    values, layout, _, _ = read_rows(data=data).numbers("data")
     statistics = _of_zeros_and_ones(values) or _of_any_values(values)
-    nobs, _, _, least, most, _ = statistics
-    flaws = {
-        "it has no values": nobs == 0,
-        "it has infinite values": np.isinf(least) | np.isinf(most),
+    if not statistics[0].all():
+        column = f"Column {layout.row_labels()[statistics[0].argmin()]!r} of "
+        raise ValueError(f"{column * bool(layout.shape)}data has no values.")
+    return {
+        name: layout.restore(row)
+        for name, row in zip(("nobs", *STATISTICS), statistics, strict=True)
     }
-    for fault, columns in flaws.items():
-        faults = dict.fromkeys(np.flatnonzero(columns).tolist(), fault) | faults
-    for column, fault in faults.items():
-        label = column if labels is None else labels[column]
-        name = "The series" if data.ndim == 1 else f"Column {label!r}"
-        raise ValueError(f"{name} has no interval: {fault}.")
-
-    named = zip(("nobs", *STATISTICS), statistics, strict=True)
-    if labels is not None:
-        return {name: pd.Series(row, labels) for name, row in named}
-    return {name: row.reshape(data.shape[1:]) for name, row in named}
 
 
 def _of_zeros_and_ones(values: Array) -> tuple[Array, ...] | None:

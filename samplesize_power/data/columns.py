@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Array, Data
-from samplesize_power.data.fields import field_as_frame, is_field
+from samplesize_power.data.fields import field_as_frame, is_field, time_dims
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -28,8 +28,8 @@ def as_pandas(data: Data) -> Tabular:
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data.astype(object))
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
         return pd.Series(data)
-    if is_field(data):
-        return field_as_frame(data)
+    if is_field(data) and data.sizes:
+        return field_as_frame(data, (time_dims(data) or list(data.sizes))[0])
     if isinstance(data, Mapping):
         if not any(map(np.ndim, data.values())):
             return pd.Series(data)
@@ -57,7 +57,7 @@ def as_pandas(data: Data) -> Tabular:
 def has_labels(data: object) -> bool:
     """Tell whether rows have labels of their own, by which to pair them with other rows."""
     if is_field(data):
-        return bool(data.indexes)
+        return any(labels.ndim for labels in data.coords.values())
     if isinstance(data, Mapping):
         return all(has_labels(value) or not np.ndim(value) for value in data.values())
     return hasattr(data, "loc")
@@ -99,6 +99,16 @@ def read_columns(data: Tabular) -> tuple[Array, dict[int, str]]:
         except ValueError as fault:
             faults[position] = str(fault)
     return values, faults
+
+
+def infinite_columns(values: Array, times: pd.Index | None = None) -> dict[int, str]:
+    """Return the fault of each column that has an infinite value."""
+    infinite, faults = np.isinf(values), {}
+    for column in np.flatnonzero(infinite.any(axis=0)).tolist():
+        row = infinite[:, column].argmax()
+        where = f"in row {row:,}" if times is None else f"at {times[row]}"
+        faults[column] = f"it has an infinite value {where}. Replace it, by NaN if it is a gap"
+    return faults
 
 
 def _as_numbers(column: pd.Series) -> Array:

@@ -9,7 +9,7 @@ from samplesize_power._types import Array, Integers
 from samplesize_power.data.closures import skip_closures
 from samplesize_power.data.times import TIME_INDEXES
 
-#: A grid may have this many steps for each value.
+#: A grid may have this many steps for each value; beyond two million steps, a tenth as many.
 MAX_SPARSITY = 50
 #: The share of a step by which the distance between two times may miss a whole number of them.
 JITTER = 0.35
@@ -83,26 +83,40 @@ def place(times: pd.Index) -> Grid:
         return Grid(times, _AS_IS, np.nan, "")
     if isinstance(times, pd.PeriodIndex) and _period_code(times) not in _PERIODS:
         times = times.to_timestamp()
-    ticks = _ticks(times)
+    ticks = ticks_of(times)
     if (ticks[1:] > ticks[:-1]).all():
         return _place_sorted(times, ticks)
     if (ticks[1:] < ticks[:-1]).all():
         grid = _place_sorted(times[::-1], ticks[::-1])
         steps = np.s_[::-1] if isinstance(grid.steps, slice) else grid.steps[::-1]
         return grid._replace(times=times, steps=steps)
-    order = ticks.argsort()
+    order = _order(ticks)
     ordered = times[order]
-    grid = _place_sorted(ordered, _ticks(ordered))
+    grid = _place_sorted(ordered, ticks_of(ordered))
     steps = np.empty_like(order)
     steps[order] = np.arange(len(order)) if isinstance(grid.steps, slice) else grid.steps
     return grid._replace(times=times, steps=steps)
+
+
+def _order(ticks: np.ndarray) -> Integers:
+    """Return the positions that sort some times. Exactly on a grid, each has a slot of its own."""
+    if ticks.dtype.kind == "i" and int(ticks.max()) - int(low := ticks.min()) < 2**63:
+        slots = ticks - low
+        slots //= max(np.gcd.reduce(slots), 1)
+        if (span := slots.max() + 1) < 4 * len(slots):
+            rows = np.full(span, -1)
+            rows[slots] = np.arange(len(slots))
+            if len(order := rows[rows >= 0]) == len(slots):
+                return order
+    return ticks.argsort()
 
 
 def _period_code(times: pd.PeriodIndex) -> str:
     return times.freqstr.lstrip("0123456789")[0]
 
 
-def _ticks(times: pd.Index) -> np.ndarray:
+def ticks_of(times: pd.Index) -> np.ndarray:
+    """Return times as plain numbers in the same order."""
     return times.asi8 if isinstance(times, TIME_INDEXES) else times.to_numpy()
 
 
@@ -132,16 +146,31 @@ def _place_sorted(times: pd.Index, ticks: np.ndarray) -> Grid:
     if strides is None or np.median(_sample(strides)) > MAX_SPARSITY / 5:
         raise ValueError(_explain_irregular(times))
     np.maximum(strides, 1, out=strides)
-    if (span := strides.sum(dtype=float)) > MAX_SPARSITY * len(times):
+    most = MAX_SPARSITY * len(times)
+    if (span := strides.sum(dtype=float)) > min(most, 2e6 + most / 10):
         widest = strides.argmax()
         raise ValueError(
             f"its {len(times):,} values lie on a grid of {span + 1:,.0f} steps, with nothing from "
             f"{times[widest]} to {times[widest + 1]}. Drop or mend a stray time, pass one stretch "
             "of the record, or resample it to a longer step"
         )
+    if not isinstance(times, TIME_INDEXES):
+        _refuse_codes(strides, times)
     steps = np.zeros(len(times), np.int64)
     np.cumsum(strides, out=steps[1:])
     return _grid(times, _AS_IS if steps[-1] < len(steps) else steps, step, closed, stretch)
+
+
+def _refuse_codes(strides: Integers, times: pd.Index) -> None:
+    """Refuse numbers that jump at regular intervals, as 1950.12 does to 1951.01."""
+    jumps = np.flatnonzero(strides >= max(3, strides.max() / 4))
+    cycles = np.diff(strides.cumsum()[jumps])
+    if len(cycles) >= 3 and np.mean(cycles == np.median(cycles)) > 0.6:
+        raise ValueError(
+            f"its times jump at regular intervals, as from {times[jumps[0]]} to "
+            f"{times[jumps[0] + 1]}, so they seem to be the codes of a calendar. Give them as "
+            "dates or, if those are true gaps, as durations"
+        )
 
 
 def _sample(values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Find what ``time=``, ``by=`` and ``groups=`` stand for: a column, a level, or a value a row."""
 
 from collections.abc import Hashable
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from samplesize_power._types import Data, Integers
 from samplesize_power.data.columns import Tabular, as_pandas, has_labels
 
+#: The name of a column or an index level, a list of names, or one value a row.
+Key: TypeAlias = Hashable | Data
 #: A longer list is taken for one key a row, not for the names of columns.
 _MOST_KEYS = 20
 
@@ -17,7 +20,7 @@ def is_name(key: object) -> bool:
     return pd.api.types.is_scalar(key) or (isinstance(key, tuple) and len(key) < 8)
 
 
-def column_of(data: Tabular, key: Hashable | Data, argument: str) -> pd.Series | pd.Index:
+def column_of(data: Tabular, key: Key, argument: str) -> pd.Series | pd.Index:
     """Return the column or index level that `key` names, or `key` with a value for each row."""
     labelled = not isinstance(data, np.ndarray)
     if is_name(key) and not (isinstance(key, tuple) and len(key) == len(data)):
@@ -47,15 +50,17 @@ def column_of(data: Tabular, key: Hashable | Data, argument: str) -> pd.Series |
 
 
 def split_keys(
-    data: Tabular, by: Hashable | Data, argument: str
+    data: Tabular, by: Key, argument: str = "by"
 ) -> tuple[Tabular, list[pd.Series | pd.Index]]:
     """Return the data without the columns that `by` names, and the keys with a value a row."""
+    if by is None:
+        return data, []
     several = isinstance(by, list) and len(by) != len(data) and len(by) <= _MOST_KEYS
     names = by if several else [by]
     return without(data, names), [column_of(data, name, argument) for name in names]
 
 
-def without(data: Tabular, keys: list[Hashable | Data]) -> Tabular:
+def without(data: Tabular, keys: list[Key]) -> Tabular:
     """Drop the columns that any of the keys name."""
     if not isinstance(data, pd.DataFrame):
         return data

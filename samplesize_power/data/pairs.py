@@ -1,6 +1,5 @@
 """Read two series: paired by label or position, or as two records in one stretch of time."""
 
-from collections.abc import Hashable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from samplesize_power._types import Array, Data
 from samplesize_power.data.columns import as_pandas, has_labels
 from samplesize_power.data.grid import Grid, place
+from samplesize_power.data.keys import Key
 from samplesize_power.data.table import Table, on_grid, read_table
 from samplesize_power.data.times import TIME_INDEXES, split_times
 
@@ -66,7 +66,7 @@ def _observed(table: Table) -> pd.Series:
     return pd.Series(table.values[:, 0], table.times).dropna().sort_index()
 
 
-def read_pair(x: Data, y: Data, time: Hashable | Data = None) -> Table:
+def read_pair(x: Data, y: Data, time: Key = None) -> Table:
     """Return two series as the columns of a table. `time` gives the times of the rows of each."""
     if type(x) is type(y) is np.ndarray and x.shape == y.shape == (x.size,) and x.dtype == y.dtype:
         return read_table(np.column_stack([x, y]), time)._replace(labels=_UNNAMED)
@@ -89,7 +89,7 @@ def read_pair(x: Data, y: Data, time: Hashable | Data = None) -> Table:
 
 
 def _as_series(
-    data: Data, argument: str, time: Hashable | Data = None
+    data: Data, argument: str, time: Key = None
 ) -> tuple[pd.Series, bool, pd.Index | None]:
     """Return one series under its times if it has any, whether it has labels, and those times."""
     values, times, _ = split_times(as_pandas(data), time)

@@ -8,8 +8,14 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Array, Data, Integers, Mask
-from samplesize_power.data.columns import Tabular, as_pandas, has_labels, read_columns
-from samplesize_power.data.keys import column_of, is_name, number_groups, split_keys, without
+from samplesize_power.data.columns import (
+    Tabular,
+    as_pandas,
+    has_labels,
+    infinite_columns,
+    read_columns,
+)
+from samplesize_power.data.keys import Key, column_of, is_name, number_groups, split_keys, without
 from samplesize_power.data.labels import Layout, positions_of
 from samplesize_power.data.times import date_columns, drop_columns, read_times, split_times
 
@@ -48,9 +54,7 @@ class Rows:
         values, faults = read_columns(data)
         if not values.size:
             raise ValueError(f"{name} has no values.")
-        for column in np.flatnonzero(np.isinf(values).any(axis=0)).tolist():
-            row = np.isinf(values[:, column]).argmax()
-            faults[column] = f"it has an infinite value in row {row:,}"
+        faults |= infinite_columns(values)
         axes = (data.columns,) if isinstance(data, pd.DataFrame) else ()
         if faults and strict:
             column, fault = next(iter(faults.items()))
@@ -99,6 +103,10 @@ class Rows:
         found = (split_times(data)[1] for data in self.given.values())
         return next((times for times in found if times is not None), None)
 
+    def is_dated(self) -> bool:
+        """Tell whether the rows carry times, even ones that `times` cannot read or choose among."""
+        return any(map(date_columns, self.given.values())) or self.times() is not None
+
     def in_order(self) -> Self:
         """Sort the rows by their times, if they have any. Equal times keep their order."""
         if (times := self.times()) is None or times.is_monotonic_increasing:
@@ -110,9 +118,7 @@ class Rows:
         return self.take(times.argsort(kind="stable"))
 
 
-def read_rows(
-    *, groups: Hashable | Data = None, time: Hashable | Data = None, **arguments: Hashable | Data
-) -> Rows:
+def read_rows(*, groups: Key = None, time: Key = None, **arguments: Key) -> Rows:
     """Line up arguments with the first: by label where both have labels, else by position.
 
     Any but the first may instead name columns of the first, which then loses them. `groups` and
@@ -161,11 +167,11 @@ def read_rows(
 def read_sequence(name: str, data: Data) -> tuple[Array, pd.Index | None]:
     """Return one column of numbers in order of time, and its times if it has any."""
     rows = read_rows(**{name: data}).in_order()
-    return rows.column(name), rows.times()
+    return rows.column(name) if len(rows) else np.empty(0), rows.times()
 
 
 def times_of_rows(
-    labels: pd.Index | None, nobs: int, time: Hashable | Data = None, frame: Data | None = None
+    labels: pd.Index | None, nobs: int, time: Key = None, frame: Data | None = None
 ) -> pd.Index | None:
     """Return the times of the rows that a fit kept, or None if nothing says that they have any.
 
@@ -189,7 +195,7 @@ def times_of_rows(
     return read_times(column_of(np.empty(nobs) if labels is None else kept, time, "time"))
 
 
-def _key(key: Hashable | Data, source: Data) -> Hashable | Data:
+def _key(key: Key, source: Data) -> Key:
     return as_pandas(key).array if isinstance(key, pd.Series) and not has_labels(source) else key
 
 

@@ -1,26 +1,39 @@
 """Turn a user's data into series on regular grids of time."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Floats, Mask
-from samplesize_power.data.columns import as_pandas, read_columns
-from samplesize_power.data.grid import Grid, place
-from samplesize_power.data.keys import number_groups, split_keys
-from samplesize_power.data.times import split_times
+from samplesize_power._types import Array, Data, Integers, Mask
+from samplesize_power.data.columns import Tabular, as_pandas, infinite_columns, read_columns
+from samplesize_power.data.fields import field_as_frame, find_dims, is_field
+from samplesize_power.data.grid import Grid, place, ticks_of
+from samplesize_power.data.keys import Key, number_groups, split_keys
+from samplesize_power.data.labels import SCALAR, Layout
+from samplesize_power.data.times import dates_across, split_times, times_along
 from samplesize_power.exceptions import TooFewValuesError
+
+#: More groups than this are refused if they average fewer rows than a series needs.
+_MANY_GROUPS, _FEW_ROWS = 10_000, 8
 
 
 class Piece(NamedTuple):
     """Some series that share a grid, or a fault."""
 
-    series: Floats  # their positions among all
+    series: Integers  # their positions among all, ascending
     values: Array | None  # one row a step, with NaN for a gap
     note: str  # the grid in words; without values, the fault
     grid: Grid | None = None  # None if the rows have no times
+
+
+class Pools(NamedTuple):
+    """Which series are chains of the same quantity."""
+
+    members: Integers  # a row a quantity, with the positions of its chains, and then -1
+    layout: Layout
 
 
 class Table(NamedTuple):
@@ -33,50 +46,122 @@ class Table(NamedTuple):
     name: Hashable = None
     times: pd.Index | None = None
     source: str = ""  # where the times came from
-    groups: Floats = None  # each row's group, from 0
+    groups: Integers | None = None  # each row's group, from 0
+    cells: Layout = SCALAR  # the shape and labels of the values as they came
+    pools: Pools | None = None
+    grid: Grid | None = None  # if the rows are already its steps
 
     def pieces(self) -> Iterator[Piece]:
         """Yield every series once, on the grid that it would have by itself."""
         width = self.values.shape[1]
         columns = np.arange(width)
-        if self.groups is None:
+        if self.grid is not None:
+            yield Piece(columns, self.values, self.grid.note, self.grid)
+        elif self.groups is None:
             yield from _pieces(columns, self.values, self.times, self.faults)
-            return
-        order = self.groups.argsort(kind="stable")
-        for group, rows in enumerate(np.split(order, np.bincount(self.groups).cumsum()[:-1])):
-            times = None if self.times is None else self.times.take(rows)
-            yield from _pieces(columns + group * width, self.values[rows], times, self.faults)
+        else:
+            for groups, rows in self._alike(self.groups):
+                series = (groups[:, None] * width + columns).ravel()
+                values = self.values[rows.T].reshape(rows.shape[1], -1)
+                times = None if self.times is None else self.times.take(rows[0])
+                starts = range(0, len(series), width)
+                faults = {s + column: why for column, why in self.faults.items() for s in starts}
+                yield from _pieces(series, values, times, faults)
+
+    def _alike(self, groups: Integers) -> Iterator[tuple[Integers, Integers]]:
+        """Yield the groups that have the same times, as in a balanced panel, and their rows."""
+        ticks = None if self.times is None else ticks_of(self.times)
+        alike = defaultdict(list)
+        for group, rows in enumerate(rows_by_group(groups)):
+            if ticks is None:
+                alike[len(rows), b""].append((group, rows))
+            else:
+                rows = rows[ticks[rows].argsort(kind="stable")]
+                alike[len(rows), ticks[rows].tobytes()].append((group, rows))
+        for members in alike.values():
+            numbers, parts = zip(*members, strict=True)
+            yield np.array(numbers), np.array(parts)
 
 
-def read_table(data: Any, time: Any = None, by: Any = None) -> Table:
-    """Read data of any kind. The values may be a view of them."""
-    data = as_pandas(data)
-    keys: list[Any] = []
-    if by is not None:
-        data, keys = split_keys(data, by, "by")
-        if time is None and isinstance(getattr(data, "index", None), pd.MultiIndex):
-            # A level that splits the table is not its time, even if it holds dates.
-            named = by if isinstance(by, list) else [by]
-            levels = [n for n in named if isinstance(n, str) and n in data.index.names]
-            data = data.reset_index(levels, drop=True) if levels else data
+def rows_by_group(groups: Integers) -> list[Integers]:
+    """Return the rows of each group, in their order."""
+    return np.split(groups.argsort(kind="stable"), np.bincount(groups).cumsum()[:-1])
+
+
+def read_table(data: Data, time: Key = None, by: Key = None, chains: Key = None) -> Table:
+    """Read data of any kind. The values may be a view of them.
+
+    Of a labelled array, `time` and `chains` name dimensions.
+    """
+    if is_field(data):
+        dim, chains = find_dims(data, time if isinstance(time, str) else None, chains, "time")
+        frame = field_as_frame(data, dim, chains)
+        if time is None or isinstance(time, str):
+            time = times_along(data, dim)
+        table = _read(frame, time, split_keys(frame, by)[1])
+        return table if chains is None else _pooled(table, -1)
+
+    frame = as_pandas(data)
+    if time is None and by is None and dates_across(frame):
+        raise ValueError(
+            "The columns are labelled by times, and the rows are not. If each row is a series, "
+            "pass data.T. If the rows are in order of time, say so with time=range(len(data))."
+        )
+    names = [*getattr(frame, "columns", ()), *(frame.index.names if hasattr(frame, "loc") else ())]
+    if chains is None and by is None and "chain" in names and "draw" in names:
+        chains = "chain"
+    if chains is not None and time is None and "draw" in names:
+        time = "draw"
+    frame, keys = split_keys(frame, by)
+    frame, chain_keys = split_keys(frame, chains, "chains")
+    table = _read(frame, time, keys + chain_keys)
+    return _pooled(table, *range(len(keys), len(keys + chain_keys))) if chain_keys else table
+
+
+def _read(data: Tabular, time: Key, keys: list[pd.Series | pd.Index]) -> Table:
+    index = None if isinstance(data, np.ndarray) else data.index
+    if keys and time is None and not isinstance(data, np.ndarray):
+        # A level that splits the table is not its time, even if it holds dates.
+        levels = [key.name for key in keys if key.name in set(data.index.names) - {None}]
+        data = data.reset_index(levels, drop=True) if levels and data.index.nlevels > 1 else data
     data, times, source = split_times(data, time)
     values, faults = read_columns(data)
     if not values.size:
         raise TooFewValuesError(f"The data have no values to use: their shape is {values.shape}.")
     labels = data.columns if isinstance(data, pd.DataFrame) else None
     name = data.name if isinstance(data, pd.Series) else None
+    cells = Layout(data.shape, tuple(axis for axis in (index, labels) if axis is not None))
     if not keys:
-        return Table(values, faults, data.shape[1:], labels, name, times, source)
+        return Table(values, faults, data.shape[1:], labels, name, times, source, None, cells)
 
     groups, found = number_groups(keys)
+    if len(found) > max(_MANY_GROUPS, len(groups) / _FEW_ROWS):
+        raise ValueError(
+            f"The {len(groups):,} rows fall into {len(found):,} groups, too small to be series. "
+            "Split by what names a series; for clusters, use EffectiveSampleSize.from_clusters."
+        )
     if (width := values.shape[1]) > 1:
         outer = found.repeat(width)
         inner = (pd.RangeIndex(width) if labels is None else labels).take(
             np.tile(np.arange(width), len(found))
         )
-        levels = [i.get_level_values(level) for i in (outer, inner) for level in range(i.nlevels)]
-        found = pd.MultiIndex.from_arrays(levels)
-    return Table(values, faults, found.shape, found, name, times, source, groups)
+        parts = [i.get_level_values(level) for i in (outer, inner) for level in range(i.nlevels)]
+        found = pd.MultiIndex.from_arrays(parts)
+    return Table(values, faults, found.shape, found, name, times, source, groups, cells)
+
+
+def _pooled(table: Table, *levels: int) -> Table:
+    """Pool the series whose labels differ in some levels alone."""
+    assert table.labels is not None
+    if table.labels.nlevels == len(levels):
+        return table._replace(pools=Pools(np.arange(len(table.labels))[None], SCALAR))
+    others = table.labels.droplevel(list(levels))
+    pool, labels = others.factorize(use_na_sentinel=False)
+    rank = pd.Series(pool).groupby(pool).cumcount().to_numpy()
+    members = np.full((len(labels), rank.max() + 1), -1)
+    members[pool, rank] = np.arange(len(pool))
+    layout = Layout(labels.shape, (labels.set_names(others.names),))
+    return table._replace(pools=Pools(members, layout))
 
 
 def on_grid(values: Array, times: pd.Index, rows: Mask) -> tuple[Array, Grid]:
@@ -88,17 +173,11 @@ def on_grid(values: Array, times: pd.Index, rows: Mask) -> tuple[Array, Grid]:
 
 
 def _pieces(
-    series: Floats, values: Array, times: pd.Index | None, faults: dict[int, str]
+    series: Integers, values: Array, times: pd.Index | None, faults: dict[int, str]
 ) -> Iterator[Piece]:
     observed = np.isfinite(values)
     if not (complete := observed.all()):
-        infinite = np.isinf(values)
-        for column in np.flatnonzero(infinite.any(axis=0)).tolist():
-            row = infinite[:, column].argmax()
-            where = f"in row {row:,}" if times is None else f"at {times[row]}"
-            fault = f"it has an infinite value {where}. Replace it, by NaN if it stands for a gap"
-            faults = faults | {column: fault}
-        del infinite
+        faults = faults | infinite_columns(values, times)
     if faults:
         yield from (Piece(series[[column]], None, fault) for column, fault in faults.items())
         sound = np.delete(np.arange(len(series)), list(faults))
@@ -130,7 +209,7 @@ def _pieces(
             yield Piece(series[columns], None, str(fault))
 
 
-def _by_pattern(observed: Floats, columns: Floats) -> list[Any]:
+def _by_pattern(observed: Mask, columns: Integers) -> list[list[int]]:
     """Collect the columns that have their gaps in the same rows."""
     patterns: dict[bytes, list[int]] = {}
     for column in columns.tolist():
@@ -138,9 +217,9 @@ def _by_pattern(observed: Floats, columns: Floats) -> list[Any]:
     return list(patterns.values())
 
 
-def _share_grid(observed: Floats, times: pd.Index, grid: Grid) -> Floats:
+def _share_grid(observed: Mask, times: pd.Index, grid: Grid) -> Mask:
     """Return which columns have no step or calendar of their own, as a monthly one may."""
-    adjacent: Floats = True
+    adjacent: Mask | bool = True
     if not isinstance(grid.steps, slice):
         order = grid.steps.argsort()
         observed, times = observed[order], times[order]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from samplesize_power._types import Data
 from samplesize_power.data.columns import Tabular
-from samplesize_power.data.keys import column_of, without
+from samplesize_power.data.fields import Field, coordinate
+from samplesize_power.data.keys import Key, column_of, without
 
 TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
 _YEAR = r"(?<!\d)(1[6-9]|2[01])\d\d(?!\d)"
@@ -20,15 +20,13 @@ _DATE = re.compile(
     rf"|([a-z]+\W+)?(\d\d?\w*\W*)?{_MONTH}\W*\d|[qwh]?\d\d?\W\D{{0,12}}{_YEAR})",
     re.IGNORECASE,
 )
-_TIME_NAMES = ("time", "timestamp", "date", "year")
+_TIME_NAMES = ("time", "timestamp", "date", "year", "draw")
 #: Dates written as one whole number, by its count of digits.
 _CODES = {6: ("%Y%m", "%G%V%u"), 7: ("%Y%j",), 8: ("%Y%m%d",), 10: ("%Y%m%d%H",)}
 _CODES |= {12: ("%Y%m%d%H%M",), 14: ("%Y%m%d%H%M%S",)}
 
 
-def split_times(
-    data: Tabular, time: Hashable | Data = None
-) -> tuple[Tabular, pd.Index | None, str]:
+def split_times(data: Tabular, time: Key = None) -> tuple[Tabular, pd.Index | None, str]:
     """Return the data without columns of dates, the times if any, and where they came from."""
     times, source = None, "the index"
     if time is not None:
@@ -48,12 +46,28 @@ def split_times(
     return drop_columns(data, dated), times, source
 
 
+def times_along(field: Field, dim: Hashable) -> pd.Index | None:
+    """Return the coordinate of a labelled array's time, unless it has none or holds mere names."""
+    labels = coordinate(field, dim)
+    numbered = dim in field.indexes and labels.dtype.kind in "fiu"
+    return read_times(labels, f"The coordinate {dim!r}") if numbered else _index_times(labels)
+
+
 def date_columns(data: Tabular) -> list[int]:
     """Return the positions of a frame's columns of dates, parsed or not."""
     if not isinstance(data, pd.DataFrame):
         return []
     kinds = enumerate(dtype.kind for dtype in data.dtypes.tolist())
     return [i for i, kind in kinds if kind in "MOU" and holds_times(data.iloc[:, i])]
+
+
+def dates_across(data: Tabular) -> bool:
+    """Tell whether a frame's columns are labelled by times and its rows are not."""
+    if not isinstance(data, pd.DataFrame) or data.shape[1] < 8:
+        return False
+    last = data.columns.get_level_values(-1)
+    years = last[:: len(last) // 12 + 1].astype(str).str.fullmatch(rf"\D?{_YEAR}").mean() > 0.8
+    return (years or holds_times(last)) and split_times(data)[1] is None
 
 
 def drop_columns(data: Tabular, positions: list[int]) -> Tabular:
@@ -65,9 +79,7 @@ def drop_columns(data: Tabular, positions: list[int]) -> Tabular:
 
 def holds_times(labels: pd.Index | pd.Series) -> bool:
     """Tell from a few labels whether most are dates or durations, as objects or as text."""
-    if labels.dtype.kind in "Mm" or hasattr(
-        labels, "calendar" if isinstance(labels, pd.Index) else "_"
-    ):
+    if labels.dtype.kind in "Mm" or hasattr(type(labels), "calendar"):
         return True
     if labels.dtype.kind in "fiubc":
         return False

@@ -2,24 +2,28 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from samplesize_power._types import Data
+from samplesize_power.data.columns import has_labels
+from samplesize_power.data.labels import holds_factors
 from samplesize_power.data.pairs import read_pair
 from samplesize_power.data.table import read_table
 from samplesize_power.data.times import holds_times
 from samplesize_power.dependence.acf import KnownAcf
 from samplesize_power.dependence.base import Dependence
+from samplesize_power.dependence.chains import pool_chains
 from samplesize_power.dependence.design_effects import DesignEffect, DesignEffects
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.pair import estimate_pair
 from samplesize_power.dependence.pilot import Pilot
 
 
-def as_dependence(source: Any) -> Dependence:
+def as_dependence(source: object) -> Dependence:
     """Return the factor for the mean of each series.
 
     Parameters
@@ -29,13 +33,14 @@ def as_dependence(source: Any) -> Dependence:
     """
     if (known := _known(source)) is not None:
         return _usable(known)
-    pilot = Pilot(read_table(source))
+    table = read_table(cast(Data, source))
+    pilot = pool_chains(Pilot(table), table.pools)
     _usable(pilot)
     pilot.issue_warnings()
     return pilot
 
 
-def as_pair_dependence(source: Any) -> Dependence:
+def as_pair_dependence(source: object) -> Dependence:
     """Return the factor for the correlation of two series.
 
     Parameters
@@ -51,11 +56,11 @@ def as_pair_dependence(source: Any) -> Dependence:
         )
     if known is None:
         two = isinstance(source, tuple | list) and len(source) == 2 and np.ndim(source[0])
-        known = estimate_pair(read_pair(*source) if two else read_table(source))
+        known = estimate_pair(read_pair(*source) if two else read_table(cast(Data, source)))
     return _usable(known.as_pair() if isinstance(known, Estimate) else known)
 
 
-def _known(source: Any) -> Dependence | None:
+def _known(source: object) -> Dependence | None:
     """Return the factor that `source` is or holds, or None if it is data."""
     if isinstance(source, bool | np.bool_ | str):
         raise TypeError(
@@ -63,7 +68,12 @@ def _known(source: Any) -> Dependence | None:
         )
     if isinstance(source, Real) or (isinstance(source, np.ndarray) and not source.ndim):
         return DesignEffect(float(source))
-    if isinstance(source, Mapping) and source and all(isinstance(v, Real) for v in source.values()):
+    if isinstance(source, Mapping) and source and not any(map(np.ndim, source.values())):
+        if holds_times(pd.Index(list(source), tupleize_cols=False)):
+            return None
+        for label, factor in source.items():
+            if not isinstance(factor, Real):
+                raise TypeError(f"dependence[{label!r}] must be a design effect, not {factor!r}.")
         return DesignEffects(source)
     if isinstance(source, pd.Series) and _may_be_factors(source):
         raise ValueError(
@@ -71,29 +81,24 @@ def _known(source: Any) -> Dependence | None:
             "effects or pilot data. For one design effect a label, pass series.to_dict(). For "
             "pilot data in row order, pass series.to_numpy()."
         )
-    if not isinstance(source, pd.Series | pd.DataFrame):  # whose labels are attributes
+    if isinstance(source, np.ndarray) and holds_factors(source):
+        raise ValueError(
+            "dependence holds the factors that inflation() gave, which are no pilot data. Pass the "
+            "EffectiveSampleSize itself, or the factors in a dict."
+        )
+    if not has_labels(source):  # labels are attributes too
         source = getattr(source, "dependence", source)
     return source if isinstance(source, Dependence) else None
 
 
 def _may_be_factors(series: pd.Series) -> bool:
     """Tell whether a Series looks like one design effect a label, as `inflation` returns them."""
-    if series.dtype.kind not in "fiu":
-        return False
     index = series.index
     levels = [index.get_level_values(level) for level in range(index.nlevels)]
-    texts = [level for level in levels if _is_text(level)]
-    if not texts and not (isinstance(series.name, str) and series.name == "inflation"):
+    named = holds_factors(series) or any(infer_dtype(list(x[:20])) == "string" for x in levels)
+    if not named or series.dtype.kind not in "fiu" or any(map(holds_times, levels)):
         return False
-    values = series.dropna()
-    if values.empty or (values <= 0).any() or not index.is_unique:
-        return False
-    return not any(map(holds_times, levels))
-
-
-def _is_text(labels: pd.Index) -> bool:
-    kinds = labels.categories if isinstance(labels, pd.CategoricalIndex) else labels
-    return infer_dtype(kinds) == "string" and labels.notna().any()
+    return bool(series.count()) and series.min() > 0 and index.is_unique
 
 
 def _usable(dependence: Dependence) -> Dependence:

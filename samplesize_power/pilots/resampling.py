@@ -1,57 +1,84 @@
 """Draw samples of any size from a pilot, by rows or by blocks of consecutive rows."""
 
-from typing import Any
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from samplesize_power.data.times import TIME_INDEXES
+from samplesize_power._types import Data
+from samplesize_power.data.columns import Tabular, as_pandas, has_labels
+from samplesize_power.data.keys import Key
+from samplesize_power.data.rows import Rows, read_rows
+from samplesize_power.solving.domains import count, read_number
 
 
 class Resampler:
-    """Draws with replacement from a private copy of a pilot. Blocks wrap around its end."""
+    """Draws with replacement from a private copy of a pilot. Blocks wrap around its end.
 
-    def __init__(self, data: Any, block: int | None) -> None:
-        self.several = isinstance(data, tuple)
-        parts = data if self.several else (data,)
-        self.parts = [_in_order(part, block) for part in parts]
-        lengths = {len(part) for part in self.parts}
-        if len(lengths) != 1:
-            raise ValueError(
-                f"The parts of data are resampled row by row together, but have {sorted(lengths)} "
-                "rows. Draw independent samples with generate=."
-            )
-        indexes = [part.index for part in self.parts if hasattr(part, "iloc")]
-        if not all(index.equals(indexes[0]) for index in indexes):
-            raise ValueError("The parts of data have different labels. Join them in a DataFrame.")
-        self.has_gaps = any(np.any(np.asarray(pd.isna(part))) for part in self.parts)
-        (self.length,), self.block = lengths, block or 1
-        if not 1 <= self.block <= self.length / 2 or self.block % 1:
-            raise ValueError(
-                f"block={self.block} is out of range: it must be a whole number from 1 to half "
-                f"the pilot's {self.length} rows."
-            )
+    The parts of a tuple are drawn row by row together, unless they are separate arms.
 
-    def __call__(self, nobs: int, rng: np.random.Generator) -> Any:
-        """Return a sample in the pilot's own form."""
-        block = int(self.block)
-        starts = rng.integers(self.length, size=-(-nobs // block))
-        rows = (starts[:, None] + np.arange(block)).ravel()[:nobs] % self.length
-        samples = [
-            part.take(rows).reset_index(drop=True) if hasattr(part, "iloc") else part[rows]
-            for part in self.parts
-        ]
+    Attributes
+    ----------
+    arms : list of list
+        The parts that are drawn together.
+    width : int
+        The number of values that one more observation adds to a sample.
+    """
+
+    def __init__(self, data: Data, block: int | None, time: Key) -> None:
+        self.several = isinstance(data, tuple) and any(map(np.ndim, data))
+        parts = (
+            {f"data[{i}]": part for i, part in enumerate(data)} if self.several else {"data": data}
+        )
+        groups = [{name: part} for name, part in parts.items()] if _are_arms(parts) else [parts]
+        arms = [read_rows(**group, time=time) for group in groups]
+        shortest = min(map(len, arms))
+        sizes = count(1, max(shortest // 2, 1), whole=True, note="That is half the pilot's rows.")
+        self.block = int(read_number("block", 1 if block is None else block, sizes))
+        if shortest < 2:
+            raise ValueError("data must have at least two rows.")
+        self.arms = [[part.copy() for part in _in_order(arm, block).given.values()] for arm in arms]
+        held = [part for arm in self.arms for part in arm]
+        self.has_gaps = any(np.any(np.asarray(pd.isna(part))) for part in held)
+        self.width = sum(part.size // len(part) for part in held)
+
+    def __call__(self, nobs: int, rng: np.random.Generator) -> Tabular | tuple[Tabular, ...]:
+        """Return a sample: arrays of arrays, and pandas objects of anything with names."""
+        samples = []
+        for arm in self.arms:
+            length = len(arm[0])
+            starts = rng.integers(length, size=-(-nobs // self.block))
+            rows = (starts[:, None] + np.arange(self.block)).ravel()[:nobs] % length
+            samples += [
+                part[rows]
+                if isinstance(part, np.ndarray)
+                else part.take(rows).reset_index(drop=True)
+                for part in arm
+            ]
         return tuple(samples) if self.several else samples[0]
 
 
-def _in_order(data: Any, block: int | None) -> Any:
-    if not isinstance(data, pd.Series | pd.DataFrame):
-        return np.array(data, ndmin=1)
-    if not isinstance(data.index, TIME_INDEXES):
-        return data.copy()
-    if block is None:
+def _are_arms(parts: dict[str, Data]) -> bool:
+    """Tell separate samples, by their lengths or their labels, from columns of the same rows."""
+    tables = [as_pandas(part) for part in parts.values()]
+    pairs = zip(parts.values(), tables, strict=True)
+    labels = [table.index for part, table in pairs if has_labels(part)]
+    shared = any(a.isin(b).any() for a, b in combinations(labels, 2))
+    if len(set(map(len, tables))) == 1:
+        return len(labels) > 1 and not shared
+    if shared and not all(index.equals(pd.RangeIndex(len(index))) for index in labels):
         raise ValueError(
-            "The pilot has a time index, so say how the study will sample it: block=1 for times "
-            "drawn at random, or, for consecutive times, a block longer than the series' memory."
+            "The parts of data share some of their labels, but not all. If they are paired, join "
+            "them in a DataFrame; if they are separate arms, pass each one's to_numpy()."
         )
-    return data.sort_index(kind="stable").copy()
+    return True
+
+
+def _in_order(rows: Rows, block: int | None) -> Rows:
+    if block is None and rows.is_dated():
+        raise ValueError(
+            "The pilot has a time index or a column of dates, so say how the study will sample it: "
+            "block=1 for rows drawn at random or, for consecutive times, a block longer than the "
+            "series' memory."
+        )
+    return rows if block in (None, 1) else rows.in_order()

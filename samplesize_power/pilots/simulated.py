@@ -4,23 +4,23 @@ import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY, InitVar, dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from samplesize_power._types import Array, Floats, Many, broadcasts
+from samplesize_power._types import Alternative, Array, Data, Floats, Many, Values, broadcasts
+from samplesize_power.data.keys import Key
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 from samplesize_power.model.grammar import DOMAINS, Basis, refusal
 from samplesize_power.model.inquiry import Question
-from samplesize_power.model.signatures import (
-    SolvesOneSample,
-)
+from samplesize_power.model.signatures import SolvesOneSample
 from samplesize_power.pilots.resampling import Resampler
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain, count, read_number
 from samplesize_power.solving.noisy_search import noisy_root
 
-MOST_NOBS = 10**6
+#: The most rows in a sample, and the most values in one drawn from a pilot.
+_MOST_NOBS, _MOST_VALUES = 10**6, 2 * 10**7
 #: Effects are searched for between this and its inverse.
 _LEAST_EFFECT = 1e-12
 #: The search rises from here, so as not to leave a generator's range before it must.
@@ -33,23 +33,28 @@ _REMEMBERED = 64
 class SimulatedPower(SolvesOneSample):
     """The power of any test, on data resampled from a pilot or drawn by a function.
 
-    Sizes are whole numbers up to a million. A plan adds `power_low` and `power_high`, a 95%
-    Monte Carlo interval. Results depend on `seed` and `n_sims`, but not on `n_jobs`.
+    Sizes are whole numbers up to a million, or fewer if a resampled one would hold over 20 million
+    values. A plan adds `power_low` and `power_high`, a 95% Monte Carlo interval. Results depend on
+    `seed` and `n_sims`, but not on `n_jobs`.
 
     Parameters
     ----------
     test : callable
         Takes a sample and returns a p-value, or a result with a ``pvalue``. A sample that is a
         tuple is spread over the arguments. NaN counts as no rejection, with a warning. A call's
-        `alternative`, unless two-sided, is passed on as a keyword.
+        `alternative`, unless two-sided, is passed on as a keyword, in scipy's words if the test
+        refuses those of statsmodels.
     data : array_like, Series, DataFrame or tuple of them, optional
         A pilot whose rows are drawn with replacement. Its effect is the one it holds, so calls
-        leave `effect_size` out.
+        leave `effect_size` out. The parts of a tuple are drawn row by row together, unless their
+        lengths or their labels differ: then they are separate arms, with `nobs` rows each.
     generate : callable, optional
         Instead of `data`: ``generate(nobs=, rng=)`` draws a sample from a NumPy generator. If
         it has a parameter `effect_size`, calls state that or solve for it.
     block : int, optional
-        Draw `data` in blocks of this many consecutive rows. A pilot with a time index needs it.
+        Draw `data` in blocks of this many consecutive rows. A pilot with times needs it.
+    time : hashable or array_like, optional
+        The column or index level that orders `data`, or the times themselves.
     n_sims : int
         The number of samples behind each power.
     seed : int
@@ -58,6 +63,11 @@ class SimulatedPower(SolvesOneSample):
         The number of joblib workers.
     progress : bool
         Whether runs of more than two seconds show a bar.
+
+    Notes
+    -----
+    A size or an effect is found by a line through the probits of three simulated powers, and is
+    confirmed by one more run. Blocks wrap around the pilot's end, so every row is as likely.
 
     Examples
     --------
@@ -71,31 +81,33 @@ class SimulatedPower(SolvesOneSample):
     0.8
     """
 
-    test: Callable
-    data: InitVar[Any] = None
+    test: Callable[..., object]
+    data: InitVar[Data | None] = None
     _: KW_ONLY
-    generate: Any = None
+    generate: Callable[..., object] | None = None
     block: InitVar[int | None] = None
+    time: InitVar[Key] = None
     n_sims: int = 2000
     seed: int = 0
     n_jobs: int | None = None
     progress: bool = True
 
+    _most: ClassVar[int]
     _read_dependence = refusal("put it in the samples, with block= or generate=.")
     _domains: ClassVar = {
         **DOMAINS,
         "alpha": Domain(0, 1, steps=True),
-        "nobs": count(2, MOST_NOBS, whole=True),
+        "nobs": count(2, _MOST_NOBS, whole=True),
     }
 
-    def __post_init__(self, data: Any, block: int | None) -> None:
+    def __post_init__(self, data: Data | None, block: int | None, time: Key) -> None:
         if (data is None) == (self.generate is None):
             raise ValueError("Give either data to resample or a function to generate samples.")
-        if data is None and block is not None:
-            raise ValueError("block applies to data, and not to generated samples.")
+        if data is None and (block is not None or time is not None):
+            raise ValueError("block and time apply to data, and not to generated samples.")
         if callable(data):
             raise TypeError("data is a function. Pass it by name, as generate=.")
-        generate = self.generate or Resampler(data, block)
+        generate = self.generate if data is None else Resampler(data, block, time)
         if not callable(self.test) or not callable(generate):
             raise TypeError("test and generate must be functions.")
         read_number("n_sims", self.n_sims, count(100, 10**7, whole=True))
@@ -103,22 +115,47 @@ class SimulatedPower(SolvesOneSample):
         parameters = inspect.signature(generate).parameters
         if not parameters.keys() >= {"nobs", "rng"}:
             raise TypeError(f"generate must have parameters nobs and rng, not {list(parameters)}.")
-        has_effect = "effect_size" in parameters
+        most = min(_MOST_NOBS, _MOST_VALUES // getattr(generate, "width", 1))
+        domains = {**self._domains, "nobs": count(2, most, whole=True)}
+        if "effect_size" not in parameters:
+            domains["effect_size"] = Domain(optional=True)
         # Runs are deterministic, so remembering them changes no result.
-        self.__dict__.update(generate=generate, _runs={})
-        if not has_effect:
-            vars(self)["_domains"] = {**self._domains, "effect_size": Domain(optional=True)}
+        vars(self).update(generate=generate, _runs={}, _most=most, _domains=domains)
         super().__post_init__()
 
     @broadcasts
     def power(
         self,
-        effect_size: Any = None,
-        nobs: Any = None,
-        alpha: Any = None,
-        alternative: Any = "two-sided",
+        effect_size: Values | None = None,
+        nobs: Values | None = None,
+        alpha: Values | None = None,
+        alternative: Alternative = "two-sided",
     ) -> float | Many:
-        """Return the share of samples that the test rejects. See `solve_power`."""
+        """Return the share of samples that the test rejects.
+
+        Parameters
+        ----------
+        effect_size : float or array_like, optional
+            Passed to `generate`. Leave it out if the samples hold their own.
+        nobs : int or array_like
+            The size of each sample.
+        alpha : float or array_like
+            The p-value at or below which the test rejects.
+        alternative : {"two-sided", "larger", "smaller"}
+            Passed to `test`, unless two-sided.
+
+        Returns
+        -------
+        float or array_like
+
+        Examples
+        --------
+        >>> from scipy import stats
+        >>> arms = np.arange(30), np.arange(50) + 40
+        >>> model = SimulatedPower(stats.ranksums, arms, n_sims=100)
+        >>> model.power(nobs=10, alpha=0.05, alternative="smaller")
+        1.0
+        """
         return self.solve_power(effect_size, nobs, alpha, None, alternative)
 
     def _power(self, d: Design) -> Floats:
@@ -145,12 +182,13 @@ class SimulatedPower(SolvesOneSample):
         if (pvalues := runs.get(key)) is not None:
             return pvalues
         effect = {} if d.effect_size is None else {"effect_size": float(d.effect_size)}
+        assert self.generate is not None
         draw = partial(self.generate, nobs=int(d.nobs), **effect)
-        side = {} if d.alternative == "two-sided" else {"alternative": d.alternative}
+        test = _on_side(self.test, d.alternative, draw)
         tasks = [
             delayed(_simulate)(
                 draw,
-                partial(self.test, **side),
+                test,
                 [int(self.seed), done],
                 min(_RUNS_A_TASK, n_sims - done),
             )
@@ -184,7 +222,7 @@ class SimulatedPower(SolvesOneSample):
             return float(np.mean(self._pvalues(design, share) <= d.alpha))
 
         if unknown == "nobs":
-            return noisy_root(curve, d.power, 32, 2, MOST_NOBS, whole=True)
+            return noisy_root(curve, d.power, min(32, self._most), 2, self._most, whole=True)
         effect = noisy_root(
             curve, d.power, _FIRST_EFFECT, _LEAST_EFFECT, 1 / _LEAST_EFFECT, whole=False
         )
@@ -193,7 +231,7 @@ class SimulatedPower(SolvesOneSample):
     def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
         if unknown == "alpha":
             return None
-        span = f"up to nobs={MOST_NOBS:,}" if unknown == "nobs" else "at any effect"
+        span = f"up to nobs={self._most:,}" if unknown == "nobs" else "at any effect"
         return f"the simulated power does not cross {d.power:.6g} {span}."
 
     def _extras(self, d: Design) -> dict[str, Floats]:
@@ -204,13 +242,35 @@ class SimulatedPower(SolvesOneSample):
         return {"power_low": np.asarray(low), "power_high": np.asarray(high)}
 
     def _basis(self, question: Question) -> Basis:
-        return Basis(
-            [f"Each power is the share of {self.n_sims:,} samples (seed {self.seed}) rejected."],
-            sampling="The study's data arise as the simulated samples do.",
-        )
+        notes = [f"Each power is the share of {self.n_sims:,} samples (seed {self.seed}) rejected."]
+        if len(getattr(self.generate, "arms", ())) > 1:
+            notes.append("Each arm is resampled by itself, and has nobs rows.")
+        return Basis(notes, sampling="The study's data arise as the simulated samples do.")
 
 
-def _simulate(draw: Callable, test: Callable, seed: list[int], n_sims: int) -> Array:
+def _on_side(
+    test: Callable[..., object], alternative: Alternative, draw: Callable[..., object]
+) -> Callable[..., object]:
+    """Bind the test's side, in the words that it takes."""
+    if alternative == "two-sided":
+        return test
+    from scipy import stats
+
+    larger = alternative == "larger"
+    # Kolmogorov's sides are those of the distribution function, which is less for larger values.
+    if getattr(test, "func", test) in (stats.kstest, stats.ks_1samp, stats.ks_2samp):
+        return partial(test, alternative="less" if larger else "greater")
+    sample = draw(rng=np.random.default_rng(0))
+    try:
+        test(*sample if isinstance(sample, tuple) else [sample], alternative=alternative)
+    except (ValueError, KeyError):
+        return partial(test, alternative="greater" if larger else "less")
+    return partial(test, alternative=alternative)
+
+
+def _simulate(
+    draw: Callable[..., object], test: Callable[..., object], seed: list[int], n_sims: int
+) -> Array:
     """Run one task's simulations, on a stream that is the same whichever worker it falls to."""
     rng, pvalues = np.random.default_rng(seed), np.empty(n_sims)
     for position in range(n_sims):

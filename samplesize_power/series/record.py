@@ -13,6 +13,7 @@ from samplesize_power.data.table import read_table
 from samplesize_power.dependence import design_effects
 from samplesize_power.dependence.acf import KnownAcf
 from samplesize_power.dependence.base import Dependence, DependenceLike
+from samplesize_power.dependence.chains import Chains, pool_chains
 from samplesize_power.dependence.clusters import Clusters
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.pilot import Pilot
@@ -77,11 +78,12 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         self, data: Values, method: Method = "auto", time: Any = None, by: Any = None
     ) -> None:
         check_choice("method", method, ("auto", "sample"))
-        self._hold(Pilot(read_table(data, time, by), method))
+        table = read_table(data, time, by)
+        self._hold(pool_chains(Pilot(table, method), table.pools))
 
     def _hold(self, dependence: Dependence, std: float = 1.0) -> Self:
         self.__dict__.update(dependence=dependence, _std=std)
-        if isinstance(dependence, Pilot):
+        if isinstance(dependence, Pilot | Chains):
             vars(self)["_sample"] = Record()
         if isinstance(dependence, Estimate):
             dependence.issue_warnings()

@@ -72,7 +72,7 @@ def test_bounds_pair_with_columns_by_label():
         ([-0.1, 1], r"data=-0\.1 is out of range"),
         ([0, np.inf], "infinite"),
         ([], "no values"),
-        ({"a": [1, 0], "b": [np.nan, np.nan]}, "Column 'b' has no interval: it has no values"),
+        ({"a": [1, 0], "b": [np.nan, np.nan]}, "Column 'b' of data has no values"),
         (
             {"a": [1, 0], "b": ["x", "y"]},
             "Column 'b'.*it holds 'x'",

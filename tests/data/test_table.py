@@ -304,7 +304,7 @@ def test_a_footer_without_time_or_value_is_no_fault():
 class TestRealFiles:
     def test_tromso_is_out_of_order(self, real_data):
         path = real_data / "metno_tromso_daily.csv"
-        with pytest.raises(ValueError, match="has '.*', which is no date"):
+        with pytest.raises(ValueError, match=r"has '.*', which is no date"):
             ess(pd.read_csv(path, sep=";"))
         read = {"sep": ";", "decimal": ",", "na_values": "-", "dayfirst": True}
         frame = pd.read_csv(path, parse_dates=[2], **read).iloc[:, 2:]

@@ -2,7 +2,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import signal, special
+from scipy import signal, special, stats
 
 import samplesize_power as ssp
 from samplesize_power.solving.noisy_search import noisy_root
@@ -92,6 +92,43 @@ def test_blocks_keep_the_dependence_in_time_order():
         ssp.SimulatedPower(z_test, pilot)
 
 
+@pytest.mark.parametrize("test", [stats.mannwhitneyu, stats.ks_2samp])
+def test_one_sided_tests_of_scipy_take_our_words(test):
+    def arms(nobs, rng, effect_size):
+        return shifted(nobs, rng, effect_size), rng.standard_normal(nobs)
+
+    model = ssp.SimulatedPower(test, generate=arms, n_sims=100)
+    for effect, alternative in (2, "larger"), (-2, "smaller"):
+        assert model.power(effect, 12, 0.05, alternative) > 0.9
+
+
+def test_a_negative_effect_is_solved_in_scipys_words():
+    def test(sample, alternative):
+        return z_test(sample, {"less": "smaller"}[alternative])
+
+    ask = {"nobs": 50, "alpha": 0.05, "power": 0.8, "alternative": "smaller"}
+    effect = ssp.SimulatedPower(test, generate=shifted, n_sims=500).solve_power(**ask)
+    assert effect == pytest.approx(exact(**ask), rel=0.08)
+
+
+def test_separate_arms_are_resampled_each_by_itself():
+    def test(a, b):
+        return z_test((np.asarray(a) - np.asarray(b)) / 2**0.5)
+
+    a, b = (stats.norm.ppf((np.arange(n) + 0.5) / n) for n in (300, 500))
+    by_label = pd.Series(a + 0.4), pd.Series(a, range(300, 600))
+    for arms in (a + 0.4, b), by_label:
+        plan = ssp.SimulatedPower(test, arms, n_sims=1000).plan(nobs=60, alpha=0.05)
+        assert plan.power == pytest.approx(ssp.NormalIndPower().power(0.4, 60, 0.05), abs=0.05)
+        assert "Each arm is resampled by itself" in plan.summary()
+
+
+def test_a_wide_pilot_is_not_drawn_a_million_rows_deep():
+    model = ssp.SimulatedPower(z_test, np.zeros((50, 1000)))
+    with pytest.raises(ValueError, match=r"20,?000"):
+        model.power(nobs=10**6, alpha=0.05)
+
+
 def powers(**options):
     model = ssp.SimulatedPower(z_test, generate=shifted, n_sims=200, **options)
     return model.power([0.2, 0.3], 40, 0.05).tolist()
@@ -114,7 +151,8 @@ def test_dask_runs_it_unchanged():
     ("test", "options", "message"),
     [
         (z_test, {}, "either data"),
-        (z_test, {"data": (np.ones(9), np.ones(8))}, "row by row"),
+        (z_test, {"data": (pd.Series(1, [1, 2, 3]), pd.Series(1, [2, 3]))}, "some of their labels"),
+        (z_test, {"data": np.ones(19), "block": "5"}, "block must be numeric"),
         (z_test, {"data": np.ones(9), "block": 5}, "block=5"),
         (z_test, {"generate": shifted, "n_sims": 5}, "n_sims=5"),
         (z_test, {"data": np.ones(9)}, "effect_size cannot be set"),

@@ -128,7 +128,7 @@ def test_the_function_fits_groupby_and_rolling():
 @pytest.mark.parametrize("short", [X[:3], X[:0], np.full(20, np.nan)])
 def test_too_few_values_name_the_remedies_for_windows_and_groups(short):
     for data in short, pd.Series(short, pd.date_range("2020", periods=len(short))):
-        with pytest.raises(ValueError, match=r"min_periods=8.*by="):
+        with pytest.raises(ValueError, match=r"window=.*by="):
             effective_sample_size(data)
 
 

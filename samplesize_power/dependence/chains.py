@@ -1,0 +1,113 @@
+"""Pool the chains of a sampler, so that chains that disagree count for little."""
+
+import numpy as np
+from scipy.special import fdtrc
+
+from samplesize_power._types import Array, Floats, Positions
+from samplesize_power.data.table import Pools
+from samplesize_power.dependence.base import Dependence
+from samplesize_power.dependence.estimate import Estimate
+from samplesize_power.dependence.pilot import Pilot
+
+#: The spread of the chains' means counts from the first of these p-values, and fully at the second.
+_DOUBTFUL, _CERTAIN = 0.05, 0.001
+
+
+def pool_chains(pilot: Pilot, pools: Pools | None) -> Estimate:
+    """Return the estimate for each quantity: the pilot itself, if its table has no chains."""
+    return pilot if pools is None else Chains(pilot, pools)
+
+
+class Chains(Estimate):
+    """The mean over several chains of each quantity.
+
+    Each chain gives the variance of its own mean. The spread of those means gives it a second
+    time, with far fewer degrees of freedom, and takes over as an F test finds it the larger.
+    """
+
+    @np.errstate(all="ignore")
+    def __init__(self, pilot: Pilot, pools: Pools) -> None:
+        self._pilot, self._members = pilot, pools.members
+        self.shape, self.name = pools.layout.shape, pilot.name
+        self.labels = pools.layout.axes[0] if self.shape else None
+        width = self._members.shape[1]
+        self.knots = np.union1d(1, pilot.knots * width)
+        self.description = (
+            f"{pilot.description} The chains ({width}) are pooled, and a longer run has as many."
+        )
+
+        sizes = np.where(self._members >= 0, pilot.nobs[self._members], 0)
+        used = sizes > 0
+        count, self.nobs = used.sum(axis=1), sizes.sum(axis=1)
+        self._shares = shares = sizes / self.nobs[:, None]
+        means, stds, errors, dfs = (
+            np.where(used, figure[self._members], 0)
+            for figure in (pilot.mean, pilot.std, pilot.std_error, pilot.df)
+        )
+        self.mean = (shares * means).sum(axis=1)
+        # In units of the largest deviation, no square overflows.
+        offsets = np.where(used, means - self.mean[:, None], 0)
+        unit = np.fmax(abs(offsets), stds).max(axis=1, keepdims=True)
+        offsets, stds, errors = offsets / unit, np.nan_to_num(stds / unit), errors / unit
+        spread = (shares * offsets**2).sum(axis=1)
+        variance = (((sizes - 1) * stds**2).sum(axis=1) + self.nobs * spread) / (self.nobs - 1)
+
+        # A chain that never moves, or is too short to tell, counts as a single draw.
+        self._single = used & np.isnan(errors)
+        parts = shares**2 * np.where(self._single, variance[:, None], errors**2)
+        within = parts.sum(axis=1)
+        within_df = within**2 / (parts**2 / np.fmax(dfs, 1)).sum(axis=1)
+        between = spread / (count - 1)
+        pvalue = fdtrc(count - 1, within_df, between / within)
+        trust = np.nan_to_num(np.log(pvalue / _DOUBTFUL) / np.log(_CERTAIN / _DOUBTFUL)).clip(0, 1)
+        excess = np.where(trust > 0, trust * (between - within), 0)
+        total = within + excess
+
+        unread = (self._members >= 0) & ~used
+        usable = (used & ~self._single).any(axis=1) & ~unread.any(axis=1)
+        # The spread about the sample's own mean lacks the variance of that mean.
+        marginal = variance * (1 - 1 / self.nobs) + total
+        self.record_inflation = np.where(usable, self.nobs * total / marginal, np.nan)
+        self.std = unit[:, 0] * np.sqrt(variance)
+        self.std_error = np.where(usable, unit[:, 0] * np.sqrt(total), np.nan)
+        self.df = 1 / ((1 - trust) / within_df + trust / np.maximum(count - 1, 1))
+        self._lasting = np.where(usable, excess / marginal, np.nan)
+        self._lasting += (shares**2 * self._single).sum(axis=1)
+        self._variances = np.where(self._single, 0, stds**2 + errors**2) / marginal[:, None]
+        self._apart = trust == 1
+        self._flawed = unread | self._single | (used & pilot.unreliable[self._members])
+        self.unreliable = usable & (self._apart | self._flawed.any(axis=1))
+
+    def inflation(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the factor for `nobs` draws in all. Chains that are apart stay so."""
+        shares = self._shares[series]
+        lengths = np.maximum(np.asarray(nobs)[..., None] * shares, 1)
+        factors = np.nan_to_num(self._pilot.inflation(lengths, self._members[series]))
+        return (shares * self._variances[series] * factors).sum(-1) + nobs * self._lasting[series]
+
+    def log_error(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the standard error of the log of `inflation`."""
+        return np.sqrt(2 / self.df[series]) + 0 * nobs
+
+    def caveat(self, series: int) -> str | None:
+        """Say that the chains disagree, or else what is wrong with the first that has a fault."""
+        if self._apart[series] and self.unreliable[series]:
+            return (
+                "its chains disagree about the mean, so they have not mixed and each is worth "
+                "about one draw. Look for a chain that is stuck, or run them longer"
+            )
+        if self._flawed[series].any() or np.isnan(self.record_inflation[series]):
+            chain = self._flawed[series].argmax()
+            fault = self._pilot.caveat(self._members[series, chain])
+            return f"in its chain at position {chain}, {fault}"
+        return None
+
+    def acf(self, nlags: int) -> Array:
+        """Return the sample autocorrelations of the first few quantities, averaged over chains."""
+        acf = self._pilot.acf(nlags)
+        kept = [row[(row >= 0) & (row < acf.shape[1])] for row in self._members[: acf.shape[1]]]
+        return np.column_stack([acf[:, row].mean(axis=1) for row in kept if len(row)])
+
+    def as_pair(self) -> Dependence:
+        """Refuse, since a pair's factor is found from one record."""
+        raise ValueError("A correlation takes two columns of one record, not pooled chains.")

@@ -1,0 +1,76 @@
+"""Pooled chains are worth what their mean's true variance says, and a stuck one shows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy.signal import lfilter
+
+from samplesize_power import EffectiveSampleSize, TTestPower, UnreliableEstimateWarning
+from samplesize_power import effective_sample_size as ess
+
+
+def chains(phi, *shape, seed=0):
+    noise = np.random.default_rng(seed).normal(size=(*shape[:-1], shape[-1] + 200))
+    return lfilter([np.sqrt(1 - phi**2)], [1, -phi], noise)[..., 200:]
+
+
+DRAWS = xr.DataArray(chains(0.6, 3, 4, 500), {"p": list("abc")}, ["p", "chain", "draw"], "theta")
+POOLED = ess(DRAWS).to_numpy()
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+@pytest.mark.parametrize(("phi", "count"), [(-0.4, 4), (0, 2), (0.5, 16), (0.9, 4)])
+def test_the_figure_is_near_the_truth(phi, count):
+    found = ess(chains(phi, 60, count, 1000), axis=2, chains=1)
+    assert np.median(found) == pytest.approx(1000 * count * (1 - phi) / (1 + phi), rel=0.12)
+
+
+@pytest.mark.parametrize("offset", [1, 5, 1e6])
+def test_a_chain_that_is_elsewhere_leaves_about_one_draw_a_chain(offset):
+    with pytest.warns(UnreliableEstimateWarning, match="chains disagree"):
+        assert 1 < ess(DRAWS[0] + offset * (DRAWS.chain == 0)) < 40
+
+
+def test_a_chain_that_never_moves_shows_even_at_the_mean():
+    with pytest.warns(UnreliableEstimateWarning, match="position 2, it is constant"):
+        assert ess(DRAWS[0].where(DRAWS.chain != 2, 0)) < 20
+
+
+def test_one_chain_is_a_series():
+    assert ess(DRAWS[0, :1]).item() == pytest.approx(ess(DRAWS[0, 0].to_numpy()))
+
+
+def test_every_form_gives_the_same():
+    stacked = DRAWS.to_series().sample(frac=1, random_state=0)
+    wide = stacked.unstack("p")
+    found = [
+        ess(DRAWS.transpose("draw", "p", "chain").rename(chain="run"), chains="run"),
+        ess(DRAWS.to_numpy().T, chains=1),
+        ess(wide),
+        ess(wide.reset_index()),
+        ess(wide.rename_axis(["run", "step"]).reset_index(), chains="run", time="step"),
+        ess(stacked, by="p", chains="chain"),
+        [ess(DRAWS[p].to_numpy(), chains=0) for p in range(3)],
+        EffectiveSampleSize(DRAWS).ess,
+        EffectiveSampleSize(DRAWS.to_dataset()).ess[["theta[a]", "theta[b]", "theta[c]"]],
+    ]
+    for figures in found:
+        np.testing.assert_allclose(figures, POOLED)
+
+
+def test_chains_may_differ_in_length():
+    long = pd.DataFrame({"chain": np.repeat([0, 1], [4000, 1000]), "x": chains(0.5, 5000)})
+    assert ess(long, chains="chain") == pytest.approx(5000 / 3, rel=0.15)
+
+
+def test_pooled_draws_are_a_pilot():
+    e = EffectiveSampleSize(DRAWS[0])
+    assert (e.nobs, e.mean) == (2000, pytest.approx(DRAWS[0].mean()))
+    assert e.inflation(2000) == pytest.approx(e.inflation(), rel=0.05)
+    assert e.plan(margin=0.02, alpha=0.05).nobs == pytest.approx(4 * (1.96 / 0.02) ** 2, rel=0.25)
+    assert "pooled" in e.summary()
+    assert e.plot().axes
+    ask = {"effect_size": 0.1, "alpha": 0.05, "power": 0.8}
+    sizes = [TTestPower(dependence=source).solve_power(**ask) for source in (e, DRAWS[0])]
+    assert sizes[0] == sizes[1]
