@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self, overload
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.stats import linregress
 
-from samplesize_power._types import Array, Floats, Values
-from samplesize_power.data.labels import as_floats, flatten
+from samplesize_power._types import Array, Data, Floats, Many, Values, broadcasts
+from samplesize_power.data.labels import Layout
+from samplesize_power.data.rows import read_rows
 from samplesize_power.exceptions import NoSolutionError, NoSolutionWarning, warn
 from samplesize_power.learning import power_law
-from samplesize_power.learning.validation import validation_errors
+from samplesize_power.learning.validation import Folds, validation_errors
+from samplesize_power.reporting.plan import Plan
 from samplesize_power.reporting.plots import draw_curves, get_axes
 from samplesize_power.reporting.report import Report, Reportable
 from samplesize_power.solving.design import Design
@@ -29,11 +32,11 @@ from samplesize_power.solving.domains import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from sklearn.base import BaseEstimator
 
 _FEWEST_SIZES, _MOST_SIZES = 4, 1000
 _DOMAINS = {
     "nobs": count(1),
-    "error": NON_NEGATIVE,
     # The limits are quantiles of a few thousand curves, which cannot resolve less.
     "alpha": PROBABILITY._replace(low=0.002, ends="[)"),
 }
@@ -57,6 +60,16 @@ class LearningCurve(Reportable):
     floor, scale, exponent : float
         The fitted curve. No amount of data takes it below `floor`.
 
+    See Also
+    --------
+    VCPower : A size that is guaranteed, and far larger.
+
+    Notes
+    -----
+    The fit is the most probable curve under lognormal noise and a weak prior on the exponent.
+    Intervals come from 4,000 curves drawn from the posterior, each of which departs from the power
+    law beyond the data.
+
     Examples
     --------
     >>> curve = LearningCurve([100, 200, 400, 800, 1600], [0.300, 0.241, 0.200, 0.171, 0.150])
@@ -72,8 +85,9 @@ class LearningCurve(Reportable):
     _measured: pd.DataFrame
     _best: power_law.Curves
     _draws: power_law.Curves
+    _measure: str = ""  # what the errors are, if they come from a scorer
 
-    def __init__(self, sizes: Values, errors: Values) -> None:
+    def __init__(self, sizes: Data, errors: Data) -> None:
         measured = _summarise(sizes, errors)
         nobs, means = measured.index.to_numpy(), measured["error"].to_numpy()
         if not means.any():
@@ -95,18 +109,18 @@ class LearningCurve(Reportable):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Values,
-        y: Values,
+        estimator: "BaseEstimator",
+        X: Data,
+        y: Data,
         *,
         train_sizes: Values | None = None,
-        cv: Any = 5,
-        groups: Values | None = None,
+        cv: Folds = 5,
+        groups: Data | None = None,
         scoring: str | None = None,
         n_jobs: int | None = None,
         random_state: int | None = 0,
         progress: bool = True,
-    ) -> "LearningCurve":
+    ) -> Self:
         """Measure a curve with scikit-learn's ``learning_curve``, and fit it.
 
         Training sets are random, nested and, for a classifier, stratified. This needs the
@@ -137,22 +151,60 @@ class LearningCurve(Reportable):
         Returns
         -------
         LearningCurve
+            Its targets are errors too: for an AUC of 0.99, ask for 0.01.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_digits
+        >>> from sklearn.naive_bayes import MultinomialNB
+        >>> X, y = load_digits(return_X_y=True)
+        >>> curve = LearningCurve.from_estimator(MultinomialNB(), X, y, cv=2, progress=False)
+        >>> round(curve.predict(2000), 1)
+        0.1
         """
-        sampling = {"train_sizes": train_sizes, "cv": cv, "groups": groups}
-        running = {"scoring": scoring, "n_jobs": n_jobs, "progress": progress}
-        options: dict[str, Any] = {**sampling, **running, "random_state": random_state}
-        return cls(*validation_errors(estimator, X, y, **options))
+        sizes, errors, measure = validation_errors(
+            estimator,
+            X,
+            y,
+            train_sizes=train_sizes,
+            cv=cv,
+            groups=groups,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            progress=progress,
+        )
+        curve = cls(sizes, errors)
+        vars(curve)["_measure"] = measure
+        return curve
 
     @property
     def _largest(self) -> float:
         return self._measured.index[-1]
 
-    def predict(self, nobs: Values) -> Values:
-        """Return the fitted error at each training size. `conf_int` gives its interval."""
+    @broadcasts
+    def predict(self, nobs: Values) -> float | Many:
+        """Return the fitted error at each training size. `conf_int` gives its interval.
+
+        Parameters
+        ----------
+        nobs : float or array_like
+            The training sizes.
+
+        Returns
+        -------
+        float or array_like
+
+        Examples
+        --------
+        >>> curve = LearningCurve([100, 200, 400, 800, 1600], [0.300, 0.241, 0.200, 0.171, 0.150])
+        >>> curve.predict([3000, 10_000]).round(2)
+        array([0.14, 0.12])
+        """
         d, layout = read_arguments(_DOMAINS, nobs=nobs)
         return layout.restore(self._best.error(d.nobs / self._largest), "error")
 
-    def conf_int(self, nobs: Values, alpha: Values = 0.05) -> tuple[Values, Values]:
+    def conf_int(self, nobs: Values, alpha: Values = 0.05) -> tuple[float, float] | pd.DataFrame:
         """Return an approximate interval for the error that would be measured at each size.
 
         It allows for the noise, the fit and a departure from the power law. It is for the mean
@@ -167,64 +219,114 @@ class LearningCurve(Reportable):
 
         Returns
         -------
-        lower, upper : float or array_like
+        tuple of float or DataFrame
+            ``(lower, upper)`` for one size; for several, one row each with those columns.
+
+        Examples
+        --------
+        >>> curve = LearningCurve([100, 200, 400, 800, 1600], [0.300, 0.241, 0.200, 0.171, 0.150])
+        >>> lower, upper = curve.conf_int(10_000)
+        >>> lower < curve.predict(10_000) < upper
+        True
         """
         d, layout = read_arguments(_DOMAINS, nobs=nobs, alpha=alpha)
-        limits = self._limits(d, lambda curves, row: curves.error(row.nobs / self._largest))
-        return layout.restore(limits[0], "lower"), layout.restore(limits[1], "upper")
+        return layout.interval(*self._limits(d, self._error))
 
-    @np.errstate(all="ignore")
-    def required_nobs(self, error: Values) -> Values:
+    @broadcasts
+    def required_nobs(self, error: Values) -> float | Many:
         """Return the smallest training size at which the fitted curve reaches an error.
 
         Parameters
         ----------
         error : float or array_like
-            The target. Read `nobs_range` too: near the floor, the size is very uncertain.
+            The target. Near the floor the size is very uncertain: `plan` gives its range.
 
         Returns
         -------
         int or array_like
-            Targets at or under the floor are NaN, with one `NoSolutionWarning`.
+            Targets that have no size are NaN, with one `NoSolutionWarning`.
 
         Raises
         ------
         NoSolutionError
-            If a single target is at or under the floor.
-        """
-        d, layout = read_arguments(_DOMAINS, error=error)
-        nobs = np.where(np.isnan(d.error), np.nan, self._nobs(self._best, d))
-        if len(failed := np.flatnonzero(np.isinf(nobs))):
-            reason = (
-                f"No solution exists for nobs: error={np.ravel(d.error)[failed[0]]:.6g} is not "
-                f"above the fitted floor of {self.floor:.6g}, so the curve never reaches it. "
-                f"{self._floor_note()}"
-            )
-            if not layout.shape:
-                raise NoSolutionError(reason)
-            counts = f"{len(failed):,} of {len(nobs):,} targets have no solution and are NaN."
-            warn(f"{counts} {reason}", NoSolutionWarning)
-        return layout.restore(as_integers(np.where(np.isinf(nobs), np.nan, nobs)), "nobs")
+            If a single target is at or under the floor, or is plainly a score and no error.
 
-    def nobs_range(self, error: Values, alpha: Values = 0.05) -> tuple[Values, Values]:
-        """Return the sizes at which the two limits of `conf_int` reach an error.
+        Examples
+        --------
+        >>> curve = LearningCurve([100, 200, 400, 800, 1600], [0.300, 0.241, 0.200, 0.171, 0.150])
+        >>> round(curve.required_nobs(0.13), -2)
+        4400
+        """
+        d, layout = self._targets(error=error)
+        return layout.restore(self._solve(d, layout)[0], "nobs")
+
+    @overload
+    def plan(self, error: float, alpha: float = 0.05) -> Plan[int, float]: ...
+    @overload
+    def plan(self, error: Values, alpha: Values = 0.05) -> Plan[Many, Many]: ...
+    def plan(self, error: Values, alpha: Values = 0.05) -> Plan:
+        """Return the training size for a target error, with the range that the data allow.
 
         Parameters
         ----------
         error : float or array_like
             The target.
         alpha : float or array_like
-            One minus the confidence.
+            One minus the confidence of the range.
 
         Returns
         -------
-        low, high : float or array_like
-            `high` is infinite where the floor may lie above the target, and so is `low` where it
-            very probably does.
+        Plan
+            Its `nobs` is that of `required_nobs`. Its `nobs_range` holds the sizes at which the
+            two limits of `conf_int` reach the target, and ends at infinity if the floor may lie
+            above it.
+
+        Examples
+        --------
+        >>> curve = LearningCurve([100, 200, 400, 800, 1600], [0.300, 0.241, 0.200, 0.171, 0.150])
+        >>> plan = curve.plan(error=0.13)
+        >>> low, high = plan.nobs_range
+        >>> low < plan.nobs < high
+        True
         """
-        d, layout = read_arguments(_DOMAINS, error=error, alpha=alpha)
-        low, high = self._limits(d, self._nobs)
-        return layout.restore(low, "nobs_low"), layout.restore(high, "nobs_high")
+        d, layout = self._targets(error=error, alpha=alpha)
+        nobs, reasons = self._solve(d, layout)
+        low, high = map(as_integers, self._limits(d, self._nobs))
+        columns = {"error": d.error, "alpha": d.alpha, "nobs": nobs}
+        columns |= {"nobs_low": low, "nobs_high": high}
+        notes = tuple(self._notes())
+        return Plan("LearningCurve", "nobs", "approximate", notes, columns, reasons, layout)
+
+    def _targets(self, **arguments: Values) -> tuple[Design, Layout]:
+        errors = NON_NEGATIVE._replace(note=self._scale_note())
+        return read_arguments({**_DOMAINS, "error": errors}, **arguments)
+
+    @np.errstate(all="ignore")
+    def _solve(self, d: Design, layout: Layout) -> tuple[Floats, NDArray[np.object_]]:
+        """Return the size for each target, and the reason wherever there is none."""
+        nobs = np.where(np.isnan(d.error), np.nan, self._nobs(self._best, d))
+        errors, reasons = np.broadcast_to(d.error, nobs.shape), np.full(nobs.shape, "", object)
+        scores = (errors > max(self._measured["error"].max(), 0.5)) & (errors <= 1)
+        reasons[scores] = f"is worse than every error measured, like a score. {self._scale_note()}"
+        if np.isinf(nobs).any():
+            reasons[np.isinf(nobs)] = (
+                f"is not above the fitted floor of {self.floor:.6g}, so the curve never reaches "
+                f"it. {self._floor_note()}"
+            )
+        failed = np.asarray(reasons != "")
+        reasons[failed] = [
+            f"No solution exists for nobs: error={error:.6g} {reason}"
+            for error, reason in zip(errors[failed], reasons[failed], strict=True)
+        ]
+        if failed.any():
+            if not layout.shape:
+                raise NoSolutionError(reasons.item())
+            counts = f"{failed.sum():,} of {failed.size:,} targets have no solution and are NaN."
+            warn(f"{counts} {reasons[failed][0]}", NoSolutionWarning)
+        return as_integers(np.where(failed, np.nan, nobs)), reasons
+
+    def _error(self, curves: power_law.Curves, d: Design) -> Floats:
+        return curves.error(d.nobs / self._largest)
 
     def _nobs(self, curves: power_law.Curves, d: Design) -> Floats:
         return np.maximum(round_up(self._largest * curves.size(d.error)), 1)
@@ -249,8 +351,28 @@ class LearningCurve(Reportable):
         low, high = self.conf_int(1e300)
         return f"The floor's 95% interval is {low:.3g} to {high:.3g}."
 
+    def _scale_note(self) -> str:
+        return f"Errors here are {self._measure}, so lower is better." if self._measure else _SCORES
+
+    def _notes(self) -> list[str]:
+        scale = [self._scale_note()] if self._measure else []
+        rule = "The curve is an extrapolation, for the same model and source of data."
+        return [rule, *scale, self._floor_note()]
+
     def to_frame(self) -> pd.DataFrame:
-        """Return, for each size, the mean error, the folds' standard error and the fitted error."""
+        """Tabulate the measurements beside the fit.
+
+        Returns
+        -------
+        DataFrame
+            For each size, the mean error, the folds' standard error and the fitted error.
+
+        Examples
+        --------
+        >>> curve = LearningCurve([100, 200, 400, 800, 1600], [0.300, 0.241, 0.200, 0.171, 0.150])
+        >>> curve.to_frame().columns.tolist()
+        ['error', 'std_error', 'fitted']
+        """
         return self._measured.assign(fitted=self.predict(self._measured.index.to_numpy()))
 
     def plot(
@@ -270,14 +392,20 @@ class LearningCurve(Reportable):
         Returns
         -------
         matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> curve = LearningCurve([100, 200, 400, 800, 1600], [0.300, 0.241, 0.200, 0.171, 0.150])
+        >>> figure = curve.plot(nobs=50_000)
         """
         measured = self._measured["error"]
         wanted, _ = read_arguments(_DOMAINS, nobs=10 * self._largest if nobs is None else nobs)
         span = np.append(measured.index, wanted.nobs)
         sizes = np.geomspace(np.nanmin(span), np.nanmax(span), 100)
         ax = get_axes(ax)
-        labels = "Training Size", "Validation Error", "Learning Curve"
-        band = self.conf_int(sizes, alpha)
+        scale = f" ({self._measure})" if self._measure else ""
+        labels = "Training Size", f"Validation Error{scale}", "Learning Curve"
+        band = self._limits(read_arguments(_DOMAINS, nobs=sizes, alpha=alpha)[0], self._error)
         name = f"fitted, with {100 * (1 - alpha):g}% interval"
         draw_curves([(name, sizes, self.predict(sizes))], *labels, ax)
         color = ax.lines[-1].get_color()
@@ -289,12 +417,8 @@ class LearningCurve(Reportable):
 
     def _report(self) -> Report:
         title = f"LearningCurve: {self.floor:.4g} + {self.scale:.4g} * nobs^-{self.exponent:.3g}"
-        notes = [
-            "The curve is approximate: an extrapolation, for the same model and source of data.",
-            self._floor_note(),
-        ]
         table = self.to_frame().dropna(axis="columns", how="all")
-        return Report(title, table.rename(index=lambda size: f"{size:,.10g}"), notes)
+        return Report(title, table.rename(index=lambda size: f"{size:,.10g}"), self._notes())
 
 
 def _refuse_rising(nobs: Array, means: Array) -> None:
@@ -304,18 +428,12 @@ def _refuse_rising(nobs: Array, means: Array) -> None:
         raise ValueError(f"The errors rise with the size, so no learning curve fits. {_SCORES}")
 
 
-def _summarise(sizes: Values, errors: Values) -> pd.DataFrame:
+def _summarise(sizes: Data, errors: Data) -> pd.DataFrame:
     """Return the mean error at each distinct size, and its standard error if there are folds."""
-    if np.ndim(sizes) != 1 or np.ndim(errors) not in (1, 2) or len(errors) != len(sizes):
-        raise ValueError(
-            f"errors must have a value or a row for each size, but its shape is {np.shape(errors)} "
-            f"and that of sizes is {np.shape(sizes)}."
-        )
-    if isinstance(errors, pd.Series | pd.DataFrame):
-        if set(errors.index) == set(sizes):  # as from a groupby, which may have reordered them
-            sizes = errors.index.to_numpy()
-        sizes = flatten({"errors": pd.Series(0, errors.index), "sizes": sizes})[0]["sizes"]
-    nobs, values = as_floats("sizes", sizes), as_floats("errors", errors)
+    if isinstance(errors, pd.Series | pd.DataFrame) and set(errors.index) == set(np.ravel(sizes)):
+        sizes = errors.index  # as from a groupby, which may have reordered them
+    rows = read_rows(errors=errors, sizes=sizes)
+    nobs, values = rows.column("sizes"), rows.numbers("errors").values
     count(1, note="Sizes are counts of training examples.").check("sizes", nobs)
     Domain(0, ends="[)", note=_SCORES).check("errors", values)
     table = pd.DataFrame(values, pd.Index(nobs, name="nobs"))

@@ -5,43 +5,45 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Values
+from samplesize_power._types import Array, Data, Values
+from samplesize_power.data.columns import as_pandas, has_labels, read_columns
 from samplesize_power.data.labels import as_floats
 from samplesize_power.solving.domains import check_choice
 
 
-def read_points(name: str, points: Values, columns: pd.Index | None = None) -> pd.DataFrame:
+def read_points(name: str, points: Data, columns: pd.Index | None = None) -> pd.DataFrame:
     """Return a frame of finite floats. Given `columns`, it has those, in their order."""
-    if hasattr(points, "columns") and not isinstance(points, pd.DataFrame):
-        points = {label: np.asarray(points[label]) for label in points.columns}  # as from polars
-    if np.ndim(points) not in (1, 2) and not isinstance(points, Mapping):
+    table = as_pandas(points)
+    if table.ndim not in (1, 2):
         raise ValueError(f"{name} must have a row for each point and a column for each feature.")
-    labelled = isinstance(points, pd.DataFrame | Mapping)
-    frame = pd.DataFrame(points)
+    frame = pd.DataFrame(table)
     if frame.empty:
         raise ValueError(f"{name} is empty.")
     if columns is not None:
-        if labelled and (set(frame.columns) == set(columns) or not _is_positional(columns)):
+        named = isinstance(table, pd.DataFrame)
+        if named and (set(frame.columns) == set(columns) or not _is_positional(columns)):
             frame = frame.iloc[:, _positions(name, frame.columns, columns)]
         elif frame.shape[1] != len(columns):
             raise ValueError(f"{name} has {frame.shape[1]} columns, and points {len(columns)}.")
-    values = np.empty(frame.shape)
-    for position, (label, column) in enumerate(frame.items()):
-        numbers = column.astype("Float64") if pd.api.types.is_bool_dtype(column) else column
-        values[:, position] = as_floats(f"Column {label!r} of {name}", numbers)
-        if unusable := np.count_nonzero(~np.isfinite(values[:, position])):
-            raise ValueError(
-                f"Column {label!r} of {name} has missing or infinite values ({unusable:,} of "
-                f"{len(frame):,}). Drop those rows or fill them in."
+    values, faults = read_columns(frame)
+    for position, unusable in enumerate((~np.isfinite(values)).sum(axis=0)):
+        if unusable:
+            gaps = (
+                f"it has missing or infinite values ({unusable:,} of {len(frame):,}). Drop those "
+                "rows or fill them in"
             )
-    return pd.DataFrame(values, frame.index, frame.columns if columns is None else columns)
+            column = f"Column {frame.columns[position]!r} of {name}"
+            raise ValueError(f"{column} cannot be used: {faults.get(position, gaps)}.")
+    labels = frame.columns if columns is None else columns
+    return pd.DataFrame(values, frame.index, labels, copy=True)
 
 
-def read_region(region: Values, columns: pd.Index) -> Array:
+def read_region(region: Data, columns: pd.Index) -> Array:
     """Return the box as two rows, its low and its high ends."""
-    if isinstance(region, pd.DataFrame) and set(region.index) == set(columns):
+    by_column, region = isinstance(region, Mapping), as_pandas(region)
+    if isinstance(region, pd.DataFrame) and not by_column and set(region.index) == set(columns):
         region = region.T
-    if not isinstance(region, pd.DataFrame | Mapping):
+    if not isinstance(region, pd.DataFrame):
         pairs = as_floats("region", region)
         if pairs.shape not in ((2,), (len(columns), 2)):
             raise ValueError(
@@ -57,7 +59,7 @@ def read_region(region: Values, columns: pd.Index) -> Array:
     return box
 
 
-def read_scale(scale: Values, points: pd.DataFrame, box: Array) -> Array:
+def read_scale(scale: Values | str | Data | None, points: pd.DataFrame, box: Array) -> Array:
     """Return the length that counts as 1 in each column."""
     columns = points.columns
     if scale is None:
@@ -66,8 +68,8 @@ def read_scale(scale: Values, points: pd.DataFrame, box: Array) -> Array:
         check_choice("scale", scale, ["range", "std"])
         lengths = box[1] - box[0] if scale == "range" else _std(points)
     else:
-        if isinstance(scale, pd.Series | Mapping):
-            scale = pd.Series(scale)
+        if has_labels(scale):
+            scale = pd.Series(as_pandas(scale))
             scale = scale.iloc[_positions("scale", scale.index, columns)]
         lengths = as_floats("scale", scale)
         if lengths.shape not in ((), (len(columns),)):

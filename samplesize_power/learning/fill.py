@@ -1,14 +1,16 @@
 """The fill distance: how far a place of interest can be from the nearest data point."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from samplesize_power._types import Array, Values
+from samplesize_power._types import Array, Data, Values
+from samplesize_power.data.columns import as_pandas
 from samplesize_power.learning.features import read_points, read_region, read_scale
 from samplesize_power.learning.holes import default_budget, search_box, search_places
 from samplesize_power.reporting.plots import as_text, get_axes
@@ -63,11 +65,11 @@ class FillDistance(Reportable):
             self._points.to_numpy()[self._nearest], self._points.index[self._nearest]
         )
 
-    def _label(self, values: Array, name: Any) -> Values:
+    def _label(self, values: Array, name: Hashable) -> Values:
         values = values.copy()
         return pd.Series(values, self._points.columns, name=name) if self._labelled else values
 
-    def plot(self, x: Any = None, y: Any = None, ax: "Axes | None" = None) -> "Figure":
+    def plot(self, x: Hashable = None, y: Hashable = None, ax: "Axes | None" = None) -> "Figure":
         """Plot the points, the region and the largest hole.
 
         Parameters
@@ -118,7 +120,7 @@ class FillDistance(Reportable):
     def _range(self, digits: int) -> str:
         return " to ".join(dict.fromkeys(f"{end:.{digits}g}" for end in (self.lower, self.upper)))
 
-    def _shown(self, x: Any, y: Any) -> list[int]:
+    def _shown(self, x: Hashable, y: Hashable) -> list[int]:
         """Return the positions of the columns to plot."""
         labels = list(self._points.columns)
         if unknown := [label for label in (x, y) if label is not None and label not in labels]:
@@ -139,11 +141,11 @@ class FillDistance(Reportable):
 
 
 def fill_distance(
-    points: Values,
-    region: Values | None = None,
-    reference: Values | None = None,
+    points: Data,
+    region: Data | None = None,
+    reference: Data | None = None,
     *,
-    scale: Values | None = None,
+    scale: Literal["range", "std"] | Values | Data | None = None,
     tolerance: float = 0.01,
     budget: int | None = None,
 ) -> FillDistance:
@@ -180,8 +182,8 @@ def fill_distance(
     """
     if region is not None and reference is not None:
         raise ValueError("Give region or reference, not both.")
-    labelled = isinstance(points, pd.Series | dict) or hasattr(points, "columns")
-    frame = read_points("points", points)
+    table = as_pandas(points)
+    labelled, frame = not isinstance(table, np.ndarray), read_points("points", table)
     budget = default_budget(*frame.shape) if budget is None else budget
     budget = int(read_number("budget", budget, count(100, 1e8, whole=True)))
     tolerance = read_number("tolerance", tolerance, Domain(1e-9, ends="[)"))

@@ -1,37 +1,44 @@
 """Measure a scikit-learn estimator's validation errors at several training sizes."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from samplesize_power._types import Array, Values
+from samplesize_power._types import Array, Data, Integers, Values
 from samplesize_power.data.labels import as_floats
 from samplesize_power.solving.domains import Domain, count
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+    from sklearn.model_selection import BaseCrossValidator
+
+Folds: TypeAlias = "int | BaseCrossValidator | Iterable[tuple[Integers, Integers]] | None"
+
 
 def validation_errors(
-    estimator: Any,
-    X: Values,
-    y: Values,
+    estimator: "BaseEstimator",
+    X: Data,
+    y: Data,
     *,
-    train_sizes: Values,
-    cv: Any,
-    groups: Values,
+    train_sizes: Values | None,
+    cv: Folds,
+    groups: Data | None,
     scoring: str | None,
     n_jobs: int | None,
     random_state: int | None,
     progress: bool,
-) -> tuple[Array, Array]:
-    """Return the sizes, and the errors with a row for each size and a column for each split."""
+) -> tuple[Array, Array, str]:
+    """Return the sizes, the errors (a row a size and a column a split), and what those are."""
     try:
         from sklearn.base import is_classifier
         from sklearn.model_selection import learning_curve
         from sklearn.utils.multiclass import type_of_target
+        from sklearn.utils.parallel import Parallel, delayed  # which pass sklearn's settings on
     except ImportError as error:
         raise ImportError(
             "from_estimator needs scikit-learn: install the 'learn' extra."
         ) from error
-    from joblib import Parallel, delayed
     from tqdm import tqdm
 
     if scoring is None:
@@ -42,13 +49,14 @@ def validation_errors(
             "best score. Turn its scores into errors, and pass them to LearningCurve."
         )
     stratified = is_classifier(estimator) and type_of_target(y) in ("binary", "multiclass")
-    classes = (
-        np.unique(np.ravel(y), return_inverse=True)[1] if stratified else np.zeros(len(y), int)
-    )
+    target = np.asarray(y)
+    classes = np.zeros(len(target), np.intp)
+    if stratified:
+        classes = np.unique(target.ravel(), return_inverse=True)[1]
     rng = np.random.default_rng(random_state)
     splitter = _splitter(cv, stratified, groups is not None, int(rng.integers(2**31)))
     splits = [
-        (_interleave(np.arange(len(y))[train], classes, rng), test)
+        (_interleave(np.arange(len(target))[train], classes, rng), test)
         for train, test in splitter.split(X, y, groups)
     ]
     sizes = _whole_sizes(train_sizes, min(len(train) for train, _ in splits))
@@ -62,10 +70,13 @@ def validation_errors(
     results = Parallel(n_jobs, return_as="generator")(fits)
     shown = tqdm(results, "Learning curve", len(fits), unit="fit", delay=2, disable=not progress)
     scores = np.reshape([test for _, _, test in shown], (len(splits), len(sizes))).T
-    return sizes.astype(float), -scores if scoring.startswith("neg_") else 1 - scores
+    name = scoring.removeprefix("neg_").replace("roc_auc", "AUC").replace("_", " ")
+    if scoring.startswith("neg_"):
+        return sizes.astype(float), -scores, name
+    return sizes.astype(float), 1 - scores, f"1 - {name}"
 
 
-def _splitter(cv: Any, stratified: bool, grouped: bool, seed: int) -> Any:
+def _splitter(cv: Folds, stratified: bool, grouped: bool, seed: int) -> "BaseCrossValidator":
     """Shuffle the folds, which scikit-learn does not: files are often sorted by their target."""
     from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 
@@ -75,7 +86,7 @@ def _splitter(cv: Any, stratified: bool, grouped: bool, seed: int) -> Any:
     return folds(5 if cv is None else cv, shuffle=True, random_state=seed)
 
 
-def _interleave(rows: Any, classes: Any, rng: np.random.Generator) -> Any:
+def _interleave(rows: Integers, classes: Integers, rng: np.random.Generator) -> Integers:
     """Shuffle rows so that every leading part holds each class, in its due share."""
     rows = rng.permutation(rows)
     place = np.empty(len(rows))
@@ -85,7 +96,7 @@ def _interleave(rows: Any, classes: Any, rng: np.random.Generator) -> Any:
     return rows[np.argsort(place, kind="stable")]
 
 
-def _whole_sizes(train_sizes: Values, most: int) -> Any:
+def _whole_sizes(train_sizes: Values | None, most: int) -> Integers:
     sizes = np.geomspace(1 / 16, 1, 9) if train_sizes is None else train_sizes
     sizes = as_floats("train_sizes", sizes).ravel()
     if not sizes.size or np.isnan(sizes).any():

@@ -55,6 +55,7 @@ class _Quantities(Generic[Count, Real]):
     ncc: Real
     power_low: Real
     power_high: Real
+    error: Real
     gap: Real
     regret: Real
     dropout: Real

@@ -1,16 +1,20 @@
 import pickle
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from sklearn.datasets import load_diabetes, load_iris
+from sklearn import config_context
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from samplesize_power import LearningCurve, NoSolutionError, NoSolutionWarning
 
@@ -38,7 +42,9 @@ def test_interval_covers_a_simulated_measurement():
 
 @given(st.floats(0.125, 0.5))
 def test_sizes_invert_the_curve_and_its_interval(error):
-    nobs, (low, high) = CURVE.required_nobs(error), CURVE.nobs_range(error)
+    plan = CURVE.plan(error=error)
+    nobs, (low, high) = plan.nobs, plan.nobs_range
+    assert nobs == CURVE.required_nobs(error)
     assert CURVE.predict(nobs) <= error < CURVE.predict(nobs - 1)
     assert low <= nobs <= high
     assert CURVE.conf_int(low)[0] <= error < CURVE.conf_int(low - 1)[0]
@@ -51,12 +57,17 @@ def test_under_the_floor():
     with pytest.warns(NoSolutionWarning, match="1 of 3"):
         nobs = CURVE.required_nobs(pd.Series({"a": 0.2, "b": 0.01, "c": np.nan}))
     assert nobs.isna().to_dict() == {"a": False, "b": True, "c": True}
-    assert CURVE.nobs_range(0.01)[1] == np.inf
+    with pytest.warns(NoSolutionWarning):
+        plan = CURVE.plan(error=[0.2, 0.01])
+    assert plan.nobs_range[1][1] == np.inf
+    assert "Row 1: No solution" in plan.summary()
+    assert "nobs_high" in CURVE.plan(error=0.2).summary()
 
 
 def test_labels_and_missing_values():
     nobs = pd.DataFrame({"a": [100, np.nan], "b": [1000, 10_000]})
-    (lower, upper), middle = CURVE.conf_int(nobs), CURVE.predict(nobs)
+    limits, middle = CURVE.conf_int(nobs), CURVE.predict(nobs)
+    lower, upper = limits["lower"].unstack(), limits["upper"].unstack()
     assert ((lower < middle) & (middle < upper)).equals(nobs.notna())
     assert type(CURVE.predict(10)) is float
     assert type(CURVE.required_nobs(0.2)) is int
@@ -91,7 +102,7 @@ def test_flat_curves_and_zeros():
         (SIZES, 1 - ERRORS, "rise"),
         (SIZES[:4], [0.6, 0.85, 0.86, 0.86], "rise"),
         (SIZES, -ERRORS, "'neg_' score"),
-        (SIZES, FOLDS.T, "a row for each size"),
+        (SIZES, FOLDS.T, "errors has 5 rows and sizes has 6"),
         (SIZES[:3], ERRORS[:3], "not 3"),
         (SIZES / 1600, ERRORS, "counts"),
         (SIZES, 0 * ERRORS, "Every error is 0"),
@@ -132,3 +143,24 @@ def test_groups_stay_in_one_fold():
         KNeighborsRegressor(1), groups[:, None], target, groups=groups, cv=2
     )
     assert curve.to_frame()["error"].min() > 0.3
+
+
+def test_a_score_given_as_a_target_names_the_scale():
+    X, y = load_breast_cancer(return_X_y=True)
+    curve = LearningCurve.from_estimator(GaussianNB(), X, y, scoring="roc_auc", cv=2)
+    for target in 0.997, -0.1:
+        with pytest.raises(ValueError, match="1 - AUC"):
+            curve.required_nobs(target)
+    assert "1 - AUC" in curve.plot().axes[0].get_ylabel()
+    with pytest.raises(ValueError, match="1 - accuracy"):
+        CURVE.plan(error=0.9)
+
+
+def test_the_settings_of_scikit_learn_reach_the_workers():
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    by_name = FunctionTransformer(lambda frame: frame[["bmi", "s5"]])
+    model = make_pipeline(StandardScaler(), by_name, Ridge())
+    options = {"cv": 2, "train_sizes": [10, 20, 50, 200]}
+    with config_context(transform_output="pandas"), joblib.parallel_config("threading"):
+        curves = [LearningCurve.from_estimator(model, X, y, n_jobs=n, **options) for n in (1, 2)]
+    assert curves[0].floor == curves[1].floor

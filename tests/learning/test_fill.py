@@ -116,7 +116,7 @@ def test_result_is_its_own():
     ("options", "message"),
     [
         ({"points": FRAME.replace(4, np.nan)}, "missing"),
-        ({"points": FRAME.assign(c="x")}, "'c' of points must be numeric"),
+        ({"points": FRAME.assign(c="x")}, "'c' of points.*holds 'x'"),
         ({"points": FRAME[:0]}, "empty"),
         ({"points": FRAME.assign(c=1), "scale": "std"}, "scale of column 'c'"),
         ({"region": (1, 0)}, "low above high"),
