@@ -1,5 +1,17 @@
 """How much data tells two groups, or two models, apart?"""
 
+from samplesize_power.groups.logrank import LogRankPower
 from samplesize_power.groups.mcnemar import McNemarPower
+from samplesize_power.groups.means import MeansPower
+from samplesize_power.groups.metric import MetricPower
+from samplesize_power.groups.proportions import ProportionsPower
+from samplesize_power.groups.rates import RatesPower
 
-__all__ = ["McNemarPower"]
+__all__ = [
+    "LogRankPower",
+    "McNemarPower",
+    "MeansPower",
+    "MetricPower",
+    "ProportionsPower",
+    "RatesPower",
+]

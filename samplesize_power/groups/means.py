@@ -1,0 +1,235 @@
+"""Two means in the data's own units, from stated spreads or from a pilot."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from samplesize_power._types import Data, Floats, Values
+from samplesize_power.dependence.base import DependenceLike
+from samplesize_power.groups.pilot import read_pilot
+from samplesize_power.groups.proportions import SCALES, Scale
+from samplesize_power.model.estimate import TWO_GROUP_DOMAINS, Sampling, TwoGroupModel, first_group
+from samplesize_power.model.grammar import Basis
+from samplesize_power.model.inquiry import Question
+from samplesize_power.reporting.report import format_setting
+from samplesize_power.solving.domains import POSITIVE, REAL, Domain, check_choice, count
+from samplesize_power.solving.elementwise import clip, where
+
+_BASELINE = Domain(0, note="A relative effect is a share of a positive baseline.")
+#: With more doubt than this, the ends of a size's range are over twice apart.
+_MUCH_DOUBT = 0.18
+_WELCH = "Welch's: scipy's ttest_ind(treated, control, equal_var=False)"
+
+
+def _welch(std1: Floats, std2: Floats, nobs1: Floats, nobs2: Floats) -> Sampling:
+    """Return the standard error of a difference, and Satterthwaite's degrees of freedom."""
+    error = np.hypot(first := std1 / np.sqrt(nobs1), std2 / np.sqrt(nobs2))
+    share = (first / error) ** 2
+    return Sampling(error, 1 / (share**2 / (nobs1 - 1) + (1 - share) ** 2 / (nobs2 - 1)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MeansPower(TwoGroupModel):
+    """Power and precision of a comparison of two means, in the data's own units.
+
+    Group 1 is treated, and group 2, of ``ratio * nobs1``, is the control.
+
+    Parameters
+    ----------
+    std : float or array_like
+        The standard deviation in both groups, for Student's test, or else in the treated one.
+    std2 : float or array_like, optional
+        The control's standard deviation, for Welch's test.
+    baseline : float or array_like, optional
+        The control's mean, which a relative scale needs.
+    scale : {"difference", "relative"}
+        Whether effects and margins are in the data's units, or are shares of `baseline`.
+    null : float or array_like
+        The effect under the null. With a one-sided test it is a margin of non-inferiority.
+    equivalence : pair of float, optional
+        Plan two one-sided tests, at alpha each, that the effect lies between these limits.
+    dependence : array_like, EffectiveSampleSize or float, optional
+        Pilot data in order of recording, their clusters, or a fixed design effect.
+
+    See Also
+    --------
+    MeansPower.from_pilot : Take the spread from data, with ratios, covariates and clusters.
+    TTestIndPower : Effects in standard deviations.
+    scipy.stats.ttest_ind : The test.
+
+    Notes
+    -----
+    Power comes from the noncentral t distribution. For Welch's test its degrees of freedom are
+    Satterthwaite's at the true variances.
+
+    Examples
+    --------
+    >>> plan = MeansPower(3, std2=1).plan(effect_size=1, alpha=0.05, power=0.8, ratio=1 / 3)
+    >>> plan.nobs1, plan.nobs2
+    (96, 32)
+    """
+
+    std: Values
+    std2: Values | None = None
+    baseline: Values | None = None
+    scale: Scale = "difference"
+
+    _domains: ClassVar = {
+        "std": POSITIVE,
+        "std2": POSITIVE,
+        "baseline": lambda scale: _BASELINE if scale == "relative" else REAL,
+        **TWO_GROUP_DOMAINS,
+        "nobs1": lambda ratio: first_group(2.0, 2.0, ratio),
+        "ratio": lambda nobs1: count(where(nobs1 > 0, 2 / nobs1, 1e-100)),
+    }
+
+    def __post_init__(self) -> None:
+        check_choice("scale", self.scale, SCALES)
+        if self.scale == "relative" and self.baseline is None:
+            raise ValueError("A relative effect needs baseline, the control's mean.")
+        super().__post_init__()
+
+    @staticmethod
+    def from_pilot(
+        values: Data,
+        denominator: Data | Hashable = None,
+        covariates: Data | Hashable = None,
+        groups: Data | Hashable = None,
+        scale: Scale = "difference",
+        *,
+        null: Values = 0,
+        equivalence: tuple[Values, Values] | None = None,
+        dependence: DependenceLike | None = None,
+    ) -> "MeansPower":
+        """Take the baseline and the spread from untreated data, with a row for each unit.
+
+        Parameters
+        ----------
+        values : array_like, Series or DataFrame
+            The outcome. A frame gives an answer for each column. Rows that lack a value are left
+            out, so write 0 for a user who bought nothing.
+        denominator : array_like or column name, optional
+            Makes the metric ``values.sum() / denominator.sum()``, such as clicks for each view.
+            It has one column, or one for each of `values`.
+        covariates : array_like or column names, optional
+            What is known of each row before the study, and will be adjusted for in its analysis.
+            Text counts as categories, and a missing value as a category of its own.
+        groups : array_like or column name, optional
+            Each row's cluster, such as its user or shop, where whole clusters are assigned. Sizes
+            still count rows, and a plan has `n_clusters`.
+        scale : {"difference", "relative"}
+            Whether effects and margins are in the metric's units, or are shares of its baseline.
+        null, equivalence
+            As for the class.
+        dependence : array_like, EffectiveSampleSize or float, optional
+            In place of `groups`. Rows with times count as a series, whose dependence is estimated,
+            unless this or `groups` is given: 1 says that they are independent.
+
+        Returns
+        -------
+        MeansPower
+            With `baseline` and `std`. Its plans have a `nobs_range` and, with covariates, the
+            share of the sample that those `saved`.
+
+        Notes
+        -----
+        A ratio's variance is that of ``(values - ratio * denominator) / denominator.mean()``, and
+        covariates are taken out by least squares. A skewed outcome that cannot be negative, such
+        as revenue, varies more as its mean rises, so the treated group's variance grows with the
+        effect, at a rate that the pilot's skewness sets. For a fixed variance, use
+        ``MeansPower(model.std, baseline=model.baseline)``.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> past, noise = np.random.default_rng(0).normal(size=(2, 10_000))
+        >>> model = MeansPower.from_pilot(10 + 3 * past + 3 * noise, covariates=past)
+        >>> plan = model.plan(effect_size=0.2, alpha=0.05, power=0.8)
+        >>> plan.nobs, plan.nobs_range, round(plan.saved, 2)
+        (6982, (6790, 7180), 0.49)
+        """
+        check_choice("scale", scale, SCALES)
+        pilot = read_pilot(values, denominator, covariates, groups, scale == "relative", dependence)
+        return PilotMeansPower(
+            **pilot.figures,
+            scale=scale,
+            notes=pilot.notes,
+            analysis=pilot.analysis,
+            null=null,
+            equivalence=equivalence,
+            dependence=pilot.dependence,
+        )
+
+    def _sampling(
+        self, *, nobs1: Floats, ratio: Floats, std: Floats, std2: Floats | None, baseline: Floats
+    ) -> Sampling:
+        unit = baseline if self.scale == "relative" else 1.0
+        if std2 is not None:
+            return _welch(std / unit, std2 / unit, nobs1, nobs1 * ratio)
+        return Sampling(std / unit * np.sqrt((1 + 1 / ratio) / nobs1), nobs1 * (1 + ratio) - 2)
+
+    def _basis(self, question: Question) -> Basis:
+        if self.std2 is None:
+            spread = f"a standard deviation of {format_setting(self.std)}"
+            test = "Student's: scipy's ttest_ind(treated, control)"
+        else:
+            spread = f"standard deviations of {format_setting((self.std, self.std2))}"
+            test = _WELCH
+        notes = [f"The groups are normal, with {spread}.", *self._analysis(test, question)]
+        return Basis(notes, "exact" if self.std2 is None and question == "power" else "approximate")
+
+    def _analysis(self, test: str, question: Question) -> list[str]:
+        notes = [f"The {'test' if question == 'power' else 'interval'} is {test}."]
+        if self.scale == "relative":
+            notes.append(f"Effects are shares of a baseline of {format_setting(self.baseline)}.")
+        if self.equivalence is not None or np.any(self.null):
+            notes.append("For each null, take its difference off the treated values first.")
+        return notes
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PilotMeansPower(MeansPower):
+    """What `MeansPower.from_pilot` returns. Its further fields are those of the pilot's summary."""
+
+    doubt: Values = field(repr=False)
+    growth: Values = field(repr=False)
+    saved: Values | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = field(repr=False)
+    analysis: str | None = field(repr=False)
+
+    _domains: ClassVar = {**MeansPower._domains, "doubt": REAL, "growth": REAL, "saved": REAL}
+
+    def _sampling(
+        self,
+        *,
+        nobs1: Floats,
+        ratio: Floats,
+        std: Floats,
+        baseline: Floats,
+        doubt: Floats,
+        growth: Floats,
+        effect_size: Floats = 0.0,
+    ) -> Sampling:
+        relative = self.scale == "relative"
+        lift = where(growth == 0, 0.0, clip(effect_size / (1 if relative else baseline), -1, 1e100))
+        # Of a fall in the variance, count no more than fewer buyers would bring.
+        power = where(lift > 0, clip(growth, 0.0, 2.0), clip(growth, -np.inf, 1.0))
+        inflation = 1 + lift * (power + lift * clip(power - 1, 0.0, 1.0))
+        std = std / baseline if relative else std
+        return _welch(std * np.sqrt(inflation), std, nobs1, nobs1 * ratio)._replace(doubt=doubt)
+
+    def _extras(self, saved: Floats | None) -> dict[str, Floats]:
+        return {} if saved is None else {"saved": saved}
+
+    def _basis(self, question: Question) -> Basis:
+        notes = [*self.notes, *self._analysis(self.analysis or _WELCH, question)]
+        if question == "power" and np.any(np.abs(self.growth) > 0):
+            notes.append("The treated group's variance moves with its mean, as skewed data's does.")
+        if np.any(np.asarray(self.doubt) > _MUCH_DOUBT):
+            notes.append(
+                "Few rows carry the variance, and such a pilot more often understates it than "
+                "not. Plan nearer nobs_high, use more rows, or cap the values in pilot and study."
+            )
+        return Basis(notes)

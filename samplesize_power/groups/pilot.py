@@ -1,0 +1,257 @@
+"""What a pilot's rows say of the variance of a mean, or of a ratio of sums."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from samplesize_power._types import Array, Data, Many
+from samplesize_power.data.rows import Numbers, Rows, read_rows
+from samplesize_power.data.times import date_columns, drop_columns
+from samplesize_power.dependence.base import DependenceLike
+from samplesize_power.dependence.clusters import Clusters
+from samplesize_power.dependence.resolve import as_dependence
+from samplesize_power.exceptions import UnusableSeriesWarning, warn
+
+#: The most columns that covariates may come to, with one for each level of a category.
+_MOST_COVARIATES = 500
+#: A variance needs this many rows beyond those that the covariates use up.
+_LEAST_ROWS = 4
+
+
+class Summary(NamedTuple):
+    """One metric of a pilot.
+
+    Attributes
+    ----------
+    baseline : float
+        The mean, or the ratio of sums.
+    std : float
+        The standard deviation of a row's part in it, once the covariates are taken out.
+    doubt : float
+        The standard error of the log of that variance, or of its ratio to the squared baseline.
+    growth : float
+        The power of the mean with which the variance grows.
+    saved : float
+        The share of the variance that the covariates take out.
+    """
+
+    baseline: float = np.nan
+    std: float = np.nan
+    doubt: float = np.nan
+    growth: float = np.nan
+    saved: float = np.nan
+
+
+class Pilot(NamedTuple):
+    """A pilot's summaries, labelled like its metrics, and what a plan says of them."""
+
+    figures: dict[str, float | Many]
+    dependence: DependenceLike | None
+    notes: tuple[str, ...]
+    analysis: str | None  # where Welch's test will not do
+
+
+def read_pilot(
+    values: Data,
+    denominator: Data | Hashable,
+    covariates: Data | Hashable,
+    groups: Data | Hashable,
+    relative: bool,
+    dependence: DependenceLike | None,
+) -> Pilot:
+    """Summarise each metric of a pilot, and find how its rows depend on each other."""
+    rows = read_rows(values=values, denominator=denominator, covariates=covariates, groups=groups)
+    check_groups(rows, dependence)
+    metrics = rows.numbers("values", strict=False)
+    denominators, predictors = _read_denominators(rows, metrics), _read_covariates(rows)
+    times = rows.times() if groups is None and dependence is None else None
+
+    summaries, faults = [Summary()] * metrics.values.shape[1], dict(metrics.faults)
+    residuals = np.full(metrics.values.shape[::-1], np.nan)
+    for column, metric in enumerate(metrics.values.T):
+        below = None if denominators is None else denominators[:, column]
+        try:
+            summaries[column], residuals[column] = _summarise(metric, below, predictors, relative)
+        except ValueError as fault:
+            faults.setdefault(column, str(fault))
+    _report(faults, metrics)
+
+    layout = metrics.layout
+    columns = dict(zip(Summary._fields, np.transpose(summaries), strict=True))
+    figures = {name: layout.restore(column, name) for name, column in columns.items()}
+    if predictors is None:
+        del figures["saved"]
+    if groups is not None or times is not None:
+        table = pd.DataFrame(residuals.T, times, *layout.axes)
+        dependence = _dependence(table if layout.shape else table[0].rename(metrics.name), rows)
+
+    notes = [f"The spread comes from a pilot of {len(rows):,} rows."]
+    if lacking := np.isnan(np.delete(residuals, list(faults), 0)).sum(axis=1).max():
+        notes.append(f"Up to {lacking:,} of them lack a value. Sizes count rows that have one.")
+    if denominators is not None:
+        notes.append(
+            "The metric is a ratio of sums. The values to analyse are (values - r * denominator) / "
+            "denominator.mean(), with r the ratio in both groups together."
+        )
+    if predictors is not None:
+        share = "the share shown" if layout.shape else f"{figures['saved']:.0%}"
+        notes.append(
+            f"The covariates save {share} of the sample, if the analysis adjusts for them."
+        )
+    return Pilot(figures, dependence, tuple(notes), _analysis(rows, times is not None))
+
+
+def check_groups(rows: Rows, dependence: DependenceLike | None) -> None:
+    """Refuse clusters that leave rows out, or that come with another account of dependence."""
+    if rows.groups is not None and dependence is not None:
+        raise ValueError("Give groups or dependence, not both: the groups set the dependence.")
+    if rows.groups is not None and rows.groups.min(initial=0) < 0:
+        raise ValueError("groups has missing labels. Drop those rows, or give each a cluster.")
+
+
+def _report(faults: dict[int, str], metrics: Numbers) -> None:
+    """Refuse a pilot with no usable metric, and warn of one with some that are not."""
+    if not faults:
+        return
+    if not metrics.layout.shape:
+        raise ValueError(f"values cannot be planned from: {faults[0]}.")
+    labels = metrics.layout.row_labels()
+    found = [f"Column {labels[k]!r} cannot be planned from: {faults[k]}." for k in sorted(faults)]
+    message = " ".join(found[:3]) + f" Nor can {len(found) - 3:,} more." * (len(found) > 3)
+    if len(faults) == len(labels):
+        raise ValueError(message)
+    warn(message, UnusableSeriesWarning)
+
+
+def _dependence(residuals: pd.Series | pd.DataFrame, rows: Rows) -> DependenceLike:
+    if rows.groups is not None:
+        return Clusters(residuals, rows.groups)
+    try:
+        return as_dependence(residuals)
+    except ValueError as fault:
+        raise ValueError(
+            "The pilot's rows have times, but cannot be read as one series. If each row is a "
+            "separate unit, assigned by itself, pass dependence=1. If units recur, or whole days "
+            f"are assigned, name them in groups=. As a series: {fault}"
+        ) from None
+
+
+def _analysis(rows: Rows, serial: bool) -> str | None:
+    adjusted = "covariates" in rows.given
+    if serial:
+        return f"mean_test(treated, control){', on what the covariates leave' * adjusted}"
+    fit = (
+        f"that of treated in statsmodels' OLS(values, [1, treated{', covariates' * adjusted}]).fit"
+    )
+    if rows.groups is not None:
+        return f"{fit}(cov_type='cluster', cov_kwds={{'groups': groups}}, use_t=True)"
+    return f"{fit}(cov_type='HC2', use_t=True)" if adjusted else None
+
+
+def _read_denominators(rows: Rows, values: Numbers) -> Array | None:
+    """Return a denominator for each column of the values, if there are any."""
+    if "denominator" not in rows.given:
+        return None
+    denominators, layout = rows.numbers("denominator")[:2]
+    if denominators.shape[1] not in (1, values.values.shape[1]):
+        raise ValueError(
+            f"denominator must have one column, or one for each of the {values.values.shape[1]:,} "
+            f"in values, but has {denominators.shape[1]:,}."
+        )
+    if layout.axes and values.layout.axes:
+        own, wanted = layout.axes[0], values.layout.axes[0]
+        if own.is_unique and set(own) == set(wanted):
+            denominators = denominators[:, own.get_indexer(wanted)]
+    return np.broadcast_to(denominators, values.values.shape)
+
+
+def _read_covariates(rows: Rows) -> Array | None:
+    """Return the covariates as numbers, with a column for each category and each kind of gap."""
+    if "covariates" not in rows.given:
+        return None
+    given = rows.given["covariates"]
+    frame = pd.DataFrame(drop_columns(given, date_columns(given)), copy=False).infer_objects()
+    worded = [dtype.kind == "O" for dtype in frame.dtypes]
+    width = len(worded) + (frame.loc[:, worded].nunique().sum() if any(worded) else 0)
+    if width > _MOST_COVARIATES:
+        raise ValueError(
+            f"covariates come to {width:,} columns, with one for each distinct text, and at most "
+            f"{_MOST_COVARIATES} are taken. Leave out ids, and read numbers as numbers."
+        )
+    if any(worded):
+        rows = read_rows(covariates=pd.get_dummies(frame))
+    covariates = rows.numbers("covariates").values
+    # New users have no past. They stay in the study, so they stay in the pilot.
+    if (gaps := np.isnan(covariates)).any():
+        return np.hstack([np.where(gaps, 0, covariates), gaps[:, gaps.any(axis=0)]])
+    return covariates
+
+
+def _summarise(
+    values: Array, denominator: Array | None, covariates: Array | None, relative: bool
+) -> tuple[Summary, Array]:
+    """Summarise one metric, and give each row's residual, with NaN where it has no value."""
+    present = ~np.isnan(values if denominator is None else values + denominator)
+    kept = slice(None) if present.all() else present
+    baseline, deviations = _linearise(
+        values[kept], None if denominator is None else denominator[kept]
+    )
+    if relative and not baseline > 0:
+        raise ValueError(f"a relative effect needs a positive baseline, and it has {baseline:.6g}")
+    nobs, unit = len(deviations), abs(deviations).max()
+    if unit <= 1e-13 * abs(baseline):
+        raise ValueError("it is constant")
+    deviations /= unit
+    total = deviations @ deviations
+
+    residuals, rank = (
+        (deviations, 0) if covariates is None else _adjust(deviations, covariates[kept])
+    )
+    if nobs - rank < _LEAST_ROWS:
+        raise ValueError(f"its {nobs:,} values are too few for {rank:,} covariates")
+    squares = residuals**2
+    if (left := squares.sum()) < 1e-12 * total:
+        raise ValueError("the covariates determine it. They must date from before the study")
+    variance, plain = left / (nobs - 1 - rank), total / (nobs - 1)
+
+    # The jackknife, unlike the kurtosis, grows without limit as one row comes to carry it all.
+    left_out = np.log1p(-np.minimum(squares * (nobs / (nobs - 1) / left), 0.999))
+    if relative:
+        left_out += deviations * (2 * unit / baseline / nobs)
+    doubt = np.sqrt((nobs - 1) * left_out.var())
+
+    growth = 0.0
+    if baseline > 0 and values[kept].min() >= 0:
+        # Of the skewness, count only what a normal pilot would rarely show by chance.
+        skewness = deviations**2 @ deviations / nobs / plain**1.5
+        skewness = np.sign(skewness) * max(abs(skewness) - 2.5 * np.sqrt(6 / nobs), 0)
+        growth = min(skewness * baseline / (unit * np.sqrt(plain)), 2)
+    placed = np.full(len(values), np.nan)
+    placed[kept] = residuals
+    return Summary(baseline, unit * np.sqrt(variance), doubt, growth, 1 - variance / plain), placed
+
+
+def _linearise(values: Array, denominator: Array | None) -> tuple[float, Array]:
+    """Return the metric, and the deviations whose mean is its error, by the delta method."""
+    if len(values) < _LEAST_ROWS:
+        raise ValueError(f"it has {len(values)} values, and at least {_LEAST_ROWS} are needed")
+    if denominator is None:
+        return values.mean(), values - values.mean()
+    size = denominator.mean()
+    if not size > 0 or denominator.min() < 0:
+        raise ValueError("its denominator must have a positive sum and no negative value")
+    ratio = values.mean() / size
+    return ratio, (values - ratio * denominator) / size
+
+
+def _adjust(deviations: Array, covariates: Array) -> tuple[Array, int]:
+    """Return the residuals from least squares on the covariates, and the slopes that it fits."""
+    centred = covariates - covariates[0]  # which leaves a constant column exactly 0
+    centred -= centred.mean(axis=0)
+    gram = centred.T @ centred
+    scale = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+    inverse, rank = linalg.pinvh(gram / np.outer(scale, scale), rtol=1e-12, return_rank=True)
+    return deviations - centred @ (inverse @ (deviations @ centred / scale) / scale), rank

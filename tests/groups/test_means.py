@@ -1,0 +1,173 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import statsmodels.formula.api as smf
+
+import samplesize_power as ssp
+
+ASK = {"alpha": 0.05, "power": 0.8}
+from_pilot = ssp.MeansPower.from_pilot
+
+
+@pytest.fixture
+def users():
+    rng = np.random.default_rng(0)
+    past, views = rng.gamma(2, size=2000), 1 + rng.poisson(5, 2000)
+    country = rng.choice(["at", "fi", "no"], 2000)
+    spend = (past + (country == "no")) * rng.gamma(3, size=2000)
+    clicks = rng.binomial(views, rng.beta(2, 8, 2000))
+    return pd.DataFrame(
+        {"spend": spend, "clicks": clicks, "views": views, "past": past, "country": country}
+    )
+
+
+# R's MKpower::power.welch.t.test
+@pytest.mark.parametrize(
+    ("effect", "stds", "sizes", "alpha", "side", "power", "target", "needed"),
+    [
+        (1, (1, 2), (20, 20), 0.05, "two-sided", 0.4885326368857805, 0.9, 53.868199371063845),
+        (3, (1, 4), (6, 6), 0.05, "two-sided", 0.317570661781712, 0.8, 16.626886887956733),
+        (1, (2, 1), (10, 40), 0.05, "two-sided", 0.28496998510494054, None, None),
+        (4, (3, 1), (4, 20), 0.025, "larger", 0.45435728561567457, None, None),
+    ],
+)
+def test_welch_agrees_with_r(effect, stds, sizes, alpha, side, power, target, needed):
+    model, ratio = ssp.MeansPower(*stds), sizes[1] / sizes[0]
+    assert model.solve_power(effect, sizes[0], alpha, None, ratio, side) == pytest.approx(power)
+    if target:
+        assert model.solve_power(effect, None, alpha, target) == pytest.approx(needed)
+
+
+# R's PowerTOST, for parallel groups
+@pytest.mark.parametrize(
+    ("settings", "effect", "nobs1", "ratio", "alpha", "power", "target", "needed"),
+    [
+        ({"equivalence": (-0.5, 0.5)}, 0, 70, 1, 0.05, 0.8059311816273982, 0.8, 70),
+        ({"equivalence": (-1, 1)}, 0, 6, 1, 0.05, 0.10889733627738624, 0.8, 18),
+        ({"equivalence": (-0.05, 0.08)}, -0.01, 10000, 1, 0.01, 0.6920997594414376, 0.95, 19715),
+        ({"null": -0.3}, 0, 200, 1, 0.025, 0.849148750779853, 0.9, 235),
+        ({"null": -0.5, "std": 1.5}, 0.1, 40, 2, 0.05, 0.6586833913919813, 0.8, 78),
+    ],
+)
+def test_margins_agree_with_r(settings, effect, nobs1, ratio, alpha, power, target, needed):
+    model = ssp.MeansPower(**{"std": 1} | settings)
+    design = {"effect_size": effect, "alpha": alpha}
+    design["alternative"] = "larger" if "null" in settings else "two-sided"
+    assert model.solve_power(nobs1=nobs1, ratio=ratio, **design) == pytest.approx(power)
+    assert model.plan(power=target, **design).nobs1 == needed
+
+
+def test_a_noisy_control_in_the_smaller_arm():
+    plan = ssp.MeansPower(1, 3).plan(effect_size=1, ratio=1 / 3, **ASK)
+    assert (plan.nobs1, plan.nobs2) == pytest.approx((225, 75), abs=1)
+
+
+def test_scales_differ_only_in_units():
+    standard = ssp.TTestIndPower().solve_power(0.2, ratio=2, **ASK)
+    assert ssp.MeansPower(10).solve_power(2, ratio=2, **ASK) == pytest.approx(standard)
+    relative = ssp.MeansPower(10, baseline=40, scale="relative")
+    assert relative.solve_power(0.05, ratio=2, **ASK) == pytest.approx(standard)
+    for baseline, message in (None, "needs baseline"), (-1, "positive baseline"):
+        with pytest.raises(ValueError, match=message):
+            ssp.MeansPower(1, baseline=baseline, scale="relative").plan(effect_size=0.1, **ASK)
+
+
+def test_covariates_leave_the_residuals_of_least_squares(users):
+    users.loc[:299, "past"] = np.nan
+    model = from_pilot(users[["spend", "past", "country"]], covariates=["past", "country"])
+    fit = smf.ols("spend ~ past.fillna(0) + past.isna() + country", users).fit()
+    assert model.std["spend"] == pytest.approx(np.sqrt(fit.scale))
+    assert model.plan(effect_size=0.1, **ASK).saved["spend"] == pytest.approx(fit.rsquared_adj)
+
+
+def test_a_ratio_has_the_sandwich_variance(users):
+    fit = smf.wls("I(clicks / views) ~ 1", users, weights=users.views).fit(cov_type="HC1")
+    model = from_pilot(users.clicks, users.views)
+    assert (model.baseline, model.std / 2000**0.5) == pytest.approx([*fit.params, *fit.bse])
+
+
+def test_every_form_of_a_pilot_gives_the_same_plan(users):
+    def plan(*arguments):
+        plan = from_pilot(*arguments).plan(effect_size=0.01, **ASK)
+        return np.ravel([plan.nobs, *plan.nobs_range]).tolist()
+
+    frame, shuffled = users[["clicks", "views", "past"]], users.sample(frac=1, random_state=0)
+    copy, expected = frame.copy(), plan(*frame.to_numpy().T)
+    assert plan(users.clicks, shuffled.views, shuffled.past) == expected
+    assert plan(frame, "views", "past") == plan(pl.from_pandas(frame), "views", "past") == expected
+    assert plan(frame.reindex(range(2100)).convert_dtypes(), "views", ["past"]) == expected
+    assert plan(users.clicks * 1e150, users.views * 1e150, users.past + 1e6) == expected
+    pd.testing.assert_frame_equal(frame, copy)
+
+
+def test_a_frame_gives_each_column_its_own_plan(users):
+    users.loc[:99, "spend"] = np.nan
+    with pytest.warns(ssp.UnusableSeriesWarning, match="'country' .* 'at'"):
+        model = from_pilot(users, covariates="past", scale="relative")
+    effects = pd.Series({"views": 0.02, "country": 0.1, "clicks": 0.1, "spend": 0.05})
+    plan = model.plan(effect_size=effects, **ASK)
+    assert np.isnan(plan.nobs["country"])
+    for name in "spend", "clicks", "views":
+        alone = from_pilot(users[name], covariates=users.past, scale="relative")
+        alone = alone.plan(effect_size=effects[name], **ASK)
+        assert (plan.nobs[name], plan.nobs_high[name]) == (alone.nobs, alone.nobs_high)
+
+
+def test_denominators_go_with_their_columns(users):
+    below = pd.DataFrame({"clicks": users.views, "spend": 1})
+    model = from_pilot(users[["spend", "clicks"]], below)
+    assert model.baseline.tolist() == pytest.approx(
+        [users.spend.mean(), users.clicks.sum() / users.views.sum()]
+    )
+
+
+def test_the_treated_variance_follows_the_family():
+    rng = np.random.default_rng(0)
+    for values, effect, treated_variance in [
+        (rng.normal(10, 1, 100_000), 2, 1),
+        (rng.poisson(0.5, 100_000), 0.1, 0.6),
+        (rng.exponential(1, 100_000), 0.2, 1.44),
+        (rng.random(100_000) < 0.95, -0.02, 0.93 * 0.07),
+    ]:
+        truth = ssp.MeansPower(treated_variance**0.5, values.std()).solve_power(effect, **ASK)
+        assert from_pilot(values).solve_power(effect, **ASK) == pytest.approx(truth, rel=0.02)
+
+
+def test_copies_in_groups_are_worth_one_row(users):
+    plain = from_pilot(users.spend).plan(effect_size=0.2, **ASK)
+    copies = users.spend.repeat(4).rename_axis("user").reset_index()
+    plan = from_pilot(copies.spend, groups=copies.user).plan(effect_size=0.2, **ASK)
+    assert plan.nobs == 4 * plan.n_clusters == pytest.approx(4 * plain.nobs, rel=0.01)
+    assert plan.nobs_high == pytest.approx(4 * plain.nobs_high, rel=0.1)
+
+
+def test_rows_with_times_are_not_taken_as_independent():
+    smooth = pd.Series(np.random.default_rng(0).normal(size=1000)).ewm(alpha=0.3).mean()
+    daily = smooth.set_axis(pd.date_range("2020", periods=1000)).sample(frac=1, random_state=0)
+    independent = from_pilot(daily, dependence=1).solve_power(0.05, **ASK)
+    assert independent == pytest.approx(from_pilot(smooth).solve_power(0.05, **ASK))
+    for pilot in daily, daily.reset_index(name="sales"):
+        factor = from_pilot(pilot).solve_power(0.05, **ASK) / independent
+        assert np.ravel(factor) == pytest.approx([1.7 / 0.3], rel=0.3)
+    with pytest.raises(ValueError, match=r"dependence=1.* groups="):
+        from_pilot(smooth.set_axis(pd.date_range("2020", periods=100).repeat(10)))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (lambda u: {"values": [3] * 10}, "constant"),
+        (lambda u: {"values": [1, 2]}, "at least 4"),
+        (lambda u: {"values": -u.spend, "scale": "relative"}, "positive baseline"),
+        (lambda u: {"values": u.spend, "denominator": u.views - 5}, "no negative value"),
+        (lambda u: {"values": u.spend, "denominator": u[["views", "past"]]}, "one column"),
+        (lambda u: {"values": u.spend, "covariates": 2 * u.spend}, "before the study"),
+        (lambda u: {"values": u.spend, "covariates": u.past.astype(str)}, "Leave out ids"),
+        (lambda u: {"values": u.spend, "groups": u.country, "dependence": 2}, "not both"),
+        (lambda u: {"values": u.spend, "groups": u.country[u.past > 1].reindex(u.index)}, "labels"),
+    ],
+)
+def test_unusable_pilots_are_named(users, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        from_pilot(**arguments(users))
