@@ -18,6 +18,7 @@ from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import NON_NEGATIVE, POSITIVE, Domain, round_up
 from samplesize_power.solving.elementwise import where
+from samplesize_power.solving.roots import find_root
 
 
 def _followups(accrual: Floats) -> Domain:
@@ -89,6 +90,7 @@ class LogRankPower(CheckedModel):
     dropout_hazard: Values = 0
     null: Values = field(default=1, kw_only=True)
 
+    _estimate_scale: ClassVar = "log"
     _domains: ClassVar = {
         "median": POSITIVE,
         "accrual": NON_NEGATIVE,
@@ -143,8 +145,20 @@ class LogRankPower(CheckedModel):
             events = where(checked.nobs1 == found.nobs1, root.call(_events), events)
         return checked.replace(events=events)
 
-    def _extras(self, events: Floats) -> dict[str, Floats]:
-        return {"n_events": round_up(events)}
+    def _extras(self, d: Design, events: Floats | None = None) -> dict[str, Floats]:
+        return {"n_events": round_up(d.call(_events) if events is None else events)}
+
+    def _enrolled(self, d: Design, share: Floats) -> Floats:
+        """Return the share of subjects who have entered once `share` of the events are in."""
+
+        def surplus(row: Design) -> Floats:
+            so_far = row.replace(accrual=row.accrual * row.position, followup=0.0)
+            return row.position * so_far.call(_events) - row.wanted
+
+        if self.median is None:
+            return share
+        d = d.replace(wanted=share * d.call(_events))
+        return find_root(surplus, d, np.float64(1), 0.0, 1.0)[0]
 
     def _basis(self, question: Question) -> Basis:
         course = (

@@ -138,7 +138,7 @@ class MetricPower(OneGroupModel):
                 f"{what} is {self.estimate:.4g} on a pilot of {self.pilot_nobs:,} items, with a "
                 f"standard error of {self.std_error:.3g}. That falls as one over root n.",
                 "The analysis is by the interval of scipy's bootstrap((numbers,), statistic), "
-                f"whose statistic scores the {'groups' if clustered else 'items'} with those numbers.",
+                f"whose statistic scores the {'groups' if clustered else 'items'} so numbered.",
             ]
         )
 

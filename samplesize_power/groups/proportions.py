@@ -5,8 +5,10 @@ from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 from scipy import stats
+from scipy.special import ndtr, ndtri
 
 from samplesize_power._types import Array, Flags, Floats, Values
+from samplesize_power.distributions.normal import critical_z
 from samplesize_power.groups.checked import CheckedModel
 from samplesize_power.groups.counting import FEW, likely, rejection_rate
 from samplesize_power.groups.score import score_statistic
@@ -107,6 +109,17 @@ class ProportionsPower(CheckedModel):
         )
         null_std_error = score_statistic(rate, baseline, nobs1, nobs2, null, relative)[1]
         return Sampling(np.sqrt(variance) / unit, null_std_error=null_std_error / unit)
+
+    def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
+        if question != "power" or unknown != "nobs1" or self.equivalence is not None:
+            return super()._guess(question, unknown, d)
+        # Both standard errors fall as one over root n, so this is the root, with no search.
+        single = d.call(self._sampling, nobs1=1.0)
+        critical = critical_z(d.alpha, d.alternative) * single.null_std_error / single.std_error
+        shift = critical + ndtri(d.power)
+        for _ in range(2 if d.alternative == "two-sided" else 0):
+            shift = critical + ndtri(d.power - ndtr(-shift - critical))
+        return (shift * single.std_error / (d.effect_size - d.null)) ** 2
 
     def _is_doubtful(self, d: Design) -> Flags:
         rate = d.call(_treated)

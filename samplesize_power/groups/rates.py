@@ -79,6 +79,7 @@ class RatesPower(CheckedModel):
     dispersion: Values = 0
     null: Values = field(default=1, kw_only=True)
 
+    _estimate_scale: ClassVar = "log"
     _tolerance: ClassVar = (0.0, 0.03)
     _domains: ClassVar = {
         "baseline": POSITIVE,

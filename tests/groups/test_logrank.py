@@ -70,3 +70,14 @@ def test_dependence_multiplies_the_checked_plan():
 def test_impossible_designs_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
         ssp.LogRankPower(**settings).plan(effect_size=0.7, alpha=0.05, power=0.8)
+
+
+def test_subjects_enter_ahead_of_their_events():
+    rng = np.random.default_rng(0)
+    entry = rng.uniform(0, 24, 200_000)
+    event = entry + rng.exponential(12 / np.log(2) / np.resize([0.7, 1], len(entry)))
+    shares = np.array([0.1, 0.4, 0.9])
+    looks = np.quantile(event[event < 36], shares)
+    model = ssp.LogRankPower(12, accrual=24, followup=12)
+    d = model._design({"effect_size": 0.7, "nobs1": 100, "ratio": 1})[0]
+    assert model._enrolled(d, shares) == pytest.approx(np.minimum(looks / 24, 1), abs=0.005)
