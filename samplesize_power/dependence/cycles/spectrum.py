@@ -1,0 +1,158 @@
+"""Periodograms at a cost that hardly grows with the record, and the peaks that stand out in them.
+
+Slow cycles are seen in block means of the whole record, and fast ones in a stretch of it. Series
+lie in rows, with zeros for gaps, and frequencies are in cycles a step.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from samplesize_power._types import Array, Mask
+from samplesize_power.dependence.cycles import tuning
+
+#: Blocks of one time scale to a block of the next, at least and at most.
+_LEAST_RATIO, _MOST_RATIO = 4, 16
+#: The ordinates in each flank of a peak, and how many of a cycle's harmonics the screen looks at.
+_FLANK, _SCREENED = 8, 3
+
+
+class _Scale(NamedTuple):
+    ratio: int  # blocks of the finer scale to one of this
+    width: int  # steps to a block
+    count: int  # the blocks that are used
+    size: int  # of their transform
+    kept: slice  # its ordinates that no other scale shows better
+
+
+class Periodogram(NamedTuple):
+    """The power of some series at increasing frequencies."""
+
+    frequency: Array
+    reach: Array  # the steps from which each ordinate was found
+    amplitude: Array  # (series, frequency): its square is the variance, for white noise
+
+    def position(self, frequency: Array) -> Array:
+        """Return where frequencies lie among the ordinates, the first of which is at 1."""
+        return _position(self.frequency, frequency)
+
+
+def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
+    """Return the periodogram of each row, from about `length` blocks at each time scale."""
+    scales, frequency, reach = _layout(rows.shape[1], length)
+    parts = []
+    for ratio, width, count, size, kept in scales:
+        if ratio > 1:
+            whole = rows[:, : rows.shape[1] // ratio * ratio]
+            rows = np.einsum("kbi->kb", whole.reshape(len(rows), -1, ratio))
+        start, steps = (rows.shape[1] - count) // 2, count * width
+        if observed is not None:
+            stretches = observed[:, : rows.shape[1] // count * steps].reshape(len(rows), -1, steps)
+            seen = np.count_nonzero(stretches, axis=2)
+            fullest = seen.sum(axis=0).argmax()
+            start, steps = fullest * count, np.maximum(seen[:, fullest, None], 1)
+        stretch = rows[:, start : start + count]
+        stretch = stretch - stretch.sum(axis=1, keepdims=True) / count
+        parts.append(abs(fft.rfft(stretch, size)[:, kept]) * steps**-0.5)
+    return Periodogram(frequency, reach, np.hstack(parts[::-1]) if parts[1:] else parts[0])
+
+
+@lru_cache(maxsize=64)
+def _layout(n: int, length: int) -> tuple[list[_Scale], Array, Array]:
+    """Return the scales from fine to coarse, and each ordinate's frequency and reach."""
+    scales, ratio, width = [], 1, 1
+    while True:
+        blocks = n // width
+        last = blocks <= 1.5 * length
+        count = blocks if last else length
+        size = fft.next_fast_len(count, real=True)
+        coarser = min(max(-(-blocks // length), _LEAST_RATIO), _MOST_RATIO)
+        # Block means damp and alias the upper half of their frequencies.
+        kept = slice(1 if last else size // (4 * coarser) + 1, size // (4 if scales else 2) + 1)
+        scales.append(_Scale(ratio, width, count, size, kept))
+        if last:
+            break
+        ratio, width = coarser, width * coarser
+    parts = [(np.arange(s.size)[s.kept] / (s.size * s.width), s) for s in reversed(scales)]
+    reach = [np.full(len(part), float(s.count * s.width)) for part, s in parts]
+    return scales, np.concatenate([part for part, _ in parts]), np.concatenate(reach)
+
+
+def _position(ordinates: Array, frequency: Array) -> Array:
+    return np.interp(frequency, np.append(0, ordinates), np.arange(len(ordinates) + 1))
+
+
+def screen(rows: Array, observed: Mask | None, periods: tuple[float, ...]) -> tuple[Mask, Array]:
+    """Return which rows may have a cycle of the given periods, and each row's sharpest other peak.
+
+    The peak is a frequency and the spacing of the ordinates around it, or NaN.
+    """
+    frequency, reach, amplitude = periodogram(rows, observed, tuning.SCREEN_LENGTH)
+    padded = np.zeros((len(rows), len(frequency) + 2 * _FLANK + 3), np.float32)
+    power = padded[:, _FLANK + 1 : -_FLANK - 2]
+    np.divide(amplitude, amplitude.max(axis=1, keepdims=True), out=power, casting="same_kind")
+    padded *= padded
+    suspect = np.zeros(len(rows), bool)
+    if periods:
+        peaks, neighbours = _harmonic_weights(rows.shape[1], tuning.SCREEN_LENGTH, periods)
+        suspect = (power @ peaks > tuning.CALENDAR_SCREEN * (power @ neighbours)).any(axis=1)
+
+    # A line between two ordinates shares its power among them, and leaks some to the next two.
+    twos = padded[:, 1:] + padded[:, :-1]
+    fours = twos[:, 2:] + twos[:, :-2]
+    flanks = fours[:, 4:] + fours[:, :-4]
+    pairs = twos[:, _FLANK + 1 : -_FLANK - 1]
+    higher = np.maximum(flanks[:, : len(frequency)], flanks[:, -len(frequency) :])
+    sharp = pairs > tuning.SEARCH_SCREEN / _FLANK * higher
+    sharp[:, : tuning.LEAST_CYCLES - 1] = False
+    found = np.full((2, len(rows)), np.nan)
+    if len(some := sharp.any(axis=1).nonzero()[0]):
+        # Of several peaks take that of most variance, which is never the alias of another.
+        first = (sharp[some] * pairs[some] / reach).argmax(axis=1)
+        best = first + (padded[some, first + _FLANK + 2] > power[some, first])
+        found[:, some] = frequency[best], 1 / reach[best]
+    return suspect, found
+
+
+@lru_cache(maxsize=64)
+def _harmonic_weights(n: int, length: int, periods: tuple[float, ...]) -> tuple[Array, Array]:
+    """Return matrices that sum the power of the first harmonics, and average their neighbours'."""
+    _, frequency, _ = _layout(n, length)
+    lines = np.outer(1 / np.array(periods), np.arange(1, 2 * _SCREENED + 1))
+    distance = np.arange(1, len(frequency) + 1)[:, None, None] - _position(frequency, lines)
+    distance[:, lines > 0.5] = np.inf
+    peaks = abs(distance) < 0.8
+    neighbours = (abs(distance) < _FLANK + 1) & ~peaks.any(axis=(1, 2), keepdims=True)
+    peaks, neighbours = (
+        part[..., :_SCREENED].reshape(len(frequency), -1) for part in (peaks, neighbours)
+    )
+    shares = neighbours / np.maximum(neighbours.sum(axis=0), 1)
+    return peaks.astype(np.float32), shares.astype(np.float32)
+
+
+def sharpen(row: Array, frequency: float, spacing: float) -> float:
+    """Return the period at which the whole row's periodogram peaks, near a frequency."""
+    n = len(row)
+    # Turned back at the rough frequency, the cycle is slow enough for block sums to hold it.
+    width = max(int(1 / (32 * spacing)), 1)
+    blocks = row[: n // width * width].reshape(-1, width)
+    turn = -2j * np.pi * frequency
+    within = np.exp(turn * np.arange(width))
+    slow = (blocks @ within.real + 1j * (blocks @ within.imag)) * np.exp(
+        turn * width * np.arange(len(blocks))
+    )
+    size = fft.next_fast_len(16 * len(blocks))
+    reach = int(spacing * width * size) + 1
+    offsets = np.arange(-reach - 1, reach + 2)
+    height = abs(fft.fft(slow, size)[offsets])
+    top = height[1:-1].argmax() + 1
+    before, peak, after = height[top - 1 : top + 2]
+    vertex = np.clip((after - before) / (2 * (2 * peak - before - after) + 1e-300), -1, 1)
+    frequency += (offsets[top] + vertex) / (size * width)
+    period = 1 / min(frequency, 1 - frequency)
+    # At two steps to the cycle a peak meets its own mirror image, which blurs it.
+    allowed = tuning.WHOLE_PERIOD if round(period) > 2 else 1
+    is_whole = abs(1 / period - 1 / round(period)) * n < allowed and period**2 < n / allowed / 4
+    return float(round(period) if is_whole else period)
