@@ -7,7 +7,7 @@ import pandas as pd
 
 from samplesize_power._types import Array, Integers
 from samplesize_power.data.closures import skip_closures
-from samplesize_power.data.times import TIME_INDEXES
+from samplesize_power.data.times import TIME_INDEXES, are_years
 
 #: A grid may have this many steps for each value; beyond two million steps, a tenth as many.
 MAX_SPARSITY = 50
@@ -41,6 +41,13 @@ class Grid(NamedTuple):
     def pace(self) -> pd.Timedelta | float:
         """The time that a step takes on average, counting closures."""
         return self.step * self.stretch
+
+    @property
+    def days(self) -> float | None:
+        """The pace in days, or None if the times are numbers that cannot be years."""
+        if isinstance(pace := self.pace, pd.Timedelta):
+            return pace / pd.Timedelta(days=1)
+        return pace * 12 * _MONTH if are_years(self.times) else None
 
     def scatter(self, values: Array) -> Array:
         """Return the rows' values with one row a step, and NaN in the gaps. It may be a view."""
