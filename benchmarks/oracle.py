@@ -75,9 +75,9 @@ def _sides(shift, alpha, alternative):
     return [sign * mp.mpf(shift) for sign in signs], mp.mpf(alpha) / len(signs)
 
 
-def normal_power(shift, alpha, alternative):
+def normal_power(shift, alpha, alternative, stretch=1):
     shifts, level = _sides(shift, alpha, alternative)
-    critical = mp.sqrt(2) * mp.erfinv(1 - 2 * level)
+    critical = stretch * mp.sqrt(2) * mp.erfinv(1 - 2 * level)
     return float(sum(mp.ncdf(shift - critical) for shift in shifts))
 
 
@@ -100,3 +100,28 @@ def t_power(shift, df, alpha, alternative):
     cuts += [y for e in edges if e > 0 and cuts[0] < (y := mp.log(e / critical)) < cuts[10]]
     scale = max(integrand(y) for y in cuts)
     return float(scale * mp.quad(lambda y: integrand(y) / scale, sorted(cuts), maxdegree=4))
+
+
+def score_shift(effect, baseline, nobs1, nobs2, null, relative):
+    """Return the score statistic's mean, and its null standard error over its true one."""
+    effect, p2, null = map(mp.mpf, (effect, baseline, null))
+    p1, slope, gap = (p2 * (1 + effect), 1 + null, 0) if relative else (p2 + effect, 1, null)
+
+    def std_error(p1, p2):
+        return mp.sqrt(p1 * (1 - p1) / nobs1 + slope**2 * p2 * (1 - p2) / nobs2)
+
+    # Bisect for the control's likeliest rate under the null.
+    low, high = max(mp.mpf(0), -gap), min(mp.mpf(1), (1 - gap) / slope)
+    for _ in range(90):
+        q2 = (low + high) / 2
+        q1 = slope * q2 + gap
+        rise = slope * nobs1 * (p1 - q1) / (q1 * (1 - q1)) + nobs2 * (p2 - q2) / (q2 * (1 - q2))
+        low, high = (q2, high) if rise > 0 else (low, q2)
+    return (p1 - slope * p2 - gap) / std_error(p1, p2), std_error(q1, q2) / std_error(p1, p2)
+
+
+def event_share(hazard, accrual, followup, dropout_hazard):
+    """Average, over the time of entry, the chance of the event before dropout and the end."""
+    leaving = mp.mpf(hazard) + dropout_hazard
+    left = mp.quad(lambda u: -mp.expm1(-leaving * (followup + accrual * u)), [0, 0.01, 0.1, 1])
+    return float(hazard / leaving * left)

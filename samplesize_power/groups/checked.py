@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from samplesize_power._types import Flags, Floats
-from samplesize_power.model.estimate import TwoGroupModel
+from samplesize_power.groups.allocation import PeakedModel
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.planning import round_design
 from samplesize_power.solving.design import Design
@@ -17,7 +17,7 @@ from samplesize_power.solving.elementwise import anywhere, where
 _SIZES = "nobs1", "ratio"
 
 
-class CheckedModel(TwoGroupModel):
+class CheckedModel(PeakedModel):
     """A model whose plans are checked by `_true_power`, which is too dear for every solve."""
 
     #: The formula's plan stands if its true power is no further below and above the target.

@@ -1,16 +1,17 @@
 """Two means in the data's own units, from stated spreads or from a pilot."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from samplesize_power._types import Data, Floats, Values
+from samplesize_power.data.keys import Key
 from samplesize_power.dependence.base import DependenceLike
+from samplesize_power.groups.allocation import PeakedModel
 from samplesize_power.groups.pilot import read_pilot
 from samplesize_power.groups.proportions import SCALES, Scale
-from samplesize_power.model.estimate import TWO_GROUP_DOMAINS, Sampling, TwoGroupModel, first_group
+from samplesize_power.model.estimate import TWO_GROUP_DOMAINS, Sampling, first_group
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.reporting.report import format_setting
@@ -31,7 +32,7 @@ def _welch(std1: Floats, std2: Floats, nobs1: Floats, nobs2: Floats) -> Sampling
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MeansPower(TwoGroupModel):
+class MeansPower(PeakedModel):
     """Power and precision of a comparison of two means, in the data's own units.
 
     Group 1 is treated, and group 2, of ``ratio * nobs1``, is the control.
@@ -94,9 +95,9 @@ class MeansPower(TwoGroupModel):
     @staticmethod
     def from_pilot(
         values: Data,
-        denominator: Data | Hashable = None,
-        covariates: Data | Hashable = None,
-        groups: Data | Hashable = None,
+        denominator: Key = None,
+        covariates: Key = None,
+        groups: Key = None,
         scale: Scale = "difference",
         *,
         null: Values = 0,

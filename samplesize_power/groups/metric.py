@@ -1,12 +1,12 @@
 """Any metric of a model's predictions, or the difference between two models', from a pilot."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from samplesize_power._types import Data, Floats, Values
+from samplesize_power.data.keys import Key
 from samplesize_power.data.rows import read_rows
 from samplesize_power.dependence.base import DependenceLike
 from samplesize_power.dependence.clusters import ClusterKind
@@ -103,7 +103,7 @@ class MetricPower(OneGroupModel):
         y_true: Data,
         y_pred: Data,
         other: Data | None = None,
-        groups: Data | Hashable = None,
+        groups: Key = None,
         *,
         n_resamples: int = 1000,
         seed: int = 0,
@@ -148,11 +148,11 @@ def _read_pilot(
     y_true: Data,
     y_pred: Data,
     other: Data | None,
-    groups: Data | Hashable,
+    groups: Key,
     dependence: DependenceLike | None,
 ) -> Scored:
     rows = read_rows(y_true=y_true, y_pred=y_pred, other=other, groups=groups)
-    if groups is None and dependence is None and rows.times() is not None:
+    if groups is None and dependence is None and rows.is_dated():
         raise ValueError(
             "The items have times, and neighbours in time tend to err alike. Pass groups= with "
             "blocks longer than that lasts, such as each item's month, or dependence=1 if the "

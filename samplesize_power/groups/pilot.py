@@ -1,6 +1,5 @@
 """What a pilot's rows say of the variance of a mean, or of a ratio of sums."""
 
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 from scipy import linalg
 
 from samplesize_power._types import Array, Data, Many
+from samplesize_power.data.keys import Key
 from samplesize_power.data.rows import Numbers, Rows, read_rows
 from samplesize_power.data.times import date_columns, drop_columns
 from samplesize_power.dependence.base import DependenceLike
@@ -56,9 +56,9 @@ class Pilot(NamedTuple):
 
 def read_pilot(
     values: Data,
-    denominator: Data | Hashable,
-    covariates: Data | Hashable,
-    groups: Data | Hashable,
+    denominator: Key,
+    covariates: Key,
+    groups: Key,
     relative: bool,
     dependence: DependenceLike | None,
 ) -> Pilot:
@@ -67,7 +67,7 @@ def read_pilot(
     check_groups(rows, dependence)
     metrics = rows.numbers("values", strict=False)
     denominators, predictors = _read_denominators(rows, metrics), _read_covariates(rows)
-    times = rows.times() if groups is None and dependence is None else None
+    serial = groups is None and dependence is None and rows.is_dated()
 
     summaries, faults = [Summary()] * metrics.values.shape[1], dict(metrics.faults)
     residuals = np.full(metrics.values.shape[::-1], np.nan)
@@ -84,8 +84,8 @@ def read_pilot(
     figures = {name: layout.restore(column, name) for name, column in columns.items()}
     if predictors is None:
         del figures["saved"]
-    if groups is not None or times is not None:
-        table = pd.DataFrame(residuals.T, times, *layout.axes)
+    if groups is not None or serial:
+        table = pd.DataFrame(residuals.T, None, *layout.axes)
         dependence = _dependence(table if layout.shape else table[0].rename(metrics.name), rows)
 
     notes = [f"The spread comes from a pilot of {len(rows):,} rows."]
@@ -101,7 +101,7 @@ def read_pilot(
         notes.append(
             f"The covariates save {share} of the sample, if the analysis adjusts for them."
         )
-    return Pilot(figures, dependence, tuple(notes), _analysis(rows, times is not None))
+    return Pilot(figures, dependence, tuple(notes), _analysis(rows, serial))
 
 
 def check_groups(rows: Rows, dependence: DependenceLike | None) -> None:
@@ -130,7 +130,7 @@ def _dependence(residuals: pd.Series | pd.DataFrame, rows: Rows) -> DependenceLi
     if rows.groups is not None:
         return Clusters(residuals, rows.groups)
     try:
-        return as_dependence(residuals)
+        return as_dependence(residuals.set_axis(rows.times()))
     except ValueError as fault:
         raise ValueError(
             "The pilot's rows have times, but cannot be read as one series. If each row is a "
@@ -249,9 +249,9 @@ def _linearise(values: Array, denominator: Array | None) -> tuple[float, Array]:
 
 def _adjust(deviations: Array, covariates: Array) -> tuple[Array, int]:
     """Return the residuals from least squares on the covariates, and the slopes that it fits."""
-    centred = covariates - covariates[0]  # which leaves a constant column exactly 0
+    centred = np.subtract(covariates, covariates[0], order="F")  # a constant column is exactly 0
     centred -= centred.mean(axis=0)
     gram = centred.T @ centred
     scale = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
     inverse, rank = linalg.pinvh(gram / np.outer(scale, scale), rtol=1e-12, return_rank=True)
-    return deviations - centred @ (inverse @ (deviations @ centred / scale) / scale), rank
+    return deviations - centred.dot(inverse @ (deviations @ centred / scale) / scale), rank

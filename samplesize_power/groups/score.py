@@ -26,9 +26,12 @@ def score_statistic(
 
 def _at_ratio(p1: Floats, p2: Floats, share: Floats, null: Floats) -> Floats:
     """Return the control's likeliest rate under a relative null: a quadratic's lesser root."""
-    pooled = share * p1 + (1 - share) * p2
-    linear = 1 + pooled + null * (share + (1 - share) * p2)
-    return 2 * pooled / (linear + np.sqrt(abs(linear**2 - 4 * (1 + null) * pooled)))
+    first, second = (1 + null) * (share + (1 - share) * p2), 1 - share + share * p1
+    # As a sum of squares, the discriminant keeps its digits at rates close to 1.
+    discriminant = (first - second) ** 2 + 4 * (1 + null) * share * (1 - share) * (1 - p1) * (
+        1 - p2
+    )
+    return 2 * (share * p1 + (1 - share) * p2) / (first + second + np.sqrt(discriminant))
 
 
 def _at_difference(p1: Floats, p2: Floats, share: Floats, null: Floats) -> Floats:

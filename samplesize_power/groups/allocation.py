@@ -1,0 +1,51 @@
+"""Two groups for which more controls do not always help."""
+
+from functools import partial
+
+import numpy as np
+
+from samplesize_power._types import Floats
+from samplesize_power.model.estimate import TwoGroupModel
+from samplesize_power.model.inquiry import Question
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.domains import domain_of
+from samplesize_power.solving.elementwise import where
+from samplesize_power.solving.equation import score
+
+#: A ratio that stands for endless controls.
+_ENDLESS = np.float64(1e12)
+#: The best ratio is sought on a grid, and then on finer ones around the best point.
+_POINTS, _PASSES = 200, 3
+
+
+class PeakedModel(TwoGroupModel):
+    """A model whose power may peak at some ratio and fall beyond it.
+
+    Welch's test loses degrees of freedom as the treated group comes to carry all the variance, and
+    a variance pooled under the null drifts toward the control's.
+    """
+
+    def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
+        guess = super()._guess(question, unknown, d)
+        if unknown != "ratio" or guess is None:
+            return guess
+        # A search could step over the peak, so it starts there unless endless controls suffice.
+        short = self._surplus(question, d.replace(ratio=_ENDLESS)) < 0
+        peak = d.apply(lambda rows: rows.each(partial(self._best_ratio, question)), short)
+        return where(short, peak, guess)
+
+    def _surplus(self, question: Question, d: Design) -> Floats:
+        goal = "power" if question == "power" else "margin"
+        return score(goal, self._equation(question).solve(goal, d)) - score(goal, d.get(goal))
+
+    def _best_ratio(self, question: Question, row: Design) -> Floats:
+        """Return the ratio that does best, or the first on the way there that suffices."""
+        ends = domain_of("ratio", self._domains, row).low, _ENDLESS
+        for _ in range(_PASSES):
+            ratios = np.geomspace(*ends, _POINTS)
+            surplus = np.asarray(self._surplus(question, row.replace(ratio=ratios)))
+            best = np.minimum(surplus, 0).argmax()
+            if surplus[best] >= 0:
+                break
+            ends = ratios[max(best - 1, 0)], ratios[min(best + 1, _POINTS - 1)]
+        return ratios[best]
