@@ -23,7 +23,7 @@ from samplesize_power.model.signatures import (
 )
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import REAL, Domain, Rule, count, domain_of
-from samplesize_power.solving.elementwise import anywhere, clip, where
+from samplesize_power.solving.elementwise import anywhere, clip, magnitude, where
 
 #: A side is 1 above the mean, -1 below it, and 0 for both.
 SIDES = {"two-sided": 0, "larger": 1, "smaller": -1}
@@ -41,13 +41,13 @@ def width(bounds: Pair) -> Floats:
 
 def tails(side: Floats) -> Floats:
     """Return the number of tails on a side."""
-    return 2 - abs(side)
+    return 2 - magnitude(side)
 
 
 def reach(effect_size: Floats, bounds: Pair, alternative: Alternative) -> Floats:
     """Return the effect on the unit range, negative if the test looks the other way."""
     side = SIDES[alternative]
-    return (side * effect_size if side else abs(effect_size)) / width(bounds)
+    return (side * effect_size if side else magnitude(effect_size)) / width(bounds)
 
 
 def fall_back(effect_size: Floats, alternative: Alternative) -> Floats:
@@ -137,7 +137,7 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
                 f"it takes no data.{meant}"
             )
 
-    def _tail(self, d: Design, margin: Floats, bounds: Pair, n_models: Floats) -> Floats:
+    def _two_tails(self, d: Design, margin: Floats, bounds: Pair, n_models: Floats) -> Floats:
         return n_models * d.call(self._unit_tail, distance=margin / width(bounds), side=0)
 
     def _critical(self, d: Design) -> Floats:

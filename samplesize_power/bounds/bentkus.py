@@ -20,7 +20,7 @@ from samplesize_power.bounds.ranged import (
     RANGED_DOMAINS,
     RangedBound,
     each_row,
-    unit_means,
+    row_means,
 )
 from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.certified import MAX_NOBS, first_whole
@@ -56,12 +56,12 @@ def _cover(distance: float, parts: list[tuple[float, float]], means: tuple[float
 
 
 def _size_for_margin(d: Design) -> float:
-    return _cover(d.margin / d.call(width), [(d.alpha / d.n_models, 0)], d.call(unit_means))
+    return _cover(np.float64(d.margin / d.call(width)), [(d.alpha / d.n_models, 0)], row_means(d))
 
 
 def _size_for_power(d: Design) -> float:
-    parts = [(d.alpha / d.n_models, SIDES[d.alternative]), (1 - d.power, d.call(fall_back))]
-    return _cover(d.call(reach), parts, d.call(unit_means))
+    parts = [(d.alpha / d.n_models, SIDES[d.alternative]), (1 - d.power, float(d.call(fall_back)))]
+    return _cover(np.float64(d.call(reach)), parts, row_means(d))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,7 +122,7 @@ class BentkusPower(RangedBound):
         return where(short, d.apply(partial(self._for_power, unknown), short), quick)
 
     def _for_power(self, unknown: str, d: Design) -> Floats:
-        found = super()._search("power", unknown, d)
+        found = np.asarray(super()._search("power", unknown, d))[()]
         if unknown != "alpha":
             return found
         # The test's margin errs upward, so leave it that room: a small power has none to spare.

@@ -110,12 +110,12 @@ def likely_margin(nobs: float, tail: float, side: float, low: float, high: float
     """Invert `likely_tail`, with room left so that this is nearly always `worst_margin`."""
     tail = tail * (1 - 0.9 * tolerance(tail))
     z = -ndtri(tail / (2 - abs(side)))
-    spread = np.sqrt(largest_variance(low, high) / nobs)
+    spread = float(np.sqrt(largest_variance(low, high) / nobs))
     guess = spread * np.interp(z, _CUTS, _MEANS_ABOVE) + 0.01 / nobs
     return _invert(lambda margin: likely_tail(nobs, margin, side, low, high), tail, guess, SLACK)
 
 
-def tolerance(tail: Floats) -> Floats:
+def tolerance(tail: float) -> float:
     """Return the share by which the bound at `worst_margin` may fall short of `tail`."""
     # A certified maximum is dear, and only smooth to within its slack, so aim for a band.
     return SLACK * (4 + 200 * (1 - tail))
@@ -133,9 +133,9 @@ def _invert(bound: Callable[[float], float], tail: float, guess: float, band: fl
     """Return a margin at which the bound is under `tail` by at most `band`, or jumps past it."""
     goal = score("alpha", tail)
 
-    def residual(d: Design) -> float:
+    def residual(d: Design) -> Floats:
         surplus = score("alpha", bound(np.exp(d.position))) - goal
         return 0.0 if 0 <= surplus < band else (surplus - band / 2) / (2 * goal + 1)
 
     position, miss = find_root(residual, Design(), np.log(guess), np.log(1e-16), 0.0)
-    return np.exp(position + 3 * TOLERANCE if miss < 0 else position)
+    return np.float64(np.exp(position + 3 * TOLERANCE if miss < 0 else position))

@@ -15,7 +15,7 @@ from samplesize_power.bounds.ranged import (
     RANGED_DOMAINS,
     RangedBound,
     each_row,
-    unit_means,
+    row_means,
 )
 from samplesize_power.data.labels import Layout
 from samplesize_power.distributions.binomial import (
@@ -41,12 +41,12 @@ def _true_rate(baseline: Floats, effect_size: Floats) -> Floats:
 
 
 def _size_for_margin(d: Design) -> float:
-    return least_size(d.margin, d.alpha / d.n_models, *d.call(unit_means))
+    return least_size(d.margin, d.alpha / d.n_models, *row_means(d))
 
 
 def _size_for_power(d: Design) -> float:
     return exact_test_size(
-        d.baseline, d.call(_true_rate), d.alpha / d.n_models, d.power, d.alternative
+        d.baseline, np.float64(d.call(_true_rate)), d.alpha / d.n_models, d.power, d.alternative
     )
 
 
@@ -55,12 +55,12 @@ def _limit(end: int, d: Design) -> float:
     return (
         np.nan
         if np.isnan(count + alpha)
-        else within_margin(count, d.nobs, alpha, *d.pair("mean_range"))[end]
+        else within_margin(count, d.nobs, alpha, *row_means(d))[end]
     )
 
 
 def _least_alpha(d: Design) -> float:
-    rates = d.baseline, d.call(_true_rate)
+    rates = d.baseline, np.float64(d.call(_true_rate))
     level = exact_test_level(np.array([d.nobs]), np.ones(1), *rates, d.power, d.alternative)
     return level * d.n_models if level * d.n_models < 1 else np.nan
 

@@ -69,7 +69,7 @@ def holds(first: float, last: float, margin: float, tail: float, low: float, hig
     # The theorem needs a wider window. But a rate within the margin of 0 is missed only by a
     # count of 2, or of 1 if the rate is low enough.
     once = at_least(1, last, min(high, 1 / first - margin))
-    return high <= margin and max(once, at_least(2, last, high)) <= tail
+    return high <= margin and max(float(once), float(at_least(2, last, high))) <= tail
 
 
 def worst_margin(nobs: float, tail: float, side: float, low: float, high: float) -> float:

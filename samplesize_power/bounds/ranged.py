@@ -23,7 +23,7 @@ _INSTEAD = "HoeffdingPower or BernsteinPower"
 EXACT_SIZES = exact_sizes(_INSTEAD)
 RANGED_DOMAINS: dict[str, Rule] = {
     **BOUND_DOMAINS,
-    "mean_range[0]": lambda bounds: Domain(*bounds, "[]"),
+    "mean_range[0]": lambda bounds: Domain(bounds[0], bounds[1], "[]"),
     "mean_range[1]": lambda bounds, mean_range: Domain(mean_range[0], bounds[1], "[]"),
 }
 
@@ -32,6 +32,12 @@ def unit_means(mean_range: Pair, bounds: Pair) -> Pair:
     """Return the ends of the range of means, for values rescaled to [0, 1]."""
     low, high = (clip((end - bounds[0]) / width(bounds), 0.0, 1.0) for end in mean_range)
     return low, high
+
+
+def row_means(d: Design) -> tuple[float, float]:
+    """Return the `unit_means` of a single design."""
+    low, high = d.call(unit_means)
+    return np.float64(low), np.float64(high)
 
 
 def largest_variance(low: Floats, high: Floats) -> Floats:
@@ -44,7 +50,7 @@ def each_row(formula: Callable[..., float], value: Floats, side: Floats, d: Desi
     """Evaluate ``formula(nobs, value, side, low, high)`` for one design at a time."""
 
     def one(row: Design) -> float:
-        arguments = (row.nobs, row.value, row.side, *row.call(unit_means))
+        arguments = (row.nobs, row.value, row.side, *row_means(row))
         return np.nan if np.isnan(sum(arguments)) else formula(*arguments)
 
     return d.replace(value=value, side=side).each(one)

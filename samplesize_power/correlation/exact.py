@@ -14,7 +14,7 @@ from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import count
-from samplesize_power.solving.elementwise import anywhere, clip, patch, where
+from samplesize_power.solving.elementwise import anywhere, clip, magnitude, patch, where
 from samplesize_power.solving.equation import score
 from samplesize_power.solving.roots import find_root
 
@@ -28,7 +28,7 @@ def _hypergeometric(c: Floats, x: Floats) -> Floats:
 
 
 def _series(c: Floats, x: Floats) -> Floats:
-    total = 1.0
+    total: Floats = 1.0
     for k in range(18, 0, -1):
         total = 1 + total * x * ((k - 0.5) ** 2 / k) / (c + (k - 1))
     return total
@@ -40,15 +40,13 @@ def _log_cosh(x: Floats) -> Floats:
 
 def _upper_tail(offset: Floats, zeta: Floats, nobs: Floats) -> Floats:
     """Return P(artanh r > zeta + offset), integrating the tail that points away from `zeta`."""
-    side, start = where(offset < 0, -1.0, 1.0), clip(abs(offset), 0.0, 300.0)
+    side, start = where(offset < 0, -1.0, 1.0), clip(magnitude(offset), 0.0, 300.0)
     # The integrand has fallen by e^-36 at the end.
     end = 2 * np.arcsinh(np.sqrt(np.expm1(_log_cosh(start) + 36 / (nobs - 2)) / 2))
     scale = (end - start) * (nobs - 2) / (np.sqrt(2 * np.pi) * special.poch(nobs - 1, 0.5))
+    columns: list[Floats] = [side * zeta, start, end, nobs]
     if isinstance(scale + zeta, np.ndarray):
-        side, start, end, zeta, nobs = np.broadcast_arrays(side, start, end, zeta, nobs)
-        columns = [x[:, None] for x in (side * zeta, start, end, nobs)]
-    else:
-        columns = [side * zeta, start, end, nobs]
+        columns = [x[:, None] for x in np.broadcast_arrays(*columns)]
     tail = scale * (_density(*columns) @ _WEIGHTS)
     return where(side > 0, tail, 1 - tail)
 
@@ -117,7 +115,8 @@ class CorrelationExactPower(CorrelationModel):
     ) -> Floats:
         nobs, zeta, null = nobs - controls, np.arctanh(effect_size), np.arctanh(null)
         sides = {"two-sided": (1, -1), "larger": (1,), "smaller": (-1,)}[alternative]
-        power, critical = 0.0, None
+        power: Floats = 0.0
+        critical = None
         for side in sides:
             if critical is None or anywhere(null != 0):
                 critical = _upper_point(alpha / len(sides), side * null, nobs)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from samplesize_power._types import Array, Data, Floats, Integers, Positions, Values
+from samplesize_power._types import Array, Data, Floats, Integers, Mask, Positions, Values
 from samplesize_power.data.rows import read_rows
 from samplesize_power.dependence.base import Clustering, Dependence
 from samplesize_power.dependence.design_effects import FixedEstimate
@@ -31,7 +31,7 @@ class Sandwich(NamedTuple):
 def cluster_sums(values: Array, groups: Integers) -> Array:
     """Sum the rows of each group. The groups are numbered from 0."""
     if values.shape[1] == 1:
-        return np.bincount(groups, values[:, 0])[:, None]
+        return np.bincount(groups, values[:, 0]).astype(float, copy=False)[:, None]
     rows = np.arange(len(groups) + 1)
     return sparse.csc_array((np.ones(len(groups)), groups, rows)) @ values
 
@@ -121,7 +121,7 @@ class Clusters(FixedEstimate):
         if len(self._faults) == len(self.nobs) and _CONSTANT not in self._faults.values():
             raise ValueError(self.complaint(range(len(self.nobs)), "cannot be used"))
 
-    def _measure(self, columns: Array, groups: Integers) -> tuple[Integers, np.ndarray]:
+    def _measure(self, columns: Array, groups: Integers) -> tuple[Integers, Mask]:
         """Set the figures, and return each series' clusters and whether it is constant."""
         low, high = np.fmin.reduce(columns, axis=0), np.fmax.reduce(columns, axis=0)
         unit = np.fmax(np.fmax(high, -low), 1e-300)  # so that no square overflows
@@ -150,9 +150,9 @@ class Clusters(FixedEstimate):
         # What a cluster adds to the variance of one value cancels out of the factor.
         seen = ((sums**2 / (sums**2).sum(axis=0) - squares / total) ** 2).sum(axis=0)
         normal = 2 / self.df * (1 - 1 / typical) * (1 - self._icc) ** 2
-        self._log_error = np.sqrt(np.fmax(seen, normal))
+        self._log_error: Array = np.sqrt(np.fmax(seen, normal))
         if columns.shape[1] == 2:
-            self._pair = _pair_factor(deviations, observed.all(axis=1), groups)
+            self._pair = _pair_factor(deviations, np.isfinite(columns.sum(axis=1)), groups)
         return n_clusters, low == high
 
     def log_error(self, nobs: Floats, series: Positions) -> Floats:
@@ -177,7 +177,7 @@ class Clusters(FixedEstimate):
         return self._pair
 
 
-def _pair_factor(deviations: Array, both: np.ndarray, groups: Integers) -> Dependence:
+def _pair_factor(deviations: Array, both: Mask, groups: Integers) -> Dependence:
     """Return the clusters whose mean varies as the correlation of two columns does."""
     if both.sum() < 2:
         return ClusterKind([np.nan], 1)

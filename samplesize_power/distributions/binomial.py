@@ -16,12 +16,12 @@ _MIRRORED: dict[str, Alternative] = {"larger": "smaller", "smaller": "larger"}
 _PIECES = 64
 
 
-def at_least(k: Floats, n: Floats, rate: Floats) -> Floats:
+def at_least(k: Floats, n: Floats, rate: Floats) -> Array:
     """Return the chance of `k` or more successes in `n` trials."""
     return np.where(k > n, 0.0, np.where(k > 0, betainc(k, n - k + 1, rate), 1.0))
 
 
-def at_most(k: Floats, n: Floats, rate: Floats) -> Floats:
+def at_most(k: Floats, n: Floats, rate: Floats) -> Array:
     """Return the chance of `k` or fewer successes in `n` trials."""
     return at_least(n - k, n, 1 - rate)
 
@@ -41,19 +41,20 @@ def critical_count(n: Floats, rate: Floats, level: Floats) -> Floats:
     z = -ndtri(level)
     guess = n * rate + z * np.sqrt(n * rate * (1 - rate)) + (z * z - 1) * (1 - 2 * rate) / 6
     k = np.minimum(np.maximum(np.ceil(guess + 0.5), 1), n + 1)
-    while (short := at_least(k, n, rate) > level).any():
+    while anywhere(short := at_least(k, n, rate) > level):
         k = k + short
-    while (spare := (at_least(k - 1, n, rate) <= level) & (k > 1)).any():
+    while anywhere(spare := (at_least(k - 1, n, rate) <= level) & (k > 1)):
         k = k - spare
     return k
 
 
 def rejection_rate(
     first: Floats, last: Floats, null: Floats, rate: Floats, alpha: Floats, alternative: Alternative
-) -> Floats:
+) -> Array:
     """Bound the test's power from below for all sizes from `first` to `last`; exact if equal."""
     level = np.minimum(alpha * TIE, 1 - 1e-9) / (2 if alternative == "two-sided" else 1)
-    power, critical = 0.0, None
+    power: Floats = 0.0
+    critical = None
     if alternative != "smaller":
         critical = critical_count(last, null, level)
         power += at_least(critical, first, rate)

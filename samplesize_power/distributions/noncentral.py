@@ -6,7 +6,7 @@ from scipy import special, stats
 from samplesize_power._types import Floats
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain
-from samplesize_power.solving.elementwise import clip, patch, where
+from samplesize_power.solving.elementwise import clip, magnitude, patch, where
 
 #: scipy's quantiles fail for some alphas below this.
 ALPHA = Domain(1e-100, 1)
@@ -56,7 +56,9 @@ def f_power(noncentrality: Floats, df_num: Floats, df_denom: Floats, alpha: Floa
     power = 1 - special.ncfdtr(df_num, df_denom, where(moderate, noncentrality, np.nan), critical)
     # scipy's ncf.sf is wrong at zero noncentrality.
     null = noncentrality < 1e-30
-    power = patch(power, where(null, False, power < _SMALL_POWER), stats.ncf.sf, *arguments)
+    power = patch(
+        power, (noncentrality >= 1e-30) & (power < _SMALL_POWER), stats.ncf.sf, *arguments
+    )
     # scipy's ncfdtr gives NaN where the power is 1 to within underflow.
     return where(null, alpha, patch(power, power != power, _patnaik_tail, *arguments))
 
@@ -83,7 +85,7 @@ def _one_sided_by_tails(shift: Floats, df: Floats, alpha: Floats) -> Floats:
     """Take the tail away from the shift by quadrature, and the other from the F test."""
     level = np.minimum(alpha, 1 - alpha)
     toward = (shift >= 0) == (alpha <= 0.5)
-    far = _far_tail(abs(shift), df, level)
+    far = _far_tail(magnitude(shift), df, level)
     tail = where(toward, f_power(shift * shift, 1.0, df, 2 * level) - far, far)
     return clip(where(alpha <= 0.5, tail, 1 - tail), 0.0, 1.0)
 

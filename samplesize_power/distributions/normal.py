@@ -5,7 +5,7 @@ from scipy.special import ndtr, ndtri
 
 from samplesize_power._types import Floats
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.elementwise import clip
+from samplesize_power.solving.elementwise import clip, magnitude
 
 #: The half-width of a 95% range, in standard errors.
 Z95 = float(ndtri(0.975))
@@ -42,7 +42,7 @@ def normal_alpha(shift: Floats, d: Design) -> Floats:
     """Return the alpha at which a normal statistic with mean `shift` has the design's power."""
     if d.alternative != "two-sided":
         return ndtr(ndtri(d.power) - (shift if d.alternative == "larger" else -shift))
-    shift = abs(shift)
+    shift = magnitude(shift)
     critical = shift - ndtri(d.power)
     for _ in range(2):
         critical = shift - ndtri(d.power - ndtr(-shift - critical))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from samplesize_power._types import Floats, Values
+from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import POSITIVE, REAL, Domain, Rule, count
 
@@ -26,7 +27,7 @@ OUTCOME_DOMAINS: dict[str, Rule] = {
 }
 
 
-def check_one_law(baseline: Values, std: Values) -> None:
+def check_one_law(baseline: Values | None, std: Values | None) -> None:
     """Refuse outcomes that are described twice."""
     if baseline is not None and std is not None:
         raise ValueError("Give baseline for 0/1 outcomes or std for real-valued ones, not both.")
@@ -43,12 +44,12 @@ def outcome_span(std: Floats | None) -> Floats:
     return np.float64(1) if std is None else 2 * std
 
 
-def describe_outcomes(baseline: Values, std: Values) -> str:
+def describe_outcomes(baseline: Values | None, std: Values | None) -> str:
     """Say what planning takes the outcomes to be."""
     if std is not None:
-        spread = "" if np.ndim(std) else f" of {float(std):g}"
+        spread = "" if np.ndim(std) else f" of {format_setting(std)}"
         return f"Outcomes are normal, with a known standard deviation{spread}."
     if baseline is not None:
-        rate = "its baseline" if np.ndim(baseline) else f"{float(baseline):g}"
+        rate = "its baseline" if np.ndim(baseline) else f"{format_setting(baseline)}"
         return f"Outcomes are 0 or 1, and the control's success rate is {rate}."
     return "Outcomes are 0 or 1, with the two rates centred on 1/2, where they vary most."

@@ -235,7 +235,7 @@ class RegretPower(PowerModel):
         if layout.shape:
             raise ValueError("compare takes one design. For arrays, use plan or regret.")
         side: Alternative = "smaller" if effect_size < 0 else "larger"
-        everyone = 2 * (self.population // 2)
+        everyone = 2 * int(design.population // 2)
         fits = reaches(self.power(effect_size, everyone, alpha, side), power)
         conventional = self.plan(**asked, alternative=side).nobs if fits else everyone
         rules = [2 * _arm_by_rule(design, relaxed) > everyone for relaxed in (False, True)]

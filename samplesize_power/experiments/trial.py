@@ -78,7 +78,7 @@ def sufficient_nobs(d: Design) -> float:
 
 def least_regret_nobs(d: Design) -> float:
     """Return the size of least regret for one known effect."""
-    return _cheapest(lambda nobs: trial_regret(d.replace(nobs=nobs)), d.population)
+    return _cheapest(lambda nobs: float(trial_regret(d.replace(nobs=nobs))), d.population)
 
 
 def minimax_nobs(d: Design) -> float:
@@ -93,7 +93,7 @@ def worst_regret(d: Design) -> float:
     ends = [min(allowed.high, limit)]
     if d.baseline is not None:
         ends.append(max(allowed.low, -limit))
-    return max(_worst_towards(end, d) for end in ends if end)
+    return max(_worst_towards(float(end), d) for end in ends if end)
 
 
 def _worst_towards(end: float, d: Design) -> float:
@@ -101,7 +101,7 @@ def _worst_towards(end: float, d: Design) -> float:
     rate = 0.5 if d.baseline is None else d.baseline
     std = sqrt(rate * (1 - rate) + 1 / d.nobs) if d.std is None else d.std
     shares = np.geomspace(min(2 * std / sqrt(d.nobs) / abs(end), 1) / 8, 1, 24)
-    regrets = trial_regret(d.replace(effect_size=end * shares))
+    regrets = np.asarray(trial_regret(d.replace(effect_size=end * shares)))
     worst = regrets.max()
     for peak in np.flatnonzero(np.diff(np.sign(np.diff(regrets))) < 0):
         refined = minimize_scalar(

@@ -69,7 +69,9 @@ def _exact_power(d: Design) -> float:
 
 
 def _exact_alpha(d: Design) -> float:
-    return exact_test_level(*_discordant(d.nobs, d), 0.5, _win_rate(d), d.power, d.alternative)
+    return exact_test_level(
+        *_discordant(d.nobs, d), 0.5, float(_win_rate(d)), d.power, d.alternative
+    )
 
 
 def _exact_size(d: Design) -> float:
@@ -88,7 +90,7 @@ def _exact_size(d: Design) -> float:
     # From `enough` discordant items on the sign test has a little power to spare, and by
     # Chernoff's bound `safe` items fall short of that many rarely enough.
     spare = min(d.power, 1 - d.power) / 1000
-    enough = exact_test_size(0.5, _win_rate(d), d.alpha, d.power + spare, d.alternative)
+    enough = exact_test_size(0.5, float(_win_rate(d)), d.alpha, d.power + spare, d.alternative)
     room = -np.log(spare) / 2
     safe = (np.sqrt(room) + np.sqrt(room + enough)) ** 2 / d.discordance
     return settled_size(holds, safe, safe - enough / d.discordance)
@@ -212,7 +214,9 @@ class McNemarPower(OneSamplePower):
 
     def _basis(self, question: Question) -> Basis:
         share = (
-            "the stated share" if np.ndim(self.discordance) else f"{100 * self.discordance:.4g}%"
+            "the stated share"
+            if np.ndim(self.discordance)
+            else f"{100 * np.asarray(self.discordance):.4g}%"
         )
         test = "the exact one" if self.method == "exact" else "taken as normal, after Connor"
         return Basis(

@@ -107,7 +107,7 @@ class DependentEquation:
         worth = self._worth(self.dependence.effective, design)
         if domain.whole:
             worth = -round_up(-worth)
-        legal = (worth >= domain.low * _ROUNDING) & (worth <= domain.high)
+        legal: Flags = (worth >= domain.low * _ROUNDING) & (worth <= domain.high)
         deflated = design.replace(**{self.sample.size: worth})
         if self.counts_clusters:
             clusters = self.sample.total(design) / design.cluster_size

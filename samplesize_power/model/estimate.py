@@ -32,7 +32,7 @@ from samplesize_power.model.signatures import OneSamplePower, OneSamplePrecision
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import REAL, Domain, Rule, count, domain_of
-from samplesize_power.solving.elementwise import where
+from samplesize_power.solving.elementwise import magnitude, where
 from samplesize_power.solving.roots import find_root
 
 #: A first guess at a size scales the standard error at this one.
@@ -199,7 +199,9 @@ class EstimateModel(PowerModel, PrecisionModel):
             return (needed * sampling.std_error / d.margin) ** 2, sampling.df
         shift, sampling = self._statistic(d)
         if sampling.null_std_error is not None:
-            needed = abs(needed) + critical_z(d.alpha, d.alternative) * (_stretch(sampling) - 1)
+            needed = magnitude(needed) + critical_z(d.alpha, d.alternative) * (
+                _stretch(sampling) - 1
+            )
         return (needed / shift) ** 2, sampling.df
 
     def _size_range(
@@ -246,7 +248,9 @@ def sampling_at(model: PowerModel, d: Design) -> Sampling:
     """
     if isinstance(equation := model._equation("power"), DependentEquation):
         d = equation.deflate(d)[0]
-    return model._spread(d) if isinstance(model, EstimateModel) else d.call(model._sampling)
+    if isinstance(model, EstimateModel):
+        return model._spread(d)
+    return d.call(getattr(model, "_sampling"))  # noqa: B009
 
 
 def first_group(least: Floats, least_second: Floats, ratio: Floats) -> Domain:

@@ -139,7 +139,7 @@ class Model:
         """Say what the figures rest on."""
         raise NotImplementedError
 
-    def _read_dependence(self, dependence: DependenceLike) -> Dependence:
+    def _read_dependence(self, dependence: DependenceLike, /) -> Dependence:
         """Turn the user's `dependence` into a factor."""
         return as_dependence(dependence)
 
@@ -368,10 +368,10 @@ class Model:
         self, question: Question, given: dict[str, Any], along: str, named: str, **style: Any
     ) -> "Figure":
         """Plot the unknown along one argument, with a curve for each value of the others."""
-        given = self._bind(question, given)
-        if given[along] is None:
+        bound: dict[str, Any] = self._bind(question, given)
+        if bound[along] is None:
             raise ValueError(f"Give the values of {along} to plot along.")
-        unknown = self._unknown(question, given)
+        unknown = self._unknown(question, bound)
 
         size = self._sample.size
         blanked = {along} if size == unknown else {along, size}
@@ -384,14 +384,14 @@ class Model:
                 # A grid often starts just outside the domain. Those points are left blank.
                 for name in sorted(blanked):
                     domain = domain_of(name, self._domains, line)
-                    if domain.excludes(every := as_floats(name, given[name])).all():
+                    if np.all(domain.excludes(every := as_floats(name, bound[name]))):
                         domain.check(name, every)
                     values = np.broadcast_to(arguments[name], shape)
                     setattr(line, name, np.where(domain.excludes(values), np.nan, values))
                 lines.append(solve_rows(self._equation(question), unknown, line, Layout(shape)))
             return np.array(lines)
 
-        curves = list(sweep(solve, given, along, named, self._design({})))
+        curves = list(sweep(solve, bound, along, named, self._design({})))
         return draw_curves(curves, AXIS_LABELS[along], AXIS_LABELS[unknown], **style)
 
 
@@ -515,9 +515,8 @@ class PrecisionModel(Model):
         """
         axes = {"nobs": self._sample.size, "margin": "margin", "alpha": "alpha"}
         check_choice("dep_var", dep_var, axes)
-        if nobs is not None and margin is not None and dep_var != "alpha":
-            alpha = None
-        given, along = {"margin": margin, self._sample.size: nobs, "alpha": alpha}, axes[dep_var]
+        level = None if nobs is not None and margin is not None and dep_var != "alpha" else alpha
+        given, along = {"margin": margin, self._sample.size: nobs, "alpha": level}, axes[dep_var]
         named = next((k for k, v in given.items() if v is not None and k != along), along)
         title = "Precision of Estimate" if title is None else title
         return self._plot(

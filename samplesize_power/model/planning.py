@@ -74,7 +74,8 @@ def make_plan(
 
 def round_design(model: "Model", question: Question, solved: str | None, d: Design) -> Design:
     """Put a design in whole observations or clusters, on the side that suffices."""
-    sample, side = model._sample, np.float64(1)
+    sample = model._sample
+    side: Floats = 1.0
     if solved is not None:
         side = model._inquiry(question).slope(domain_of(solved, model._domains, d), d)
 

@@ -8,6 +8,7 @@ import numpy as np
 from samplesize_power._types import Floats
 from samplesize_power.data.labels import Layout
 from samplesize_power.exceptions import NoSolutionError, NoSolutionWarning, warn
+from samplesize_power.reporting.plan import Reasons
 from samplesize_power.solving.design import Design
 
 
@@ -33,7 +34,7 @@ def solve_rows(equation: Solvable, unknown: str, design: Design, layout: Layout)
     if len(failed := np.flatnonzero(np.isnan(value) & complete)):
         first = layout.row_labels()[failed[:1]].tolist()[0]
         warn(
-            f"{len(failed):,} of {len(value):,} designs have no solution and are NaN; a plan's "
+            f"{len(failed):,} of {np.size(value):,} designs have no solution and are NaN; a plan's "
             f"reason explains each. At {first!r}: "
             f"{_explain(equation, unknown, design.take(failed[0]))}",
             NoSolutionWarning,
@@ -41,12 +42,12 @@ def solve_rows(equation: Solvable, unknown: str, design: Design, layout: Layout)
     return value
 
 
-def explain_rows(equation: Solvable, unknown: str, design: Design, value: Floats) -> Floats:
+def explain_rows(equation: Solvable, unknown: str, design: Design, value: Floats) -> Reasons:
     """Return why each row has no value, with an empty string where it has one."""
     if not np.ndim(value):
         return ""
-    reasons = np.full(len(value), "", dtype=object)
-    complete = np.broadcast_to(design.is_complete(unknown), len(value))
+    reasons = np.broadcast_to(np.array("", object), np.size(value)).copy()
+    complete = np.broadcast_to(design.is_complete(unknown), np.size(value))
     reasons[~complete] = "An argument is missing (NaN)."
     for row in np.flatnonzero(np.isnan(value) & complete):
         reasons[row] = _explain(equation, unknown, design.take(row))

@@ -1,7 +1,7 @@
 """The answer to a planning question, with all that it rests on."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from samplesize_power.solving.domains import POSITIVE, Domain, as_integers, read
 
 Count = TypeVar("Count")
 Real = TypeVar("Real")
+#: Why one design, or each of many, has no solution.
+Reasons: TypeAlias = str | NDArray[np.object_]
 
 _SHOWN_REASONS = 5
 _MEANINGS = {
@@ -104,7 +106,7 @@ class Plan(Reportable, _Quantities[Count, Real]):
     kind: Kind
     assumptions: tuple[str, ...]
     _columns: dict[str, Floats]
-    _reasons: str | NDArray[np.object_]
+    _reasons: Reasons
     _layout: Layout
 
     if not TYPE_CHECKING:
@@ -127,9 +129,9 @@ class Plan(Reportable, _Quantities[Count, Real]):
         return (self.nobs_low, self.nobs_high) if "nobs_low" in self._columns else None
 
     @property
-    def reason(self) -> str | NDArray[np.object_] | pd.Series | pd.DataFrame:
+    def reason(self) -> Reasons | pd.Series | pd.DataFrame:
         """Why each row has no solution; an empty string where it has one."""
-        return self._layout.restore(self._reasons, "reason")
+        return self._layout.restore(np.asarray(self._reasons, object), "reason")
 
     def enrolment(self, dropout: Values = 0, per_day: Values | None = None) -> Self:
         """Return how many to enrol so that the planned number are left, and the days that takes.

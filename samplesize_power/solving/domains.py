@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Collection, Mapping
 from math import inf
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 from samplesize_power._types import Flags, Floats, Values
 from samplesize_power.data.labels import Layout, flatten
 from samplesize_power.solving.design import UNKNOWN, Design
-from samplesize_power.solving.elementwise import anywhere, where
+from samplesize_power.solving.elementwise import anywhere, magnitude, where
 
 ALTERNATIVES = ("two-sided", "larger", "smaller")
 
@@ -51,8 +51,8 @@ class Domain(NamedTuple):
         """Return which values are illegal. NaN is not."""
         low, high, ends = self.low, self.high, self.ends
         # A closed end is often computed, as 1 / ratio is, so rounding must not rule it out.
-        below = value < low - 1e-14 * abs(low) if ends[0] == "[" else value <= low
-        above = value > high + 1e-14 * abs(high) if ends[1] == "]" else value >= high
+        below = value < low - 1e-14 * magnitude(low) if ends[0] == "[" else value <= low
+        above = value > high + 1e-14 * magnitude(high) if ends[1] == "]" else value >= high
         return below | above | (value % 1 > 0) if self.whole else below | above
 
     def check(self, name: str, value: Floats) -> None:
@@ -136,10 +136,10 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 def round_up(value: Floats) -> Floats:
     """Round up to a whole number, but not for a root's last digits: 64.0000000001 is 64."""
-    return np.ceil(value - np.minimum(1e-11 * abs(value), 1e-3))
+    return np.ceil(value - np.minimum(1e-11 * magnitude(value), 1e-3))
 
 
 def as_integers(value: Floats) -> Floats:
     """Return whole numbers as integers, unless NaN or a fraction is among them."""
-    whole = np.all((value == np.floor(value)) & (abs(value) < 2.0**63))
-    return np.asarray(value).astype(np.int64)[()] if whole else value
+    whole = np.all((value == np.floor(value)) & (magnitude(value) < 2.0**63))
+    return cast(Floats, np.asarray(value).astype(np.int64)[()]) if whole else value

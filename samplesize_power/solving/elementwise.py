@@ -4,10 +4,14 @@ NumPy's own versions turn a scalar into an array, at ten times the cost of the a
 """
 
 from collections.abc import Callable
+from typing import cast, overload
 
 import numpy as np
 
-from samplesize_power._types import Flags, Floats
+from samplesize_power._types import Array, Flags, Floats
+
+#: The built-in, whose own annotation cannot follow a number that may be an array.
+magnitude = cast(Callable[[Floats], Floats], abs)
 
 
 def anywhere(condition: Flags) -> bool:
@@ -22,12 +26,20 @@ def where(condition: Flags, if_true: Floats, if_false: Floats) -> Floats:
     return if_true if condition else if_false
 
 
+@overload
+def clip(value: float, low: float, high: float) -> float: ...
+@overload
+def clip(value: Array, low: Floats, high: Floats) -> Array: ...
+@overload
+def clip(value: Floats, low: Floats, high: Floats) -> Floats: ...
 def clip(value: Floats, low: Floats, high: Floats) -> Floats:
     """Limit a value to a range. NaN stays NaN."""
     return where(value < low, low, where(value > high, high, value))
 
 
-def patch(values: Floats, condition: Flags, formula: Callable, *arguments: Floats) -> Floats:
+def patch(
+    values: Floats, condition: Flags, formula: Callable[..., Floats], *arguments: Floats
+) -> Floats:
     """Replace values by ``formula(*arguments)`` where the condition holds, computing no others."""
     if not anywhere(condition):
         return values

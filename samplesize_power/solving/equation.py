@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from samplesize_power._types import Flags, Floats
 from samplesize_power.solving.design import UNKNOWN, Design
 from samplesize_power.solving.domains import Domain, Rule, domain_of
-from samplesize_power.solving.elementwise import anywhere, clip, where
+from samplesize_power.solving.elementwise import anywhere, clip, magnitude, where
 from samplesize_power.solving.roots import TOLERANCE, find_root
 
 #: How far a search goes where a domain has no end.
@@ -113,8 +113,8 @@ class Equation:
         distance = where(position <= low, nearest, np.exp(position))
         value = origin + direction * where(position >= high, farthest, distance)
         bracketed = (low < position) & (position < high)
-        agrees = abs(miss) < where(bracketed, _COARSE_AGREEMENT, AGREEMENT)
-        if not anywhere(~agrees):
+        agrees = magnitude(miss) < where(bracketed, _COARSE_AGREEMENT, AGREEMENT)
+        if not anywhere(np.logical_not(agrees)):
             return value
         # At a closed end, or past a step, the first value that suffices is the answer.
         first: Flags = (domain.ends[0] == "[") & (value == domain.low)

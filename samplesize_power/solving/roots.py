@@ -6,9 +6,9 @@ import numpy as np
 from scipy import optimize
 from scipy.optimize import elementwise
 
-from samplesize_power._types import Floats
+from samplesize_power._types import Array, Floats
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.elementwise import anywhere, clip, where
+from samplesize_power.solving.elementwise import anywhere, clip, magnitude, where
 
 #: A search ends when the residual is this small, or the bracket as narrow as floats allow.
 TOLERANCE = 1e-12
@@ -36,7 +36,7 @@ def find_root(
     direction = where(at_far < 0, 1.0, -1.0)
     end = where(at_far < 0, high, low)
     # Residuals are scaled to slopes near 1, so a good guess gives a tight bracket.
-    step = clip(3 * abs(at_far), 1e-9, 1.0)
+    step = clip(3 * magnitude(at_far), 1e-9, 1.0)
     while anywhere(short := (direction * at_far < -TOLERANCE) & (far != end)):
         near, at_near = where(short, far, near), where(short, at_far, at_near)
         far = where(short, clip(far + direction * step, low, high), far)
@@ -50,12 +50,12 @@ def find_root(
     if not isinstance(crossed, np.ndarray):
         return _refine_one(residual, bracketed)
     rows = np.flatnonzero(crossed)
+    found = np.array([far, at_far])
     if len(rows) <= FEW_ROWS:
-        roots = np.transpose([_refine_one(residual, bracketed.take(row)) for row in rows])
+        found[:, rows] = np.transpose([_refine_one(residual, bracketed.take(row)) for row in rows])
     else:
-        roots = _refine_many(residual, bracketed.take(rows))
-    far[rows], at_far[rows] = roots
-    return far, at_far
+        found[:, rows] = _refine_many(residual, bracketed.take(rows))
+    return found[0], found[1]
 
 
 # scipy starts by evaluating both ends of a bracket, so each refiner hands it the known values.
@@ -74,8 +74,8 @@ def _refine_one(residual: Residual, design: Design) -> tuple[Floats, Floats]:
     return np.float64(root), seen[root]
 
 
-def _refine_many(residual: Residual, design: Design) -> Floats:
-    def at(position: Floats, rows: Floats) -> Floats:
+def _refine_many(residual: Residual, design: Design) -> tuple[Array, Array]:
+    def at(position: Array, rows: Array) -> Floats:
         d = design.take(rows.astype(int)).replace(position=position)
         known = np.where(position == d.near, d.at_near, d.at_far)
         new = (position != d.near) & (position != d.far)
