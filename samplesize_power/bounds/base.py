@@ -144,12 +144,16 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
         """Give the distance from the null, on the unit range, beyond which the test rejects."""
         return d.call(self._unit_margin, tail=d.alpha / d.n_models, side=SIDES[d.alternative])
 
-    def _power(
+    def _assured_power(
         self, d: Design, effect_size: Floats, bounds: Pair, alternative: Alternative
     ) -> Floats:
         spare = clip(reach(effect_size, bounds, alternative) - self._critical(d), 0.0, np.inf)
         miss = d.call(self._unit_tail, distance=spare, side=fall_back(effect_size, alternative))
         return where(spare == 0, np.float64(0), 1 - clip(miss, 0.0, 1.0))
+
+    # A subclass may have formulas of its own, with other inputs.
+    _tail: ClassVar[Callable[..., Floats]] = _two_tails
+    _power: ClassVar[Callable[..., Floats]] = _assured_power
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if unknown == "nobs":

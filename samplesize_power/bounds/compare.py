@@ -113,26 +113,31 @@ def compare_bounds(
     settings = (bounds, mean_range, variance, n_models, population)
     normal = _NormalApproximation(*settings, dependence=dependence)
     d, layout = normal._design({"margin": margin, "alpha": alpha})
-    shared = {"n_models": n_models, "dependence": normal.dependence}
-    limit = d.call(_variance)
+    factor, largest = normal.dependence, d.call(_variance)
 
     within = f"values in {normal._range_text('bounds')}"
     known = "" if mean_range is None else f", mean in {normal._range_text('mean_range')}"
-    spread = "limited variance" if np.ndim(limit) else f"variance at most {limit:.4g}"
-    limit = layout.restore(limit) if np.ndim(limit) else limit
+    spread = "limited variance" if np.ndim(largest) else f"variance at most {largest:.4g}"
+    limit = layout.restore(largest) if np.ndim(largest) else largest
     methods: dict[str, tuple[MeanBound, str]] = {
-        "Hoeffding": (HoeffdingPower(bounds, population=population, **shared), within),
-        "Bernstein": (BernsteinPower(limit, bounds, **shared), f"{within}, {spread}"),
-        "Bentkus": (BentkusPower(mean_range, bounds, **shared), within + known),
+        "Hoeffding": (HoeffdingPower(bounds, n_models, population, dependence=factor), within),
+        "Bernstein": (
+            BernsteinPower(limit, bounds, n_models, dependence=factor),
+            f"{within}, {spread}",
+        ),
+        "Bentkus": (BentkusPower(mean_range, bounds, n_models, dependence=factor), within + known),
     }
     if np.all(d.pair("bounds")[0] == 0) and np.all(d.pair("bounds")[1] == 1):
-        methods["Binomial"] = BinomialPower(mean_range, **shared), f"values 0 or 1{known}"
+        methods["Binomial"] = (
+            BinomialPower(mean_range, n_models, dependence=factor),
+            f"values 0 or 1{known}",
+        )
     methods["Normal"] = normal, f"normal average, {spread}"
 
     # Asked as an array, a size past a limit is NaN and leaves the rest of the table standing.
     margins = layout.restore(d.margin) if layout.shape else [d.margin]
     sizes = [np.ravel(model.solve_precision(margins, None, alpha)) for model, _ in methods.values()]
-    nobs = round_up(np.array(sizes, float))
+    nobs = np.asarray(round_up(np.array(sizes, float)))
     notes = np.array([[note] for _, note in methods.values()], object).repeat(nobs.shape[1], 1)
     if population is not None:
         # The bounds hold without replacement too, and the binomial tail does if the margin

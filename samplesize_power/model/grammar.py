@@ -16,7 +16,6 @@ import pandas as pd
 
 from samplesize_power._types import (
     Alternative,
-    Array,
     Designs,
     Flags,
     Floats,
@@ -25,7 +24,7 @@ from samplesize_power._types import (
     OneDesign,
     Values,
 )
-from samplesize_power.data.labels import Layout, as_floats, flatten
+from samplesize_power.data.labels import Layout, flatten
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.resolve import as_dependence
 from samplesize_power.distributions.normal import Z95
@@ -35,9 +34,8 @@ from samplesize_power.model.inquiry import Inquiry, Question
 from samplesize_power.model.planning import make_plan
 from samplesize_power.model.rows import Solvable, solve_rows
 from samplesize_power.model.samples import OneSample
-from samplesize_power.reporting.curves import AXIS_LABELS, sweep
+from samplesize_power.model.sweeps import plot_curves
 from samplesize_power.reporting.plan import Plan
-from samplesize_power.reporting.plots import draw_curves
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import UNKNOWN, Design, takes
 from samplesize_power.solving.domains import (
@@ -364,36 +362,6 @@ class Model:
             return [basis.sampling, *self._sample.notes]
         return [self._factor.description, *self._factor.caveats(), *self._sample.notes]
 
-    def _plot(
-        self, question: Question, given: dict[str, Any], along: str, named: str, **style: Any
-    ) -> "Figure":
-        """Plot the unknown along one argument, with a curve for each value of the others."""
-        bound: dict[str, Any] = self._bind(question, given)
-        if bound[along] is None:
-            raise ValueError(f"Give the values of {along} to plot along.")
-        unknown = self._unknown(question, bound)
-
-        size = self._sample.size
-        blanked = {along} if size == unknown else {along, size}
-
-        @np.errstate(all="ignore")
-        def solve(arguments: dict[str, Any]) -> Array:
-            design = self._design(arguments | dict.fromkeys(blanked), *blanked, unknown)[0]
-            shape, lines = arguments[along].shape, []
-            for line in map(design.take, range(design.n_rows() or 1)):
-                # A grid often starts just outside the domain. Those points are left blank.
-                for name in sorted(blanked):
-                    domain = domain_of(name, self._domains, line)
-                    if np.all(domain.excludes(every := as_floats(name, bound[name]))):
-                        domain.check(name, every)
-                    values = np.broadcast_to(arguments[name], shape)
-                    setattr(line, name, np.where(domain.excludes(values), np.nan, values))
-                lines.append(solve_rows(self._equation(question), unknown, line, Layout(shape)))
-            return np.array(lines)
-
-        curves = list(sweep(solve, bound, along, named, self._design({})))
-        return draw_curves(curves, AXIS_LABELS[along], AXIS_LABELS[unknown], **style)
-
 
 def _read_pair(name: str, pair: Any) -> tuple[Values, Values]:
     try:
@@ -467,8 +435,8 @@ class PowerModel(Model, Power):
         given = {"effect_size": effect_size, self._sample.size: nobs, "alpha": alpha, **kwds}
         named = "effect_size" if axes[dep_var] == self._sample.size else self._sample.size
         title = "Power of Test" if title is None else title
-        return self._plot(
-            "power", given, axes[dep_var], named, ax=ax, title=title, plt_kwds=plt_kwds
+        return plot_curves(
+            self, "power", given, axes[dep_var], named, ax=ax, title=title, plt_kwds=plt_kwds
         )
 
 
@@ -519,6 +487,6 @@ class PrecisionModel(Model):
         given, along = {"margin": margin, self._sample.size: nobs, "alpha": level}, axes[dep_var]
         named = next((k for k, v in given.items() if v is not None and k != along), along)
         title = "Precision of Estimate" if title is None else title
-        return self._plot(
-            "precision", given | kwds, along, named, ax=ax, title=title, plt_kwds=plt_kwds
+        return plot_curves(
+            self, "precision", given | kwds, along, named, ax=ax, title=title, plt_kwds=plt_kwds
         )

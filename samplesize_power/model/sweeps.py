@@ -1,0 +1,49 @@
+"""Solve a model along a grid of one argument, and draw the curves."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from samplesize_power._types import Array
+from samplesize_power.data.labels import Layout, as_floats
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.rows import solve_rows
+from samplesize_power.reporting.curves import AXIS_LABELS, sweep
+from samplesize_power.reporting.plots import draw_curves
+from samplesize_power.solving.domains import domain_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from samplesize_power.model.grammar import Model
+
+
+def plot_curves(
+    model: "Model", question: Question, given: dict[str, Any], along: str, named: str, **style: Any
+) -> "Figure":
+    """Plot the unknown along one argument, with a curve for each value of the others."""
+    bound: dict[str, Any] = model._bind(question, given)
+    if bound[along] is None:
+        raise ValueError(f"Give the values of {along} to plot along.")
+    unknown = model._unknown(question, bound)
+
+    size = model._sample.size
+    blanked = {along} if size == unknown else {along, size}
+
+    @np.errstate(all="ignore")
+    def solve(arguments: dict[str, Any]) -> Array:
+        design = model._design(arguments | dict.fromkeys(blanked), *blanked, unknown)[0]
+        shape, lines = arguments[along].shape, []
+        for line in map(design.take, range(design.n_rows() or 1)):
+            # A grid often starts just outside the domain. Those points are left blank.
+            for name in sorted(blanked):
+                domain = domain_of(name, model._domains, line)
+                if np.all(domain.excludes(every := as_floats(name, bound[name]))):
+                    domain.check(name, every)
+                values = np.broadcast_to(arguments[name], shape)
+                setattr(line, name, np.where(domain.excludes(values), np.nan, values))
+            lines.append(solve_rows(model._equation(question), unknown, line, Layout(shape)))
+        return np.array(lines)
+
+    curves = list(sweep(solve, bound, along, named, model._design({})))
+    return draw_curves(curves, AXIS_LABELS[along], AXIS_LABELS[unknown], **style)
