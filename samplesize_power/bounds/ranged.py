@@ -65,6 +65,7 @@ class RangedBound(MeanBound):
     @cached_property
     def _settings(self) -> dict[str, Any]:
         settings = {"bounds[0]": 0, "bounds[1]": 1} | super()._settings
+        settings.pop("mean_range", None)
         return {f"mean_range[{end}]": settings[f"bounds[{end}]"] for end in (0, 1)} | settings
 
     def _reason(self, question: Question, unknown: str, d: Design) -> str | None:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from samplesize_power._types import Alternative, Floats, Many, Values, broadcasts
 from samplesize_power.model.estimate import (
     EstimateModel,
@@ -59,7 +57,7 @@ class TTestPower(EstimateModel, SolvesOneSample, OneSamplePrecision):
     }
 
     def _sampling(self, nobs: Floats, df: Floats | None = None) -> Sampling:
-        return Sampling(1 / np.sqrt(nobs), nobs - 1 if df is None else df)
+        return Sampling(nobs**-0.5, nobs - 1 if df is None else df)
 
     @broadcasts
     def power(

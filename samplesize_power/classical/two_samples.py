@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from samplesize_power._types import Alternative, Floats, Many, Values, broadcasts
 from samplesize_power.classical.t_test import GIVEN_DF, t_basis
 from samplesize_power.model.estimate import (
@@ -25,7 +23,7 @@ from samplesize_power.solving.elementwise import where
 
 
 def _std_error(nobs1: Floats, ratio: Floats, ddof: Floats = 0.0) -> Floats:
-    return np.sqrt(1 / (nobs1 - ddof) + where(ratio == 0, 0.0, 1 / (nobs1 * ratio - ddof)))
+    return (1 / (nobs1 - ddof) + where(ratio == 0, 0.0, 1 / (nobs1 * ratio - ddof))) ** 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)

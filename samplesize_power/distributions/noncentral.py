@@ -6,7 +6,7 @@ from scipy import special, stats
 from samplesize_power._types import Floats
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain
-from samplesize_power.solving.elementwise import clip, magnitude, patch, where
+from samplesize_power.solving.elementwise import anywhere, clip, magnitude, patch, where
 
 #: scipy's quantiles fail for some alphas below this.
 ALPHA = Domain(1e-100, 1)
@@ -54,8 +54,9 @@ def f_power(noncentrality: Floats, df_num: Floats, df_denom: Floats, alpha: Floa
     arguments = critical, df_num, df_denom, noncentrality
     moderate = noncentrality < _LARGE_NONCENTRALITY
     power = 1 - special.ncfdtr(df_num, df_denom, where(moderate, noncentrality, np.nan), critical)
-    # scipy's ncf.sf is wrong at zero noncentrality.
-    null = noncentrality < 1e-30
+    null = noncentrality < 1e-30  # where scipy's ncf.sf is wrong
+    if not anywhere(null | (power < _SMALL_POWER) | (power != power)):
+        return power
     power = patch(
         power, (noncentrality >= 1e-30) & (power < _SMALL_POWER), stats.ncf.sf, *arguments
     )

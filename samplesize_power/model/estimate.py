@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from math import inf
+from numbers import Real
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr
 
-from samplesize_power._types import Alternative, Flags, Floats, Values
+from samplesize_power._types import Flags, Floats, Values
 from samplesize_power.distributions.equivalence import both_reject
 from samplesize_power.distributions.noncentral import ALPHA, critical_t, t_power
 from samplesize_power.distributions.normal import (
@@ -100,7 +101,7 @@ class EstimateModel(PowerModel, PrecisionModel):
 
     def __post_init__(self) -> None:
         if self.equivalence is not None:
-            if np.any(np.asarray(self.null) != type(self).null):
+            if self._has_null():
                 raise ValueError("Give null or equivalence, not both: each limit is a null.")
             vars(self)["_hypothesis"] = Equivalence(self._peak)
         super().__post_init__()
@@ -108,6 +109,9 @@ class EstimateModel(PowerModel, PrecisionModel):
             d = self._design({})[0]
             for limit in d.pair("equivalence"):
                 domain_of("null", self._domains, d).check("equivalence", limit)
+
+    def _has_null(self) -> bool:
+        return not isinstance(self.null, Real) or self.null != type(self).null
 
     def _statistic(self, d: Design) -> tuple[Floats, Sampling]:
         """Return the mean of the standardised estimate, and its sampling."""
@@ -117,7 +121,7 @@ class EstimateModel(PowerModel, PrecisionModel):
 
     def _spread(self, d: Design) -> Sampling:
         """Return the model's sampling, as clusters and the ends of a size's range change it."""
-        sampling, given = d.call(self._sampling), vars(d)
+        sampling, given = d.call(self._sampling), d.__dict__
         if "cluster_df" in given:
             sampling = sampling._replace(df=d.cluster_df)
         if "widening" in given:
@@ -126,9 +130,11 @@ class EstimateModel(PowerModel, PrecisionModel):
             sampling = sampling._replace(std_error=std_error, null_std_error=null)
         return sampling
 
-    def _power(
-        self, d: Design, alpha: Floats, alternative: Alternative, cluster_df: Floats | None = None
-    ) -> Floats:
+    def _has_df(self, question: Question) -> bool:
+        return True
+
+    def _power(self, d: Design) -> Floats:
+        alpha, alternative = d.alpha, d.alternative
         if self.equivalence is not None:
             if alternative != "two-sided":
                 raise ValueError(
@@ -145,9 +151,9 @@ class EstimateModel(PowerModel, PrecisionModel):
             alpha = tails * stdtr(df, -critical_t(alpha / tails, df) * _stretch(sampling))
         return t_power(shift, df, alpha, alternative)
 
-    def _margin(self, d: Design, alpha: Floats, cluster_df: Floats | None = None) -> Floats:
+    def _margin(self, d: Design) -> Floats:
         sampling = self._spread(d)
-        return _critical(alpha / 2, sampling.df) * sampling.std_error
+        return _critical(d.alpha / 2, sampling.df) * sampling.std_error
 
     def _against_limits(self, d: Design) -> tuple[Floats, Floats, Floats, Floats, Floats]:
         """Return the arguments of `both_reject`."""
@@ -234,7 +240,7 @@ class EstimateModel(PowerModel, PrecisionModel):
                 "Two one-sided tests, each at level alpha, are to show that the effect lies inside "
                 f"{format_setting(self.equivalence)}."
             )
-        elif question == "power" and np.any(np.asarray(self.null) != type(self).null):
+        elif question == "power" and self._has_null():
             notes.append(f"The null hypothesis is an effect of {format_setting(self.null)}.")
         if self.dependence is not None and self._factor.clusters is not None:
             notes.append("The analysis is by t, with degrees of freedom from the clusters.")

@@ -8,7 +8,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import MISSING, dataclass, field, fields
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, TypeAlias, Unpack, overload
 
 import numpy as np
@@ -34,10 +34,11 @@ from samplesize_power.model.inquiry import Inquiry, Question
 from samplesize_power.model.planning import make_plan
 from samplesize_power.model.rows import Solvable, solve_rows
 from samplesize_power.model.samples import OneSample
+from samplesize_power.model.settings import Prepared, prepare, read_pair
 from samplesize_power.model.sweeps import plot_curves
 from samplesize_power.reporting.plan import Plan
 from samplesize_power.reporting.report import format_setting
-from samplesize_power.solving.design import UNKNOWN, Design, takes
+from samplesize_power.solving.design import UNKNOWN, Design, inputs_of
 from samplesize_power.solving.domains import (
     ALTERNATIVES,
     POSITIVE,
@@ -160,11 +161,12 @@ class Model:
     # The settings.
 
     def __post_init__(self) -> None:
-        for name, value in self._settings.items():
-            # A domain that depends on a call's arguments is checked with them.
-            if value is not None and name in self._domains:
-                rule = self._domains[name]
-                read_arguments({name: rule} if isinstance(rule, Domain) else {}, **{name: value})
+        # A domain that depends on a call's arguments is checked with them.
+        _, arrays, rules, _ = self._prepared
+        for name, value in arrays.items():
+            read_arguments(
+                {name: rule} if isinstance(rule := rules[name], Domain) else {}, **{name: value}
+            )
         if self.dependence is not None:
             vars(self)["dependence"] = self._read_dependence(self.dependence)
 
@@ -178,27 +180,17 @@ class Model:
             if value is None and setting.default is not None and (is_pair or name in self._domains):
                 raise ValueError(f"{name} must be numeric, not None.")
             if is_pair and value is not None:
-                vars(self)[name] = ends = _read_pair(name, value)
+                vars(self)[name] = ends = read_pair(name, value)
                 settings[f"{name}[0]"], settings[f"{name}[1]"] = deepcopy(ends)
             elif name in self._domains:
                 vars(self)[name], settings[name] = deepcopy(value), deepcopy(value)
-            elif not is_pair:
+            else:
                 settings[name] = value
         return settings
 
     @cached_property
-    def _constants(self) -> tuple[dict[str, Any], dict[str, Values], dict[str, Rule]]:
-        """The settings that need no reading at a call, those that do, and the rules to check."""
-        ready, numeric, rules = {}, {}, dict(self._domains)
-        for name, value in self._settings.items():
-            if value is None or name not in rules:
-                ready[name] = value
-            elif type(value) in (int, float) and isinstance(rules[name], Domain):
-                ready[name] = np.float64(value)
-                del rules[name]
-            else:
-                numeric[name] = value
-        return ready, numeric, rules
+    def _prepared(self) -> Prepared:
+        return prepare(self._settings, self._domains)
 
     @property
     def _factor(self) -> Dependence:
@@ -206,7 +198,11 @@ class Model:
         return vars(self)["dependence"]
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_constants"}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("_prepared", "_equations")
+        }
 
     def __repr__(self) -> str:
         settings = sorted(fields(self), key=lambda setting: setting.name == "dependence")
@@ -229,23 +225,32 @@ class Model:
 
     def _inquiry(self, question: Question) -> Inquiry:
         output, formula = self._formula(question)
-        return Inquiry(output, lambda d: d.call(formula), self._domains, self, question)
+        if inputs_of(formula) != ("d",):
+            formula = partial(Design.call, formula=formula)
+        return Inquiry(output, formula, self._prepared.rules, self, question)
+
+    @cached_property
+    def _equations(self) -> dict[Question, Solvable]:
+        return {}
 
     def _equation(self, question: Question) -> Solvable:
-        inquiry = self._inquiry(question)
-        if self.dependence is None:
-            return inquiry
-        clustered = self._factor.clusters is not None
-        counts_clusters = clustered and takes(self._formula(question)[1], "cluster_df")
-        return DependentEquation(inquiry, self._factor, self._sample, counts_clusters)
+        if (equation := self._equations.get(question)) is None:
+            equation = inquiry = self._inquiry(question)
+            if self.dependence is not None:
+                by_cluster = self._factor.clusters is not None and self._has_df(question)
+                equation = DependentEquation(inquiry, self._factor, self._sample, by_cluster)
+            self._equations[question] = equation
+        return equation
+
+    def _has_df(self, question: Question) -> bool:
+        return "cluster_df" in inputs_of(self._formula(question)[1])
 
     def _is_solvable(self, name: str) -> bool:
-        return name in self._domains and not getattr(self._domains[name], "optional", False)
+        return name in self._prepared.solvable
 
     def _unknown(self, question: Question, given: Mapping[str, Argument]) -> str:
-        absent = [
-            name for name, value in given.items() if value is None and self._is_solvable(name)
-        ]
+        solvable = self._prepared.solvable
+        absent = [name for name, value in given.items() if value is None and name in solvable]
         if len(absent) == 1:
             return absent[0]
         message = (
@@ -258,7 +263,7 @@ class Model:
 
     def _design(self, given: Mapping[str, Any], *unknowns: str) -> tuple[Design, Layout]:
         """Align, broadcast and check a call's arguments with the model's settings."""
-        ready, settings, rules = self._constants
+        ready, settings, rules, solvable = self._prepared
         values, numeric = {**given, **ready, "series": 0}, {}
         for name, value in given.items():
             if name not in rules:
@@ -267,7 +272,7 @@ class Model:
                 numeric[name] = value
             elif name in unknowns:
                 values[name] = UNKNOWN
-            elif self._is_solvable(name):
+            elif name in solvable:
                 raise ValueError(f"{name} must be numeric, not None.")
         if "alternative" in values:
             if isinstance(side := values["alternative"], str) and side == "2s":
@@ -292,7 +297,7 @@ class Model:
         unknown = self._unknown(question, given)
         design, layout = self._design(given, unknown)
         value = solve_rows(self._equation(question), unknown, design, layout)
-        if domain_of(unknown, self._domains, design).whole:
+        if unknown != "power" and domain_of(unknown, self._prepared.rules, design).whole:
             value = as_integers(value)
         if unknown == "power" and not layout.shape:
             return Chance(value)
@@ -305,8 +310,8 @@ class Model:
         solver = getattr(type(self), f"solve_{question}")
         defaults = {name: p.default for name, p in _signature(solver).parameters.items()}
         del defaults["self"]
-        optional = [name for name in self._domains if not self._is_solvable(name)]
-        if extra := [name for name in arguments if name not in (*defaults, *optional)]:
+        extra = [name for name in arguments if name not in defaults]
+        if extra := [name for name in extra if not getattr(self._domains.get(name), "optional", 0)]:
             raise TypeError(
                 f"For {question}, {type(self).__name__} takes {', '.join(defaults)}, "
                 f"but not {', '.join(extra)}."
@@ -361,16 +366,6 @@ class Model:
         if self.dependence is None:
             return [basis.sampling, *self._sample.notes]
         return [self._factor.description, *self._factor.caveats(), *self._sample.notes]
-
-
-def _read_pair(name: str, pair: Any) -> tuple[Values, Values]:
-    try:
-        low, high = deepcopy(pair)
-    except (TypeError, ValueError):
-        low = high = None
-    if low is None or high is None:
-        raise ValueError(f"{name} must be a pair of numbers (low, high), not {pair!r}.")
-    return low, high
 
 
 @dataclass(frozen=True, eq=False, repr=False)

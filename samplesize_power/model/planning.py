@@ -31,13 +31,13 @@ def make_plan(
     asked, layout = model._design(given, unknown)
     own = model._equation(question)
     equation = equation or own
-    counted = domain_of(unknown, model._domains, asked).counts
+    counted = domain_of(unknown, model._prepared.rules, asked).counts
     design = asked if counted else round_design(model, question, None, asked)
     value = solve_rows(equation, unknown, design, layout)
     reasons = explain_rows(equation, unknown, design, value)
     root = design = design.replace(**{unknown: value})
     columns = {name: asked.get(name) for name in given if asked.get(name) is not None}
-    solved = ~np.isnan(value) & design.is_complete(unknown)
+    solved = (value == value) & (design.is_complete(unknown) if layout.shape else np.True_)
     goal = "power" if question == "power" else "margin"
     if counted:
         design = round_design(model, question, unknown, design)
@@ -77,7 +77,7 @@ def round_design(model: "Model", question: Question, solved: str | None, d: Desi
     sample = model._sample
     side: Floats = 1.0
     if solved is not None:
-        side = model._inquiry(question).slope(domain_of(solved, model._domains, d), d)
+        side = model._inquiry(question).slope(domain_of(solved, model._prepared.rules, d), d)
 
     def whole(value: Floats) -> Floats:
         if solved in (sample.size, "ratio") and (unit := d.get("cluster_size")) is not None:

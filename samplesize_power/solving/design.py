@@ -1,8 +1,7 @@
 """The arguments of a call, as formulas see them."""
 
 from collections.abc import Callable
-from functools import cache
-from types import CodeType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,15 +18,14 @@ UNKNOWN = np.float64("nan")
 Result = TypeVar("Result")
 
 
-@cache
-def _inputs(code: CodeType) -> tuple[tuple[str, str], ...]:
-    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    return tuple((name, f"{name}[0]") for name in names if name != "self")
-
-
-def takes(formula: Callable[..., object], name: str) -> bool:
-    """Return whether a formula names an input."""
-    return (name, f"{name}[0]") in _inputs(formula.__code__)
+def inputs_of(formula: Callable[..., object]) -> tuple[str, ...]:
+    """Return the names of a formula's inputs. They are kept on it, since a search asks often."""
+    if (names := getattr(formula, "inputs", None)) is None:
+        function = getattr(formula, "__func__", formula)
+        code = function.__code__
+        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        names = vars(function)["inputs"] = names[names[:1] == ("self",) :]
+    return names
 
 
 class Design(SimpleNamespace):
@@ -52,12 +50,14 @@ class Design(SimpleNamespace):
         whole design, which a search needs.
         """
         values = self.__dict__
-        for name, first_end in _inputs(formula.__code__):
+        for name in inputs_of(formula):
+            if name in inputs:
+                continue
             if name in values:
-                inputs.setdefault(name, values[name])
+                inputs[name] = values[name]
             elif name == "d":
                 inputs[name] = self
-            elif first_end in values:
+            elif name + "[0]" in values:
                 inputs[name] = self.pair(name)
         return formula(**inputs)
 
@@ -74,10 +74,10 @@ class Design(SimpleNamespace):
 
     def n_rows(self) -> int | None:
         """Return the number of rows, or None for a design of scalars."""
-        for value in self.__dict__.values():
-            if type(value) is np.ndarray:
-                return len(value)
-        return None
+        values = self.__dict__.values()
+        if np.ndarray not in map(type, values):
+            return None
+        return next(len(value) for value in values if type(value) is np.ndarray)
 
     def apply(self, formula: Callable[["Design"], Floats], wanted: Flags = True) -> Floats:
         """Evaluate a formula on the wanted rows, and give NaN for the rest."""

@@ -9,7 +9,7 @@ import numpy as np
 from samplesize_power._types import Flags, Floats, Values
 from samplesize_power.data.labels import Layout, flatten
 from samplesize_power.solving.design import UNKNOWN, Design
-from samplesize_power.solving.elementwise import anywhere, magnitude, where
+from samplesize_power.solving.elementwise import anywhere, clip, magnitude, where
 
 ALTERNATIVES = ("two-sided", "larger", "smaller")
 
@@ -136,10 +136,12 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 def round_up(value: Floats) -> Floats:
     """Round up to a whole number, but not for a root's last digits: 64.0000000001 is 64."""
-    return np.ceil(value - np.minimum(1e-11 * magnitude(value), 1e-3))
+    return np.ceil(value - clip(1e-11 * magnitude(value), 0.0, 1e-3))
 
 
 def as_integers(value: Floats) -> Floats:
     """Return whole numbers as integers, unless NaN or a fraction is among them."""
+    if type(value) is np.float64:
+        return cast(Floats, np.int64(value)) if value % 1 == 0 and abs(value) < 2.0**63 else value
     whole = np.all((value == np.floor(value)) & (magnitude(value) < 2.0**63))
     return cast(Floats, np.asarray(value).astype(np.int64)[()]) if whole else value

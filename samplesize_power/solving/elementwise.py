@@ -34,7 +34,10 @@ def clip(value: Array, low: Floats, high: Floats) -> Array: ...
 def clip(value: Floats, low: Floats, high: Floats) -> Floats: ...
 def clip(value: Floats, low: Floats, high: Floats) -> Floats:
     """Limit a value to a range. NaN stays NaN."""
-    return where(value < low, low, where(value > high, high, value))
+    below, above = value < low, value > high
+    if isinstance(below, np.ndarray) or isinstance(above, np.ndarray):
+        return np.where(below, low, np.where(above, high, value))
+    return low if below else high if above else value
 
 
 def patch(
