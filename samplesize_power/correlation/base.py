@@ -1,5 +1,7 @@
 """What the two models of a correlation share."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from samplesize_power._types import Floats, Many, Values, broadcasts
@@ -39,6 +41,8 @@ def fisher_error(effect_size: Floats, nobs: Floats, method: str, controls: Float
 
 class CorrelationModel(OneSamplePower, PrecisionModel):
     """A model whose margin depends on the correlation, and whose pilot is a pair of series."""
+
+    _estimate_scale: ClassVar = "arctanh"
 
     def _sampling(
         self, effect_size: Floats, null: Floats, nobs: Floats, controls: Floats

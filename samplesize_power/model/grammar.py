@@ -9,7 +9,17 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, TypeAlias, Unpack, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    NoReturn,
+    TypeAlias,
+    Unpack,
+    overload,
+)
 
 import numpy as np
 import pandas as pd
@@ -373,6 +383,8 @@ class PowerModel(Model, Power):
     """A model that declares `_power`: the chance that its test detects an effect."""
 
     _power: ClassVar[Callable[..., Floats]]
+    #: The scale on which the estimate of the effect is close to normal, for inference after a stop.
+    _estimate_scale: ClassVar[Literal["linear", "log", "arctanh"]] = "linear"
 
     def __init_subclass__(cls) -> None:
         foreign = not cls.__module__.startswith(f"{__name__.partition('.')[0]}.")

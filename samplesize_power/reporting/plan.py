@@ -62,6 +62,7 @@ class _Quantities(Generic[Count, Real]):
     regret: Real
     dropout: Real
     per_day: Real
+    saved: Real
     alternative: Alternative
     duration: pd.Timedelta
 

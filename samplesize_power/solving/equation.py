@@ -114,7 +114,7 @@ class Equation:
         value = origin + direction * where(position >= high, farthest, distance)
         bracketed = (low < position) & (position < high)
         agrees = magnitude(miss) < where(bracketed, _COARSE_AGREEMENT, AGREEMENT)
-        if not anywhere(np.logical_not(agrees)):
+        if agrees is np.True_:
             return value
         # At a closed end, or past a step, the first value that suffices is the answer.
         first: Flags = (domain.ends[0] == "[") & (value == domain.low)

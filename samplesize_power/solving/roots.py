@@ -33,6 +33,8 @@ def find_root(
     """
     near = far = clip(start, low, high)
     at_near = at_far = design.replace(position=far).apply(residual)
+    if not anywhere(magnitude(at_far) > TOLERANCE):
+        return far, at_far
     direction = where(at_far < 0, 1.0, -1.0)
     end = where(at_far < 0, high, low)
     # Residuals are scaled to slopes near 1, so a good guess gives a tight bracket.

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from benchmarks.promises.groups import auc, recall
 from sklearn.metrics import roc_auc_score
 
 import samplesize_power as ssp
-from benchmarks.promises.groups import auc, recall
 
 _rng = np.random.default_rng(0)
 TRUTH = _rng.random(2000) < 0.2
