@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Data
+from samplesize_power._types import Array
 from samplesize_power.data.fields import field_as_frame, is_field, time_dims
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Tabular: TypeAlias = pd.Series | pd.DataFrame | np.ndarray
 
 
-def as_pandas(data: Data) -> Tabular:
+def as_pandas(data: object) -> Tabular:
     """Return data as a Series, a DataFrame, or an array with one row an observation."""
     if isinstance(data, pd.Series | pd.DataFrame):
         return data
@@ -24,7 +24,7 @@ def as_pandas(data: Data) -> Tabular:
         return pd.DataFrame({name: as_pandas(data[name]) for name in data.dtype.names})
     if isinstance(data, np.ma.MaskedArray):
         if data.dtype.kind in "fiub":
-            return data.astype(float).filled(np.nan)
+            return np.ma.filled(data.astype(float), np.nan)
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data.astype(object))
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
         return pd.Series(data)
@@ -50,8 +50,10 @@ def as_pandas(data: Data) -> Tabular:
     array = np.asarray(data)
     if not array.ndim:
         raise TypeError(f"The data must be a sequence or a table, not {type(data).__name__}.")
-    # In a list with text, NumPy would make text of numbers and of NaN.
-    return np.array(data, object) if array.dtype.kind == "U" else array
+    if isinstance(data, list | tuple) and array.dtype.kind in "OU":
+        # NumPy would leave None among numbers, and make text of the numbers among text.
+        return pd.Series(data).to_numpy() if array.ndim == 1 else np.array(data, object)
+    return array
 
 
 def has_labels(data: object) -> bool:
@@ -63,8 +65,13 @@ def has_labels(data: object) -> bool:
     return hasattr(data, "loc")
 
 
-def _as_column(column: Data) -> Tabular:
-    converted = as_pandas(column) if np.ndim(column) else column
+def index_of(data: Tabular) -> pd.Index:
+    """Return the labels of the rows, or their positions."""
+    return pd.RangeIndex(len(data)) if isinstance(data, np.ndarray) else data.index
+
+
+def _as_column(column: object) -> object:
+    converted = column if pd.api.types.is_scalar(column) else as_pandas(column)
     return converted if has_labels(column) else getattr(converted, "array", converted)
 
 
@@ -123,7 +130,7 @@ def _as_numbers(column: pd.Series) -> Array:
         cells = cells.dropna().map(str)
     # One stray marker leaves a whole column as text, so suspect a cell without digits first.
     bad = cells[pd.to_numeric(cells, errors="coerce").isna()]
-    cell = min(bad.unique()[:1000], key=lambda text: any(map(str.isdigit, text)), default="")
+    cell = next(iter([*bad[~bad.str.contains(r"\d")][:1], *bad[:1]]), "")
     raise ValueError(
         f"it holds {cell[:60]!r} where a number should be. Mend that where the data are read, or "
         "leave the column out"

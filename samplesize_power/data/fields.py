@@ -18,15 +18,15 @@ def is_field(data: object) -> TypeGuard[Field]:
     return xarray is not None and isinstance(data, xarray.DataArray | xarray.Dataset)
 
 
-def time_dims(field: Field, chains: Hashable = None) -> list[Hashable]:
+def time_dims(field: Field, chains: object = None) -> list[Hashable]:
     """Return the dimensions that could be time: those of dates, else those named for it."""
-    dims = [dim for dim in field.sizes if dim not in ("chain", chains)]
+    dims = [dim for dim in field.sizes if dim not in ("chain", str(chains))]
     dated = [dim for dim in dims if _dates_along(field, dim)]
     return dated or [dim for dim in dims if dim in ("time", "draw")] or dims
 
 
 def find_dims(
-    field: Field, dim: Hashable, chains: Hashable, argument: str
+    field: Field, dim: Hashable, chains: object, argument: str
 ) -> tuple[Hashable, Hashable]:
     """Return the dimension of time and that of chains, if any, or list those to choose from."""
     dims, candidates = list(field.sizes), time_dims(field, chains) if dim is None else [dim]
@@ -34,7 +34,7 @@ def find_dims(
         raise ValueError(f"Name the dimension that is time in {argument}=. The data have {dims}.")
     if chains is None:
         return candidates[0], "chain" if "chain" in dims and dim != "chain" else None
-    if chains not in dims or chains == dim:
+    if not isinstance(chains, Hashable) or chains not in dims or chains == dim:
         raise ValueError(f"chains={chains!r} must name a dimension besides time, among {dims}.")
     return candidates[0], chains
 
@@ -81,7 +81,7 @@ def _variable_as_frame(variable: "xr.DataArray", dim: Hashable, chains: Hashable
     levels = [frame.columns.get_level_values(level) for level in range(variable.ndim - 1)]
     chain = [] if chains is None else [levels.pop()]
     cells = [f"{variable.name}[{', '.join(map(str, cell))}]" for cell in zip(*levels, strict=True)]
-    names = pd.Index(cells or [variable.name] * frame.shape[1])
+    names = pd.Index(cells or [str(variable.name)] * frame.shape[1])
     return frame.set_axis(pd.MultiIndex.from_arrays([names, *chain]) if chain else names, axis=1)
 
 

@@ -187,7 +187,7 @@ def _sample(values: np.ndarray) -> np.ndarray:
 
 def _strides(
     distances: np.ndarray, day: int, dates: pd.DatetimeIndex | None
-) -> tuple[np.ndarray, float]:
+) -> tuple[Integers | None, float]:
     """Return the number of steps from each time to the next, or None, and the step."""
     sample = _sample(distances)
     short = np.partition(sample, len(sample) // 10)[len(sample) // 10]

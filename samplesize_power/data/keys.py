@@ -3,11 +3,10 @@
 from collections.abc import Hashable
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Data, Integers
-from samplesize_power.data.columns import Tabular, as_pandas, has_labels
+from samplesize_power.data.columns import Tabular, as_pandas, has_labels, index_of
 
 #: The name of a column or an index level, a list of names, or one value a row.
 Key: TypeAlias = Hashable | Data
@@ -20,30 +19,29 @@ def is_name(key: object) -> bool:
     return pd.api.types.is_scalar(key) or (isinstance(key, tuple) and len(key) < 8)
 
 
-def column_of(data: Tabular, key: Key, argument: str) -> pd.Series | pd.Index:
+def column_of(data: Tabular, key: object, argument: str) -> pd.Series | pd.Index:
     """Return the column or index level that `key` names, or `key` with a value for each row."""
-    labelled = not isinstance(data, np.ndarray)
+    index = index_of(data)
     if is_name(key) and not (isinstance(key, tuple) and len(key) == len(data)):
-        columns = list(data.columns) if isinstance(data, pd.DataFrame) else []
-        levels = [name for name in data.index.names if name is not None] if labelled else []
-        if columns.count(key) == 1:
+        columns = list(getattr(data, "columns", ()))
+        if isinstance(data, pd.DataFrame) and columns.count(key) == 1:
             return data[key]
-        if key in levels:
-            return data.index.get_level_values(key)
+        if key in index.names:
+            return index.get_level_values(key)
+        names = [name for name in (*columns, *index.names) if name is not None]
         raise ValueError(
             f"{argument}={key!r} must name one column or index level, "
-            f"but the data have {(columns + levels)[:20] or 'no names'}."
+            f"but the data have {names[:20] or 'no names'}."
         )
     column = as_pandas(key)
     if column.shape[1:] not in ((), (1,)):
         raise ValueError(f"{argument} must have one value a row, but has shape {column.shape}.")
-    column = (
-        column if isinstance(column, pd.Series) else pd.DataFrame(column).iloc[:, 0].rename(None)
-    )
-    if labelled and has_labels(key) and not column.index.equals(data.index):
-        if not column.index.is_unique or not data.index.isin(column.index).all():
+    if not isinstance(column, pd.Series):
+        column = pd.DataFrame(column, copy=False).iloc[:, 0].rename(None)
+    if has_labels(data) and has_labels(key) and not column.index.equals(index):
+        if not column.index.is_unique or not index.isin(column.index).all():
             raise ValueError(f"The labels of {argument} do not match those of the data.")
-        return column.reindex(data.index)
+        return column.reindex(index)
     if len(column) != len(data):
         raise ValueError(f"{argument} has {len(column):,} values, but the data {len(data):,} rows.")
     return column
@@ -53,16 +51,15 @@ def split_keys(
     data: Tabular, by: Key, argument: str = "by"
 ) -> tuple[Tabular, list[pd.Series | pd.Index]]:
     """Return the data without the columns that `by` names, and the keys with a value a row."""
-    if by is None:
-        return data, []
-    several = isinstance(by, list) and len(by) != len(data) and len(by) <= _MOST_KEYS
-    names = by if several else [by]
+    names = [] if by is None else [by]
+    if isinstance(by, list) and len(data) != len(by) <= _MOST_KEYS:
+        names = by
     return without(data, names), [column_of(data, name, argument) for name in names]
 
 
 def without(data: Tabular, keys: list[Key]) -> Tabular:
     """Drop the columns that any of the keys name."""
-    if not isinstance(data, pd.DataFrame):
+    if not keys or not isinstance(data, pd.DataFrame):
         return data
     # As in pandas' groupby, a column may stand for its own name.
     names = [k.name if isinstance(k, pd.Series) and k.equals(data.get(k.name)) else k for k in keys]

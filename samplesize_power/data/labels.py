@@ -66,7 +66,9 @@ def flatten(arguments: Mapping[str, Values]) -> tuple[dict[str, Floats], Layout]
     flat: dict[str, Floats] = {}
     others = {}
     for name, value in arguments.items():
-        if type(value) in (float, int, np.float64) and value == value:
+        if (
+            type(value) is float or type(value) is int or type(value) is np.float64
+        ) and value == value:
             flat[name] = np.float64(value)
         elif is_field(value) and value.indexes:
             if value.ndim > 2:
@@ -90,7 +92,7 @@ def flatten(arguments: Mapping[str, Values]) -> tuple[dict[str, Floats], Layout]
     return flat, Layout(shape, axes)
 
 
-def as_floats(name: str, value: Values) -> Array:
+def as_floats(name: str, value: object) -> Array:
     """Return an argument as a new float array, with NaN for missing values."""
     array = value.to_numpy() if isinstance(value, (pd.Series, pd.DataFrame)) else np.asarray(value)
     if value is None:

@@ -12,6 +12,7 @@ from samplesize_power.data.columns import (
     Tabular,
     as_pandas,
     has_labels,
+    index_of,
     infinite_columns,
     read_columns,
 )
@@ -126,7 +127,8 @@ def read_rows(*, groups: Key = None, time: Key = None, **arguments: Key) -> Rows
     """
     (leader, source), *others = arguments.items()
     first = as_pandas(source)
-    given, named = {}, []
+    given: dict[str, Tabular] = {}
+    named: list[Key] = []
     # The first argument with labels sets the order of those after it.
     model = (leader, first) if has_labels(source) or date_columns(first) else None
     labelled = has_labels(source)
@@ -135,7 +137,10 @@ def read_rows(*, groups: Key = None, time: Key = None, **arguments: Key) -> Rows
             continue
         if is_name(value) or _names_columns(value, first):
             names = value if isinstance(value, list) else [value]
-            columns = [pd.Series(column_of(first, key, name), first.index) for key in names]
+            columns = [
+                pd.Series(column_of(first, key, name).array, index_of(first), name=key)
+                for key in names
+            ]
             given[name] = pd.concat(columns, axis=1) if isinstance(value, list) else columns[0]
             named += names
             continue
@@ -151,7 +156,6 @@ def read_rows(*, groups: Key = None, time: Key = None, **arguments: Key) -> Rows
             model, labelled = (name, data), True
         given[name] = data
 
-    # Keys are matched by label only to rows that have labels of their own.
     times = codes = None
     if time is not None:
         times = read_times(column_of(first, _key(time, source), "time"))
@@ -189,14 +193,17 @@ def times_of_rows(
     kept = pd.Series(0, pd.RangeIndex(nobs) if labels is None else labels)
     if time is None:
         return split_times(kept)[1]
-    if frame is not None and (is_name(time) or (len(time) != nobs and not has_labels(time))):
+    if frame is not None and (
+        is_name(time) or (not has_labels(time) and len(as_pandas(time)) != nobs)
+    ):
         whole = as_pandas(frame)
-        time = pd.Series(column_of(whole, time, "time").array, whole.index)
+        time = pd.Series(column_of(whole, time, "time").array, index_of(whole))
     return read_times(column_of(np.empty(nobs) if labels is None else kept, time, "time"))
 
 
-def _key(key: Key, source: Data) -> Key:
-    return as_pandas(key).array if isinstance(key, pd.Series) and not has_labels(source) else key
+def _key(key: Key, source: object) -> Key:
+    """Strip a key of its labels if the rows have none of their own to match them with."""
+    return key.array if isinstance(key, pd.Series) and not has_labels(source) else key
 
 
 def _names_columns(value: object, data: Tabular) -> bool:
@@ -214,7 +221,7 @@ def _labels(a: Tabular, b: Tabular, indexed: bool) -> tuple[pd.Index, pd.Index] 
         times = split_times(a)[1], split_times(b)[1]
         if times[0] is not None and times[1] is not None and times[0].is_unique:
             return times[0], times[1]
-    return (a.index, b.index) if indexed else None
+    return (index_of(a), index_of(b)) if indexed else None
 
 
 def _take(data: Tabular, rows: Mask | Integers | slice) -> Tabular:

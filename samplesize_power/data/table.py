@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Array, Data, Integers, Mask
-from samplesize_power.data.columns import Tabular, as_pandas, infinite_columns, read_columns
+from samplesize_power.data.columns import (
+    Tabular,
+    as_pandas,
+    index_of,
+    infinite_columns,
+    read_columns,
+)
 from samplesize_power.data.fields import field_as_frame, find_dims, is_field
 from samplesize_power.data.grid import Grid, place, ticks_of
 from samplesize_power.data.keys import Key, number_groups, split_keys
@@ -107,7 +113,7 @@ def read_table(data: Data, time: Key = None, by: Key = None, chains: Key = None)
             "The columns are labelled by times, and the rows are not. If each row is a series, "
             "pass data.T. If the rows are in order of time, say so with time=range(len(data))."
         )
-    names = [*getattr(frame, "columns", ()), *(frame.index.names if hasattr(frame, "loc") else ())]
+    names = [*getattr(frame, "columns", ()), *index_of(frame).names]
     if chains is None and by is None and "chain" in names and "draw" in names:
         chains = "chain"
     if chains is not None and time is None and "draw" in names:

@@ -13,10 +13,13 @@ from samplesize_power.data.keys import Key, column_of, without
 
 TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
 _YEAR = r"(?<!\d)(1[6-9]|2[01])\d\d(?!\d)"
-_MONTH = r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = (
+    r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|(nov|dec)(ember)?)"
+)
 #: Text that people would read as a date or a time of day, whether or not it is plain which.
 _DATE = re.compile(
-    rf"\W*({_YEAR}\D{{1,3}}\d\d?(?!\d)|\d\d?(?P<by>[./-])\d\d?(?P=by)\d\d|\d\d?:\d\d"
+    rf"\W*({_YEAR}(?![.,]\d+$)\D{{1,3}}\d\d?(?!\d)|\d\d?(?P<by>[./-])\d\d?(?P=by)\d\d|\d\d?:\d\d"
     rf"|([a-z]+\W+)?(\d\d?\w*\W*)?{_MONTH}\W*\d|[qwh]?\d\d?\W\D{{0,12}}{_YEAR})",
     re.IGNORECASE,
 )

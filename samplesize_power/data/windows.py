@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
@@ -22,7 +21,7 @@ def read_window(window: Window, least: int) -> int | pd.Timedelta:
     """Return a window as a number of steps or a length of time."""
     if isinstance(window, np.timedelta64):
         return pd.Timedelta(window)
-    if isinstance(window, Real):
+    if isinstance(window, int | float | np.integer):
         if not window >= least or window % 1:
             raise ValueError(f"window={window} must be a whole number of steps, {least} or more.")
         return int(window)
@@ -44,7 +43,7 @@ def trailing_windows(
     that cannot be read yields its own position and its fault.
     """
     # Positions with the same gaps as the values are laid out in the same way.
-    positions = np.arange(table.values.size).reshape(table.values.shape)
+    positions = np.arange(table.values.size, dtype=float).reshape(table.values.shape)
     positions = np.where(np.isfinite(table.values), positions, table.values)
     for piece, cells in zip(table.pieces(), table._replace(values=positions).pieces(), strict=True):
         if cells.values is None:

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
+from pandas.api.types import infer_dtype, is_scalar
 
 from samplesize_power._types import Data
 from samplesize_power.data.columns import has_labels
@@ -55,8 +55,11 @@ def as_pair_dependence(source: object) -> Dependence:
             "describes one. Pass the pair as the two columns of a frame, or a fixed design effect."
         )
     if known is None:
-        two = isinstance(source, tuple | list) and len(source) == 2 and np.ndim(source[0])
-        known = estimate_pair(read_pair(*source) if two else read_table(cast(Data, source)))
+        if isinstance(source, tuple | list) and len(source) == 2 and not is_scalar(source[0]):
+            table = read_pair(*source)
+        else:
+            table = read_table(cast(Data, source))
+        known = estimate_pair(table)
     return _usable(known.as_pair() if isinstance(known, Estimate) else known)
 
 

@@ -339,9 +339,10 @@ class LearningCurve(Reportable):
 
         def limit(row: Design, side: int) -> float:
             # Negating for the upper limit makes both the same order statistic.
-            values = side * quantity(self._draws, row)
+            values = np.asarray(side * quantity(self._draws, row))
             rank = int(row.alpha / 2 * len(values))
-            return side * min(np.partition(values, rank)[rank], side * quantity(self._best, row))
+            fitted = float(side * quantity(self._best, row))
+            return side * min(np.partition(values, rank)[rank], fitted)
 
         complete = d.is_complete("")
         lower = d.apply(lambda rows: rows.each(lambda row: limit(row, 1)), complete)
@@ -430,7 +431,9 @@ def _refuse_rising(nobs: Array, means: Array) -> None:
 
 def _summarise(sizes: Data, errors: Data) -> pd.DataFrame:
     """Return the mean error at each distinct size, and its standard error if there are folds."""
-    if isinstance(errors, pd.Series | pd.DataFrame) and set(errors.index) == set(np.ravel(sizes)):
+    if isinstance(errors, pd.Series | pd.DataFrame) and set(errors.index) == set(
+        np.asarray(sizes).flat
+    ):
         sizes = errors.index  # as from a groupby, which may have reordered them
     rows = read_rows(errors=errors, sizes=sizes)
     nobs, values = rows.column("sizes"), rows.numbers("errors").values

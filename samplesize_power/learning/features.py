@@ -69,8 +69,8 @@ def read_scale(scale: Values | str | Data | None, points: pd.DataFrame, box: Arr
         lengths = box[1] - box[0] if scale == "range" else _std(points)
     else:
         if has_labels(scale):
-            scale = pd.Series(as_pandas(scale))
-            scale = scale.iloc[_positions("scale", scale.index, columns)]
+            labelled = pd.Series(as_pandas(scale))
+            scale = labelled.iloc[_positions("scale", labelled.index, columns)]
         lengths = as_floats("scale", scale)
         if lengths.shape not in ((), (len(columns),)):
             raise ValueError(f"scale must be one length for each of the {len(columns)} columns.")

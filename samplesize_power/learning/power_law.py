@@ -77,7 +77,7 @@ def fit(sizes: Array, errors: Array, variances: Array) -> tuple[Curves, Curves]:
     for row, exponent in enumerate(_EXPONENTS):
         levels[row], residuals = profile(_SHARES[:, None], exponent)
         squares[row] = seen + np.sum(residuals**2, axis=1) + 1e-30
-    log_density = -freedom / 2 * np.log(squares) + _log_prior(_EXPONENTS)[:, None]
+    log_density = -freedom / 2 * np.log(squares) + _log_prior(_EXPONENTS[:, None])
 
     def misfit(parameters: Array) -> Array:
         """Return terms whose sum of squares falls as the posterior density rises."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Data
-from samplesize_power.data.columns import Tabular, as_pandas, has_labels
+from samplesize_power.data.columns import Tabular, as_pandas, has_labels, index_of
 from samplesize_power.data.keys import Key
 from samplesize_power.data.rows import Rows, read_rows
 from samplesize_power.solving.domains import count, read_number
@@ -26,10 +26,10 @@ class Resampler:
     """
 
     def __init__(self, data: Data, block: int | None, time: Key) -> None:
-        self.several = isinstance(data, tuple) and any(map(np.ndim, data))
-        parts = (
-            {f"data[{i}]": part for i, part in enumerate(data)} if self.several else {"data": data}
-        )
+        parts = {"data": data}
+        if isinstance(data, tuple) and any(map(np.ndim, data)):
+            parts = {f"data[{position}]": part for position, part in enumerate(data)}
+        self.several = "data" not in parts
         groups = [{name: part} for name, part in parts.items()] if _are_arms(parts) else [parts]
         arms = [read_rows(**group, time=time) for group in groups]
         shortest = min(map(len, arms))
@@ -62,7 +62,7 @@ def _are_arms(parts: dict[str, Data]) -> bool:
     """Tell separate samples, by their lengths or their labels, from columns of the same rows."""
     tables = [as_pandas(part) for part in parts.values()]
     pairs = zip(parts.values(), tables, strict=True)
-    labels = [table.index for part, table in pairs if has_labels(part)]
+    labels = [index_of(table) for part, table in pairs if has_labels(part)]
     shared = any(a.isin(b).any() for a, b in combinations(labels, 2))
     if len(set(map(len, tables))) == 1:
         return len(labels) > 1 and not shared

@@ -10,6 +10,7 @@ import pandas as pd
 
 from samplesize_power._types import Array
 from samplesize_power.data.fields import Field, find_dims, series_in
+from samplesize_power.data.keys import Key
 from samplesize_power.data.labels import Layout
 from samplesize_power.data.table import Pools, Table, read_table
 from samplesize_power.data.times import times_along
@@ -47,7 +48,7 @@ class Tally:
         kinds = {UnusableSeriesWarning: unusable, UnreliableEstimateWarning: found.unreliable}
         for category, faulty in kinds.items():
             if faulty.any():
-                self._count(category, faulty.sum(), found.caveat(faulty.argmax()))
+                self._count(category, int(faulty.sum()), found.caveat(int(faulty.argmax())))
         return found.nobs / found.record_inflation
 
     def skip(self, number: int, fault: str) -> None:
@@ -116,17 +117,17 @@ class Batches:
         tally.issue_warnings()
         return figures.reshape(values.shape[: -1 - chained])
 
-    def of_field(self, field: Field, dim: Hashable, chains: Hashable) -> Field:
+    def of_field(self, field: Field, dim: Hashable, chains: Key) -> Field:
         """Reduce a labelled array or each variable of a dataset, lazily if Dask holds it."""
         import xarray as xr
 
-        dim, chains = find_dims(field, dim, chains, "dim")
-        if chains is not None and self.window is not None:
-            raise ValueError(f"Windows cannot be pooled over {chains!r}. Select or rename it.")
+        dim, pooled = find_dims(field, dim, chains, "dim")
+        if pooled is not None and self.window is not None:
+            raise ValueError(f"Windows cannot be pooled over {pooled!r}. Select or rename it.")
         if isinstance(field, xr.DataArray):
-            return self._of_variable(field, dim, chains).rename("ess")
+            return self._of_variable(field, dim, pooled).rename("ess")
         parts = series_in(field, dim).items()
-        return xr.Dataset({name: self._of_variable(part, dim, chains) for name, part in parts})
+        return xr.Dataset({name: self._of_variable(part, dim, pooled) for name, part in parts})
 
     def _of_variable(
         self, field: "xr.DataArray", dim: Hashable, chains: Hashable

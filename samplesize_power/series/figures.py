@@ -119,7 +119,7 @@ def _along_axis(
 ) -> float | Array:
     if not isinstance(chains, int | np.integer | None):
         raise ValueError("With axis=, chains must be the number of an axis too.")
-    chained = [] if chains is None else [normalize_axis_index(chains, array.ndim, "chains")]
+    chained = [] if chains is None else [normalize_axis_index(int(chains), array.ndim, "chains")]
     axis = normalize_axis_index(int(chained == [0]) if axis is None else axis, array.ndim)
     if [axis] == chained:
         raise ValueError(f"Time and chains cannot both be axis {axis}.")

@@ -1,0 +1,166 @@
+"""Times in any spelling give the answer of parsed dates, or an error that names the cause."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xarray as xr
+from scipy.signal import lfilter
+
+import samplesize_power as ssp
+from samplesize_power import effective_sample_size as ess
+from samplesize_power.data.times import holds_times
+
+N = 600
+RNG = np.random.default_rng(0)
+X, Y = lfilter([1], [1, -0.6], RNG.normal(size=(2, N)))
+DAYS, ORDER = pd.date_range("2015-01-01", periods=N), RNG.permutation(N)
+MONTHS, WEEKS = (pd.date_range("1950", periods=N, freq=freq) for freq in ("MS", "W-MON"))
+HOURS = pd.date_range("2001", periods=N, freq="h")
+TRADING = pd.date_range("2021-01-04 09:00", periods=N, freq="bh")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%m/%d/%Y", "%d.%m.%y", "%d%b%Y", "%a, %d %b %Y", "%B %d, %Y", "%d-%b-%y", "%b-%y"),
+        *("%Y-W%V", "%YM%m", "%m/%Y", "%Y年%m月%d日", "%d. März %Y", "%d/%m/%Y %H:%M", "Q1 %Y"),
+    ],
+)
+def test_dates_as_text_never_pass_for_row_order(form):
+    series = pd.Series(X, DAYS.strftime(form).str.upper()).iloc[ORDER]
+    for data in series, series.reset_index():
+        with pytest.raises(ValueError, match=f"{series.index[0]}.*to_datetime"):
+            ess(data)
+
+
+@pytest.mark.parametrize(
+    "form", ["row {}", "{}", "s{}-1", "user_{}", "{}-{}", "market {}", "Mary {}", "{}.5"]
+)
+def test_names_are_not_taken_for_dates(form):
+    for first in 0, 1900:
+        labels = pd.Index([form.format(i, i + 9) for i in range(first, first + 200)])
+        assert not holds_times(labels)
+
+
+@pytest.mark.parametrize("labels", [[*DAYS.strftime("%Y-%m-%d"), "Total"], [*DAYS, "Total"]])
+def test_a_row_of_totals_is_quoted(labels):
+    series = pd.Series([*X, X.sum()], labels)
+    for data in series, series.reset_index():
+        with pytest.raises(ValueError, match="'Total'"):
+            ess(data)
+
+
+@pytest.mark.parametrize(
+    ("dates", "numbers"),
+    [
+        (MONTHS, MONTHS.strftime("%Y%m").astype(float)),
+        (HOURS, HOURS.strftime("%Y%m%d%H").astype(int)),
+        (HOURS, HOURS.strftime("%Y%m%d%H%M").astype(int)),
+        (DAYS, DAYS.strftime("%Y%j").astype(int)),
+        (WEEKS, WEEKS.strftime("%G%V").astype(int)),
+        (TRADING, TRADING.as_unit("s").asi8),
+        (TRADING, TRADING.as_unit("ms").asi8.astype(float)),
+    ],
+)
+def test_numbers_that_stand_for_dates_are_read_as_dates(dates, numbers):
+    assert ess(X[ORDER], time=numbers[ORDER]) == pytest.approx(ess(X, time=dates))
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        MONTHS.year + MONTHS.month / 100,
+        WEEKS.strftime("%g%V").astype(int),
+        HOURS.day_of_year * 100 + HOURS.hour,
+        (pd.bdate_range("2020", periods=N) - pd.Timestamp("1899-12-30")).days,
+    ],
+)
+def test_other_codes_are_refused_and_invent_no_gaps(numbers):
+    with pytest.raises(ValueError, match="codes of a calendar"):
+        ess(X, time=numbers)
+
+
+@pytest.mark.parametrize("columns", [DAYS[:60], DAYS[:60].strftime("%m/%d/%y"), range(1960, 2020)])
+def test_times_across_the_columns_are_pointed_out(columns):
+    wide = pd.DataFrame(RNG.normal(size=(200, 60)), columns=columns)
+    with pytest.raises(ValueError, match=r"data\.T"):
+        ess(wide)
+    assert len(ess(wide, time=range(200))) == 60
+
+
+def test_naive_times_are_not_paired_with_zoned_ones():
+    naive, zoned = pd.Series(X, HOURS), pd.Series(X, HOURS.tz_localize("Asia/Tokyo"))
+    text = zoned.rename(pd.Timestamp.isoformat)
+    polars = pl.from_pandas(zoned.rename("x").reset_index())
+    for form in zoned, text, polars:
+        with pytest.raises(ValueError, match="time zone"):
+            ssp.correlation_test(naive, form)
+        paired = ssp.correlation_test((zoned + Y).tz_convert("UTC"), form)
+        assert paired.pvalue == pytest.approx(ssp.correlation_test(X + Y, X).pvalue)
+
+
+@pytest.mark.parametrize("labels", [np.arange(1800, 2000), np.arange(200), DAYS[:200].map(str)])
+def test_a_pair_is_symmetric_whatever_the_order_of_its_rows(labels):
+    a, b = pd.Series(X[:200], labels), pd.Series(Y[:200], labels)
+    pairs = (a.sort_values(), b), (b, a.sort_values()), (a.sort_values(), b.sort_values())
+    pvalues = [ssp.correlation_test(*pair).pvalue for pair in pairs]
+    assert pvalues == pytest.approx([ssp.correlation_test(a, b).pvalue] * 3)
+
+
+def test_names_in_two_orders_are_refused():
+    a, b = (pd.Series(values, [f"s{i}" for i in range(N)]) for values in (X, Y))
+    with pytest.raises(ValueError, match="different orders"):
+        ssp.correlation_test(a.sort_values(), b)
+
+
+def test_labelled_arguments_are_paired_by_label():
+    effect = xr.DataArray([0.2, 0.8], {"site": ["a", "b"]})
+    nobs = xr.DataArray([10, 100], {"site": ["b", "a"]})
+    model = ssp.TTestPower()
+    expected = {"a": model.power(0.2, 100, 0.05), "b": model.power(0.8, 10, 0.05)}
+    assert model.power(effect, nobs, 0.05).to_dict() == pytest.approx(expected)
+
+
+def test_factors_are_not_taken_for_a_pilot():
+    factors = ssp.EffectiveSampleSize(RNG.normal(size=(300, 50))).inflation()
+    for form in factors, factors[:20]:
+        with pytest.raises(ValueError, match="factors"):
+            ssp.TTestPower(dependence=form)
+    with pytest.raises(TypeError, match=r"dependence\['a'\].*None"):
+        ssp.TTestPower(dependence={"a": None})
+
+
+def test_one_series_has_an_interval_for_each_setting():
+    losses = X > 1
+    each = [ssp.BinomialPower(n_models=n).conf_int(losses) for n in (1, 10)]
+    np.testing.assert_allclose(ssp.BinomialPower(n_models=[1, 10]).conf_int(losses), each)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (
+            {"time": np.arange(10**6) + 4 * 10**7 * (np.arange(10**6) > 5000) - 10**8},
+            "nothing from",
+        ),
+        ({"by": np.arange(10**6)}, "1,000,000 groups"),
+    ],
+)
+def test_what_would_take_gigabytes_is_refused(options, cause):
+    values = np.zeros(10**6)
+    tracemalloc.start()
+    with pytest.raises(ValueError, match=cause):
+        ess(values, **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * values.nbytes
+
+
+def test_the_load_files_bad_cell_is_quoted(real_data):
+    path = real_data / "smard_load_2025_15min.csv"
+    frame = pd.read_csv(path, sep=";", decimal=",", thousands=".")
+    with pytest.raises(ValueError, match="holds '-'"):
+        ess(frame.select_dtypes(exclude="number").iloc[:, -1])
