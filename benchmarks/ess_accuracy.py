@@ -19,7 +19,7 @@ from statsmodels.tsa.stattools import acovf, levinson_durbin
 
 import samplesize_power as ssp
 from benchmarks.processes import HELD_OUT, PANEL, WHITE, ar, cycle, rolling, seasonal
-from samplesize_power.dependence import pair
+from samplesize_power.dependence.products import PairEstimate
 
 LENGTHS = (100, 365, 2000, 20000)
 PAIRED = {
@@ -87,7 +87,7 @@ def correlated(process, rng, n, k, rho):
 
 
 def rejected(xs, ys):
-    return np.mean([pair.estimate(x, y).test()[1] < 0.05 for x, y in zip(xs, ys, strict=True)])
+    return np.mean([PairEstimate(x, y).pvalue() < 0.05 for x, y in zip(xs, ys, strict=True)])
 
 
 def score_correlations(seed, rho=0.3, pilots=40):

@@ -14,6 +14,8 @@ from samplesize_power.correlation.base import (
     fisher_error,
     lost_pairs,
 )
+from samplesize_power.dependence.base import Dependence, DependenceLike
+from samplesize_power.dependence.resolve import as_pair_dependence
 from samplesize_power.distributions.normal import (
     critical_z,
     normal_alpha,
@@ -101,6 +103,9 @@ class CorrelationFisherPower(CorrelationModel):
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats:
         return fisher_guess(question, unknown, d)
+
+    def _read_dependence(self, dependence: DependenceLike) -> Dependence:
+        return as_pair_dependence(dependence, ranked=self.method != "pearson")
 
     def _basis(self, question: Question) -> Basis:
         shape = "" if self.method == "pearson" else ", after monotone transformations"

@@ -1,69 +1,16 @@
-"""Read two series: paired by label or position, or as two records in one stretch of time."""
+"""Pair the values of two series: by label if both have labels, and otherwise by position."""
 
-from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Data
+from samplesize_power._types import Data
 from samplesize_power.data.columns import as_pandas, has_labels
-from samplesize_power.data.grid import Grid, place
 from samplesize_power.data.keys import Key
-from samplesize_power.data.table import Table, on_grid, read_table
+from samplesize_power.data.table import Table, read_table
 from samplesize_power.data.times import TIME_INDEXES, split_times
 
 _UNNAMED = pd.Index(["x", "y"])
-#: Two records are concurrent if this share of each one's values lies within the other's span.
-_CONCURRENT = 0.9
-
-
-class Records(NamedTuple):
-    """Two series that need not be paired.
-
-    `overlap` is "shared" if they cover the same stretch and have times in common, "disjoint" if
-    they have no time in common (one after the other, or by turns), "partial" otherwise, and None
-    unless both have times.
-    """
-
-    x: Table
-    y: Table
-    overlap: Literal["shared", "disjoint", "partial"] | None
-
-    def on_grid(self) -> tuple[Array, Grid]:
-        """Return two dated records as two columns on one grid, with NaN where one has no value."""
-        x, y = _observed(self.x), _observed(self.y)
-        try:
-            steps = [place(series.index).step for series in (x, y)]
-            apart = x.index[-1] < y.index[0] or y.index[-1] < x.index[0]
-            if apart and max(steps) > 1.5 * min(steps):
-                raise ValueError(f"x has steps of {steps[0]}, and y of {steps[1]}. Resample one")
-            both = pd.concat([x, y], axis=1, sort=True)
-            return on_grid(both.to_numpy(), both.index, np.ones(len(both), bool))
-        except ValueError as fault:
-            raise ValueError(f"x and y cannot be put on one grid of time: {fault}.") from None
-
-
-def read_records(x: Data, y: Data) -> Records:
-    """Read two series, each by itself, and find how they lie in time."""
-    tables = []
-    for argument, data in ("x", x), ("y", y):
-        series, _, times = _as_series(data, argument)
-        tables.append(table := read_table(series, times))
-        if table.faults or np.isnan(table.values).all():
-            raise ValueError(f"{argument} cannot be used: {table.faults.get(0, 'it is empty')}.")
-    first, second = tables
-    if first.times is None or second.times is None:
-        return Records(first, second, None)
-    a, b = _observed(first).index, _observed(second).index
-    _check_kinds(a, b)
-    if not a.isin(b).any():
-        return Records(first, second, "disjoint")
-    within = min(np.mean((a >= b[0]) & (a <= b[-1])), np.mean((b >= a[0]) & (b <= a[-1])))
-    return Records(first, second, "shared" if within >= _CONCURRENT else "partial")
-
-
-def _observed(table: Table) -> pd.Series:
-    return pd.Series(table.values[:, 0], table.times).dropna().sort_index()
 
 
 def read_pair(x: Data, y: Data, time: Key = None) -> Table:
@@ -74,7 +21,7 @@ def read_pair(x: Data, y: Data, time: Key = None) -> Table:
     b, b_labelled, b_times = _as_series(y, "y", time)
     names = [a.name, b.name] if a.name != b.name else _UNNAMED
     if a_times is not None and b_times is not None:
-        _check_kinds(a_times, b_times)
+        check_kinds(a_times, b_times)
     if a_labelled and b_labelled:
         a, b = _align(a, b)
     elif len(a) != len(b):
@@ -103,7 +50,7 @@ def _as_series(
     return series.set_axis(times), True, times
 
 
-def _check_kinds(x: pd.Index, y: pd.Index) -> None:
+def check_kinds(x: pd.Index, y: pd.Index) -> None:
     """Refuse times that cannot be compared, such as naive and zoned ones."""
     kinds = [
         (type(times), getattr(times, "tz", None) is None) if isinstance(times, TIME_INDEXES) else ()

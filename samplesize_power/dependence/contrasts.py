@@ -1,17 +1,22 @@
 """The variance of any fixed weighted sum of a series, from the residuals of a fit."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
-from samplesize_power._types import Array, Floats, Positions
+from samplesize_power._types import Array, Floats, Mask, Positions
 from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate, lag_sums
 from samplesize_power.dependence.serial import estimator
 
 #: However much of the memory a fit may have absorbed, the residuals are taken to keep this share.
 _LEAST_KEPT = 0.25
+#: A combination of unit columns whose squares sum to less than this is rounding error.
+_COLLINEAR = 1e-12
+
+#: A function of a number of consecutive values, and of positions among the series.
+Curve = Callable[[Floats, Positions], Floats]
 
 
 class Contrast(NamedTuple):
@@ -67,7 +72,7 @@ class Noise(Tabulated):
         self.variance = record.std_error**2 * record.nobs / record.record_inflation
         self._most_df = record.nobs - 1.0
         if regressors is not None:
-            basis = _basis(regressors, ~np.isnan(values).all(axis=1))
+            basis = orthonormal(regressors, ~np.isnan(values).all(axis=1))
             self._most_df = np.maximum(self._most_df - basis.shape[1], 1)
             kept = self._kept(lag_sums(basis.T, len(basis)).sum(axis=1))
             self.variance = self.variance / kept[0]
@@ -107,13 +112,14 @@ class Noise(Tabulated):
         weights : ndarray
             One for each step of a record of any length, with 0 or NaN at its gaps.
         """
-        products = lag_sums(np.nan_to_num(weights)[None], len(weights))[:, 0]
+        weights = np.nan_to_num(weights)
+        form = weighted(weights)
         return self.combine(
-            lambda curve: _quadratic(products, curve, self._series), products[0], self._series
+            lambda curve: form(curve, self._series), weights @ weights, self._series
         )
 
     def combine(
-        self, form: Callable[["Curve"], Floats], squares: Floats, series: Positions
+        self, form: Callable[[Curve], Floats], squares: Floats, series: Positions
     ) -> Contrast:
         """Return the sampling of a weighted sum whose variance is a known linear form in V.
 
@@ -137,20 +143,35 @@ class Noise(Tabulated):
         return Contrast(variance, np.clip(df, 1, self._most_df[series]), doubt)
 
 
-#: A function of a number of consecutive values, and of positions among the series.
-Curve = Callable[[Floats, Positions], Floats]
-
-
-def _basis(regressors: Array, observed: Array) -> Array:
+def orthonormal(regressors: Array, observed: Mask) -> Array:
     """Return orthonormal columns for what the regressors add to the constant, 0 at the gaps."""
     columns = regressors.reshape(len(regressors), -1)[observed]
     columns = columns[:, np.ptp(columns, axis=0) > 0]
     columns = columns - columns.mean(axis=0)
     columns /= np.linalg.norm(columns, axis=0)
-    found = linalg.orth(columns, rcond=1e-9) if columns.shape[1] > 1 else columns
-    basis = np.zeros((len(observed), found.shape[1]))
-    basis[observed] = found
+    if columns.shape[1] > 1:
+        squares, axes = np.linalg.eigh(columns.T @ columns)
+        distinct = squares > _COLLINEAR
+        columns = columns @ (axes[:, distinct] / np.sqrt(squares[distinct]))
+    basis = np.zeros((len(observed), columns.shape[1]))
+    basis[observed] = columns
     return basis
+
+
+def departures(values: Array, basis: Array) -> Array:
+    """Return what the constant and an `orthonormal` basis leave of columns with the same gaps."""
+    observed = ~np.isnan(values[:, :1])
+    centred = np.where(observed, values - values[observed.argmax()], 0)
+    centred -= observed * centred.sum(axis=0) / observed.sum()
+    left = centred - basis @ (basis.T @ centred)
+    # Rounding errors are no variation.
+    left *= abs(left).max(axis=0) > 1e-10 * abs(centred).max(axis=0)
+    return np.where(observed, left, np.nan)
+
+
+def weighted(weights: Array) -> Callable[[Curve, Positions], Array]:
+    """Return the variance of a weighted sum as a function of the curve V."""
+    return partial(_quadratic, lag_sums(weights[None], len(weights))[:, 0])
 
 
 def _quadratic(products: Array, curve: Curve, series: Positions) -> Array:

@@ -40,13 +40,15 @@ def as_dependence(source: object) -> Dependence:
     return pilot
 
 
-def as_pair_dependence(source: object) -> Dependence:
+def as_pair_dependence(source: object, ranked: bool = False) -> Dependence:
     """Return the factor for the correlation of two series.
 
     Parameters
     ----------
     source : array_like, pair of array_like, EffectiveSampleSize, Dependence, float or dict
         Two columns, two series, an estimate from two columns, or design effects.
+    ranked : bool
+        Whether data are to be taken by their ranks.
     """
     known = _known(source)
     if isinstance(known, KnownAcf):
@@ -59,7 +61,7 @@ def as_pair_dependence(source: object) -> Dependence:
             table = read_pair(*source)
         else:
             table = read_table(cast(Data, source))
-        known = estimate_pair(table)
+        known = estimate_pair(table, ranked=ranked)
     return _usable(known.as_pair() if isinstance(known, Estimate) else known)
 
 

@@ -2,5 +2,12 @@
 
 from samplesize_power.series.figures import effective_sample_size
 from samplesize_power.series.record import EffectiveSampleSize
+from samplesize_power.series.significance import SeriesTestResult, mean_test, trend_test
 
-__all__ = ["EffectiveSampleSize", "effective_sample_size"]
+__all__ = [
+    "EffectiveSampleSize",
+    "SeriesTestResult",
+    "effective_sample_size",
+    "mean_test",
+    "trend_test",
+]

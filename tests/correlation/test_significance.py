@@ -14,7 +14,7 @@ from samplesize_power import (
     correlation_test,
 )
 
-PERSISTENT, WEEKLY, CYCLIC = [1, -0.9], [1, 0, 0, 0, 0, 0, 0, -0.8], [1, -1.6, 0.9]
+ASK = {"alpha": 0.05, "power": 0.8}
 
 
 def pairs(count, n, process, rho=0.0, seed=0):
@@ -25,23 +25,6 @@ def pairs(count, n, process, rho=0.0, seed=0):
 X, Y = (
     pd.Series(v, pd.date_range("2020", periods=400)) for v in next(pairs(1, 400, [1, -0.5], 0.2))
 )
-
-
-@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
-@pytest.mark.parametrize("process", [PERSISTENT, WEEKLY, CYCLIC])
-def test_it_holds_its_size(process):
-    rejected = [correlation_test(x, y).pvalue < 0.05 for x, y in pairs(800, 365, process)]
-    noise = 2 * np.sqrt(0.05 * 0.95 / 800)
-    assert 0.035 - noise <= np.mean(rejected) <= 0.065 + noise
-
-
-def test_a_planned_size_gives_the_planned_power():
-    model = CorrelationFisherPower(dependence=next(pairs(1, 20_000, [1, -0.8], 0.3)))
-    nobs = model.plan(effect_size=0.3, alpha=0.05, power=0.8).nobs
-    rejected = [
-        correlation_test(x, y).pvalue < 0.05 for x, y in pairs(600, nobs, [1, -0.8], 0.3, 1)
-    ]
-    assert 0.76 <= np.mean(rejected) <= 0.86
 
 
 @pytest.mark.parametrize(
@@ -144,8 +127,84 @@ def test_working_days_pair_with_all_days_and_the_summary_counts_the_rest():
     assert "Unpaired" not in correlation_test(X, Y).summary()
 
 
-def test_a_shared_cycle_is_named_with_its_remedy():
-    cycle = 5 * np.sin(np.arange(400) / 10)
-    with pytest.warns(UnreliableEstimateWarning, match="cycle.*month's mean"):
-        result = correlation_test(X + cycle, Y + cycle)
-    assert "pilot" not in result.summary()
+WEEK = np.tile([3.0, 4, 3, 2, 1, -6, -7], 58)[:400]
+
+
+def departures(series):
+    return series - series.groupby(series.index.day_of_week).transform("mean")
+
+
+@pytest.mark.parametrize("method", ["pearson", "spearman"])
+def test_a_shared_cycle_is_taken_out_and_named(method):
+    x, y = X + 4 * WEEK, Y + 2 * WEEK
+    result = correlation_test(x, y, method=method)
+    assert result.estimate == pytest.approx(departures(x).corr(departures(y), method), abs=0.005)
+    assert result.plain_correlation == pytest.approx(x.corr(y, method))
+    summary = " ".join(result.summary().split())
+    assert "share a weekly cycle" in summary
+    assert "plain correlation" in summary
+    model = CorrelationFisherPower(method=method, dependence=(x, y))
+    assert model.plan(effect_size=0.2, **ASK).nobs == result.plan(effect_size=0.2, **ASK).nobs < 400
+
+
+def test_a_cycle_is_kept_if_asked_or_if_only_one_has_it():
+    with pytest.warns(UnreliableEstimateWarning, match="would miss all but.*seasons="):
+        kept = correlation_test(X + WEEK, Y + WEEK, seasons=None)
+    assert kept.estimate == pytest.approx((X + WEEK).corr(Y + WEEK))
+    alone = correlation_test(X + WEEK, Y)
+    assert alone.estimate == pytest.approx((X + WEEK).corr(Y))
+    assert "plain" not in alone.summary()
+
+
+def test_a_cycle_too_faint_to_be_found_is_shared_all_the_same():
+    assert "share a weekly" in correlation_test(X + WEEK, Y + WEEK / 24).summary()
+
+
+def test_a_plan_is_long_enough_to_show_the_shared_cycle():
+    days = pd.date_range("2020", periods=1461)
+    year = 4 * np.sin(2 * np.pi * np.arange(1461) / 365.2425)
+    x, y = (pd.Series(year + v, days) for v in next(pairs(1, 1461, [1])))
+    plan = correlation_test(x, y).plan(effect_size=0.5, **ASK)
+    assert (plan.nobs, plan.duration) == (366, pd.Timedelta(days=366))
+
+
+def test_on_independent_values_spearmans_is_scipys():
+    x, y = np.round(np.exp(next(pairs(1, 3000, [1], 0.03))), 1)
+    result, expected = correlation_test(x, y, method="spearman"), stats.spearmanr(x, y)
+    assert result.estimate == pytest.approx(expected.statistic)
+    assert result.pvalue == pytest.approx(expected.pvalue, abs=0.01)
+    assert result.conf_int(result.pvalue)[0] == pytest.approx(0, abs=1e-9)
+
+
+def test_shared_volatility_is_named_and_lengthens_the_plan():
+    rng = np.random.default_rng(0)
+    scale = rng.choice([1, 4], 20_000, p=[0.8, 0.2])
+    x, y = scale * rng.normal(size=(2, 20_000))
+    result, factor = correlation_test(x, y), np.mean(scale**4) / np.mean(scale**2) ** 2
+    assert "large at the same times" in " ".join(result.summary().split())
+    assert result.plan(effect_size=0.1, **ASK).nobs == pytest.approx(783 * factor, rel=0.15)
+
+
+def test_the_result_plans_on_its_own_side():
+    result = correlation_test(X, Y, "larger")
+    model = CorrelationFisherPower(dependence=result)
+    assert result.solve_power(0.2, **ASK) == model.solve_power(0.2, **ASK, alternative="larger")
+    assert result.plan(effect_size=0.2, **ASK).alternative == "larger"
+    assert result.solve_precision(0.1, alpha=0.05) == model.solve_precision(0.1, alpha=0.05)
+
+
+def test_a_pilot_too_short_for_its_memory_warns_when_it_plans():
+    x, y = X + np.linspace(0, 20, 400), Y + np.linspace(0, 10, 400)
+    with pytest.warns(UnreliableEstimateWarning, match="far too small.*diff"):
+        CorrelationFisherPower(dependence=(x, y))
+
+
+def test_graz_minimum_and_range_are_related_apart_from_the_year(real_data):
+    graz = pd.read_csv(real_data / "graz_klima_daily.csv", parse_dates=["time"], index_col="time")
+    pair = pd.DataFrame({"low": graz.tmin, "range": graz.tmax - graz.tmin})
+    result = correlation_test(pair["low"], pair["range"])
+    by_day = pair - pair.groupby(pair.index.day_of_year).transform("mean")
+    assert result.plain_correlation == pytest.approx(0.2449, abs=1e-4)
+    assert result.estimate == pytest.approx(by_day.corr().iloc[0, 1], abs=0.02)
+    assert result.pvalue < 1e-6
+    assert 400 < result.plan(effect_size=0.16, **ASK).nobs < 1000

@@ -1,0 +1,164 @@
+"""Read two records that are to be compared: time by time, or as stretches of one process."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from samplesize_power._types import Array, Data, Mask
+from samplesize_power.data.columns import Tabular, as_pandas, has_labels
+from samplesize_power.data.grid import Grid, place
+from samplesize_power.data.labels import positions_of
+from samplesize_power.data.pairs import check_kinds, read_pair
+from samplesize_power.data.table import Table, read_table
+
+#: Two records are concurrent if this share of each one's values lies within the other's span.
+_CONCURRENT = 0.9
+
+
+class Stretches(NamedTuple):
+    """Two records as one table, which holds the rows of y and then those of x."""
+
+    table: Table
+    of_x: Mask  # which rows
+
+    def steps_of_x(self, grid: Grid | None) -> Mask:
+        """Tell which steps belong to x, on the grid of one of the table's pieces."""
+        if grid is None or self.table.times is None:
+            return self.of_x
+        whole = len(grid.times) == len(self.of_x)
+        rows = self.of_x if whole else grid.times.isin(self.table.times[self.of_x])
+        return grid.scatter(rows.astype(float)) == 1
+
+
+def read_records(
+    x: Data, y: Data, paired: bool | None, time: Hashable | Data = None
+) -> Tabular | Stretches:
+    """Return x less y if they are paired, and otherwise both as stretches of one record."""
+    if not isinstance(paired, bool | np.bool_ | None):
+        raise TypeError(f"paired must be True, False or None, not {paired!r}.")
+    x, y = as_pandas(x), as_pandas(y)
+    first, second = _same_columns(_read("x", x, time), _read("y", y, time))
+    if paired:
+        return _difference(x, y, first, second)
+    if first.times is None or second.times is None:
+        if paired is None:
+            raise ValueError(
+                "x and y do not both have times, so say how they are related: paired=True if each "
+                "value of x goes with one of y, or paired=False if x was recorded after y."
+            )
+        return _join(first, second, None)
+    check_kinds(first.times, second.times)
+    after, before = _without_empty_rows(first), _without_empty_rows(second)
+    a, b = after.times, before.times
+    assert a is not None
+    assert b is not None
+    apart = a.min() > b.max() or b.min() > a.max()
+    if apart or not (common := a[a.isin(b)]).size:
+        if apart:
+            _check_steps(a, b)
+        return _join(after, before, b.append(a))
+    within = min(np.mean((p >= q.min()) & (p <= q.max())) for p, q in ((a, b), (b, a)))
+    if within < _CONCURRENT:
+        raise ValueError(
+            f"x and y overlap in part: they share {len(common):,} of their {len(a):,} and "
+            f"{len(b):,} times, from {common.min()} to {common.max()}. To compare two stretches, "
+            "drop those from one; a slice by label includes both its ends. To compare the two at "
+            "the shared times alone, pass paired=True."
+        )
+    return _difference(x, y, first, second) if paired is None else _join(first, second, None)
+
+
+def _read(argument: str, data: Data, time: Hashable | Data) -> Table:
+    try:
+        table = read_table(data, time)
+    except ValueError as fault:
+        raise ValueError(f"{argument} cannot be used. {fault}") from None
+    if len(table.faults) == table.values.shape[1] or np.isnan(table.values).all():
+        raise ValueError(f"{argument} cannot be used: {table.faults.get(0, 'it has only gaps')}.")
+    return table
+
+
+def _same_columns(x: Table, y: Table) -> tuple[Table, Table]:
+    """Match the columns by label, or else by position. One series is set against each column."""
+    widths = x.values.shape[1], y.values.shape[1]
+    if min(widths) == 1:
+        order = [np.arange(max(widths)) % width for width in widths]
+    elif x.labels is not None and y.labels is not None:
+        order = [
+            np.arange(widths[0]),
+            np.arange(widths[1])[positions_of("x", x.labels, "y", y.labels)],
+        ]
+    elif widths[0] == widths[1]:
+        order = [np.arange(widths[0])] * 2
+    else:
+        raise ValueError(f"x has {widths[0]:,} columns and y has {widths[1]:,}. They must agree.")
+    lead = y if widths[1] > widths[0] or (widths[1] == widths[0] > 1 and x.labels is None) else x
+    faults = {
+        column: table.faults[source]
+        for table, sources in zip((x, y), order, strict=True)
+        for column, source in enumerate(sources.tolist())
+        if source in table.faults
+    }
+    name = x.name if x.name == y.name else None
+    x, y = (
+        lead._replace(values=t.values[:, o], times=t.times, faults=faults, name=name)
+        for t, o in zip((x, y), order, strict=True)
+    )
+    return x, y
+
+
+def _without_empty_rows(table: Table) -> Table:
+    kept = ~np.isnan(table.values).all(axis=1)
+    if kept.all() or table.times is None:
+        return table
+    return table._replace(values=table.values[kept], times=table.times[kept])
+
+
+def _check_steps(x: pd.Index, y: pd.Index) -> None:
+    """Refuse to join a daily record to a monthly one, whose values vary less."""
+    try:
+        steps = place(x).step, place(y).step
+    except ValueError:
+        return  # a short stretch may have no grid of its own; the joined record's is checked later
+    finer, coarser = sorted(steps) if min(len(x), len(y)) > 3 else (1, 1)
+    if coarser > 1.5 * finer:
+        raise ValueError(
+            f"x has steps of {steps[0]} and y of {steps[1]}, so they are no stretches of one "
+            "record. Resample the finer one."
+        )
+
+
+def _join(x: Table, y: Table, times: pd.Index | None) -> Stretches:
+    parts = [table.values for table in (y, x)]
+    if times is None:  # end to end, each in its own order of time
+        parts = [t.values if t.times is None else place(t.times).scatter(t.values) for t in (y, x)]
+    table = x._replace(values=np.vstack(parts), times=times)
+    return Stretches(table, np.arange(len(table.values)) >= len(parts[0]))
+
+
+def _difference(x: Data, y: Data, first: Table, second: Table) -> Tabular:
+    """Pair the rows as a correlation would, by pairing their numbers."""
+    pair = read_pair(_row_numbers(x, first), _row_numbers(y, second))
+    both = ~np.isnan(pair.values).any(axis=1)
+    rows = pair.values[both].astype(np.intp)
+    values = np.full((len(both), first.values.shape[1]), np.nan)
+    with np.errstate(invalid="ignore"):
+        a, b = first.values[rows[:, 0]], second.values[rows[:, 1]]
+        values[both] = np.where(np.isinf(a), a, a - b)
+    times = None if pair.times is None else pair.times.rename("time")
+    if not first.shape:
+        return pd.Series(values[:, 0], times, name=first.name)
+    return (
+        values
+        if first.labels is None and times is None
+        else pd.DataFrame(values, times, first.labels)
+    )
+
+
+def _row_numbers(data: Data, table: Table) -> Array | pd.Series:
+    numbers = np.arange(len(table.values), dtype=float)
+    if table.times is not None:
+        return pd.Series(numbers, table.times.rename("time"))
+    return pd.Series(numbers, data.index) if has_labels(data) else numbers

@@ -1,0 +1,238 @@
+"""The factor by which memory and shared volatility inflate the variance of a correlation."""
+
+import numpy as np
+from scipy import special
+
+from samplesize_power._types import Alternative, Array, Floats, Positions
+from samplesize_power.dependence.acf import SIZES, Tabulated, lag_sums, sum_variances
+from samplesize_power.dependence.serial import blocks, gaps
+from samplesize_power.dependence.serial.estimator import MIN_NOBS, Status
+from samplesize_power.distributions.student import t_pvalue
+
+#: A squared correlation is beyond doubt by as much as it exceeds this many null variances.
+_SURE_SQUARE = 8
+#: Sample autocorrelations understate the factor by this many times its excess over the count.
+_SHORTFALL = 6
+#: With gaps, a product of autocorrelations is noise once under this many of its null variances.
+_NOISE_LEVEL = 2
+#: Memory is blamed for a small effective size only where the factor is above this.
+_MEMORY = 1.5
+#: Below these effective sizes a test can show next to nothing, and a plan asks for far too little.
+_FEW_TO_TEST, _FEW_TO_PLAN = 10, 14
+#: A factor is unsettled if, from this share of the record on, it grows more than this many times.
+_EARLY, _GROWTH = 1 / 8, 2.2
+
+_REMEDY = (
+    "If both drift or have a trend, correlate their changes, as in x.diff(). If both have a cycle, "
+    "give its period in seasons=. Otherwise only a longer record helps"
+)
+
+
+class PairEstimate(Tabulated):
+    """The dependence of a correlation: k (1 + 2 sum((1 - l/m) rho_x(l) rho_y(l))) at size m.
+
+    Here k is the variance of the two series' product over what it would be for normal values. It
+    exceeds 1 where they are volatile at the same times.
+
+    `inflation` takes sample autocorrelations, which fade towards the end of the record and so
+    carry over to longer ones. `ess` belongs to this record alone, so it takes every lag at full
+    weight: it comes from the variance of the correlation over all shifts of one series against
+    the other. The two are close unless the record is short for its memory.
+
+    Parameters
+    ----------
+    x, y : ndarray
+        Floats on one time grid, with NaN for a gap.
+    ranked : bool
+        Whether they are ranks.
+
+    Attributes
+    ----------
+    nobs : int
+        The number of times at which both series were observed.
+    correlation : float
+        Pearson's correlation over those times.
+    ess : float
+        The number of independent normal pairs that they are worth.
+    volatility : float
+        The factor k.
+    status : serial.Status
+        Whether the factor is reliable, rough, or NaN.
+    pace : float or None
+        The days that a step takes, where that is known.
+    least : float
+        The fewest steps to plan, where the test needs a record that shows a cycle.
+
+    Examples
+    --------
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 5000)).repeat(2, axis=1)
+    >>> round(float(PairEstimate(x, y).inflation(100, 0)), 1)
+    1.5
+    """
+
+    description = "The serial dependence of both series was estimated from the data given."
+    pace: float | None = None
+    least = 1.0
+
+    @np.errstate(all="ignore")
+    def __init__(self, x: Array, y: Array, ranked: bool = False) -> None:
+        values = np.array([x, y]).T
+        values[np.isnan(x) | np.isnan(y)] = np.nan
+        series = blocks.centre(values)
+        self.nobs, self.ranked = int(series.nobs[0]), ranked
+        self.correlation = self.ess = self.volatility = np.nan
+        self._table = (np.full((len(SIZES), 1), np.nan),) * 2
+        gram = series.deviations @ series.deviations.T
+        if self.nobs < MIN_NOBS:
+            self.status = Status.TOO_FEW
+        elif not gram.diagonal().all():
+            self.status = Status.CONSTANT
+        else:
+            norms = np.sqrt(gram.diagonal())
+            self.correlation = float(np.clip(gram[0, 1] / norms[0] / norms[1], -1, 1))
+            self._measure(series, series.deviations / norms[:, None])
+
+    def _measure(self, series: blocks.Centred, units: Array) -> None:
+        span, nobs = int(series.span[0]), self.nobs
+        room = 1 - np.arange(span) / span
+        acfs = lag_sums(units, span)
+        product, weights = acfs.prod(axis=1), np.ones(span)
+        if series.observed is not None:
+            pairs = np.rint(lag_sums(series.observed[:1], span)[:, 0])
+            shares = pairs / (nobs * room)
+            product, weights = _unthin(product, shares, pairs / nobs**2)
+        # The errors of the two autocorrelations correlate as the square of the series' own
+        # correlation, which adds that square to the sum about once for each side of lag 0. To
+        # take it off twice by chance would raise the test's size, so the second needs evidence.
+        square = self.correlation**2
+        shifted, times = 2 * (product / room).sum() - 1, 2 * weights.sum() / nobs
+        excess = square + (times - 1) * max(square - _SURE_SQUARE * shifted / nobs, 0)
+        memory = min(max(shifted / (1 + excess), _floor(nobs)), nobs)
+        self.volatility, volatility_error = self._shared_volatility(units, memory)
+        self.ess = float(max(nobs / memory / self.volatility, 1))
+
+        factor = _window_factor(product) / (1 + square * _window_factor(weights * room) / nobs)
+        factor = np.maximum(factor / factor[0], _floor(np.minimum(SIZES, nobs)))[:, None]
+        factor *= 1 + _SHORTFALL * np.maximum(factor - 1, 0) / nobs
+        growth = factor[-1, 0] / max(np.interp(_EARLY * span, SIZES, factor[:, 0]), 1)
+        self._worth = nobs / memory if memory > _MEMORY else np.inf
+        reliable = self._worth >= _FEW_TO_PLAN and growth <= _GROWTH
+        self.status = Status.FINE if reliable else Status.UNRELIABLE
+
+        # The variance of the log factor: Bartlett's formula, capped by that of a short window.
+        error = np.minimum(2 * (acfs[1:] ** 2).sum(), 2 / 3 * SIZES[:, None]) / nobs
+        if series.observed is not None:
+            lags = np.minimum(SIZES, span // 2).astype(np.intp)
+            factor, error = gaps.restore(factor, error + 1e-6, shares[lags, None].clip(0, 1))
+        factor[0], error[0] = 1, 0
+        effective = np.maximum(SIZES[:, None] / factor / self.volatility, 1)
+        self._table = effective, np.sqrt(error + volatility_error)
+
+    def _shared_volatility(self, units: Array, memory: float) -> tuple[float, float]:
+        """Return the factor k and the variance of its log, from two rows of unit length."""
+        nobs, r = self.nobs, self.correlation
+        if 1 - r * r < 1e-12:
+            return 1.0, 0.0
+        # Each pair's influence on artanh(r) is the product of these uncorrelated parts.
+        along = (units[0] + units[1]) ** 2 / (2 + 2 * r)
+        across = (units[0] - units[1]) ** 2 / (2 - 2 * r)
+        # A pair draws the correlation toward itself, which hides its influence. Undo that.
+        squares = ((along - across) / (2 - along - across)) ** 2
+        total = squares.sum()
+        found = total * (nobs - 2) ** 2 / nobs / self._rank_factor(r)
+        # Shrink toward 1 by the variance that this estimate has for unrelated normal series.
+        chance = 2 * (memory + 1 / memory) / nobs
+        if found <= 1 + np.sqrt(chance):
+            return 1.0, 0.0
+        factor = found - chance / (found - 1)
+        return float(factor), float((1 - 1 / factor) * (squares @ squares) / total**2)
+
+    def _rank_factor(self, correlation: Floats) -> Floats:
+        """Return the variance of artanh(r) as a multiple of Pearson's, for normal values."""
+        return 1 + correlation**2 / 2 if self.ranked else 1.0
+
+    def assured(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the least that `nobs` values, or any more, are worth; nothing below `least`."""
+        return super().assured(nobs, series) * np.clip(nobs - self.least + 1, 0, 1)
+
+    def duration(self, nobs: Floats, series: Positions) -> Floats | None:
+        """Return the days of calendar time that `nobs` steps take, or None without times."""
+        return None if self.pace is None else nobs * self.pace
+
+    def caveat(self, series: int) -> str | None:
+        """Say why the pair is unusable or its factor is unreliable, if it is."""
+        if self.status != Status.UNRELIABLE:
+            return self.status.caveat(self.nobs)
+        return (
+            "the record is too short for the memory that the two series have in common, so a size "
+            f"that is planned from it may be far too small. {_REMEDY}"
+        )
+
+    def weakness(self) -> str | None:
+        """Say why the test of this record can show next to nothing, if that is so."""
+        if self.status != Status.UNRELIABLE or self._worth >= _FEW_TO_TEST:
+            return None
+        return (
+            f"its {self.nobs:,} pairs are worth {self.ess:.1f} independent ones, so the test would "
+            f"miss all but the strongest correlation. {_REMEDY}"
+        )
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of the test."""
+        return float(np.maximum(self.ess - 2, 1))
+
+    @property
+    def std_error(self) -> float:
+        """The standard error of the correlation."""
+        r = self.correlation
+        return float((1 - r**2) * np.sqrt(self._rank_factor(r) / self.df))
+
+    @property
+    def t(self) -> float:
+        """The t statistic of the hypothesis of no correlation."""
+        r = np.float64(self.correlation)
+        with np.errstate(divide="ignore"):
+            return float(r * np.sqrt(self.df / (1 - r**2)))
+
+    def pvalue(self, alternative: Alternative = "two-sided") -> float:
+        """Return the p-value of the hypothesis of no correlation."""
+        return float(t_pvalue(self.t, self.df, alternative))
+
+    def conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
+        """Return the interval for the correlation. It excludes 0 just when the test rejects."""
+        half = np.arcsinh(special.stdtrit(self.df, alpha / 2) / np.sqrt(self.df)) * np.r_[1, -1]
+        with np.errstate(divide="ignore"):
+            z = np.arctanh(self.correlation)
+        ends = np.tanh(z + half)
+        for _ in range(20 if self.ranked else 0):  # each end takes the variance at that end
+            ends = np.tanh(z + half * np.sqrt(self._rank_factor(ends)))
+        return float(ends[0]), float(ends[1])
+
+
+def _unthin(product: Array, shares: Array, noise: Array) -> tuple[Array, Array]:
+    """Return the product of two autocorrelations with gaps, and the weight that each lag got.
+
+    Gaps thin each autocorrelation by its share of pairs, and so their product twice, but the
+    variance of the correlation only once. Past the lag at which the product sinks into `noise`,
+    the thinning by scattered gaps is left, since to undo it would only amplify that noise.
+    """
+    above_noise = abs(product) - _NOISE_LEVEL * noise * (2 * product.sum() - 1)
+    reach = 2 * above_noise.cumsum().argmax() + 2
+    weights = np.sign(shares)
+    weights[reach:] *= min(max(shares[1], shares.mean()), 1)
+    restored = np.where(shares > 0, product * weights / shares, 0)
+    thinning = (2 * product[:reach].sum() - 1) / (2 * restored[:reach].sum() - 1)
+    return restored, weights * np.clip(thinning, 0, 1)
+
+
+def _floor(nobs: Floats) -> Floats:
+    """Return the least factor that the noise of its estimate lets one tell from zero."""
+    return 1 / np.sqrt(4 * nobs)
+
+
+def _window_factor(acf: Array) -> Array:
+    """Return the factor at `SIZES` from autocorrelations that are zero past their end."""
+    inside = np.minimum(SIZES, len(acf))
+    variance = sum_variances(acf)[inside.astype(np.intp) - 1]
+    return (variance + (SIZES - inside) * (2 * acf.sum() - 1)) / SIZES

@@ -1,0 +1,213 @@
+"""Fit one shape to each series of a table, together with its cycles."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from samplesize_power._types import Array, Floats, Integers, Mask, Positions
+from samplesize_power.data.grid import Grid
+from samplesize_power.data.table import Piece, Table
+from samplesize_power.dependence import cycles
+from samplesize_power.dependence.contrasts import Contrast, Noise, departures, orthonormal
+from samplesize_power.dependence.estimate import Estimate, describe_order
+from samplesize_power.dependence.serial.estimator import Status
+from samplesize_power.series.shapes import Shape
+
+#: Cycles that leave less than this share of a regressor's variance cannot be told from it.
+_CONFOUNDED = 0.01
+#: What cycles cost a planned record is computed at this many lengths, up to this many periods.
+_LENGTHS, _PERIODS = 10, 8
+
+ShapeOf = Callable[[Grid | None, Mask], Shape]
+
+
+class Fit(NamedTuple):
+    """The fit to some series that share their grid, their gaps and their cycles."""
+
+    series: Integers  # their positions among all
+    grid: Grid | None
+    shape: Shape
+    seasons: cycles.Cycles
+    estimate: Array
+    residuals: Array
+    noise: Noise
+    sampling: Contrast
+
+    @property
+    def least(self) -> float:
+        """The least planned size: the record must still show its longest cycle."""
+        if not self.seasons:
+            return self.shape.least
+        spare = max(len(self.residuals) - self.seasons.period, 0) / self.shape.steps_a_value
+        return max(self.shape.least, np.ceil(self.shape.nobs - spare))
+
+    @np.errstate(all="ignore")
+    def planned(self, nobs: Array) -> Contrast:
+        """Return the sampling of the same test at other sizes, with one row a size."""
+        nobs = np.maximum(nobs, self.shape.least)[:, None]
+        variance, df, doubt = self._without_cycles(nobs)
+        if self.seasons:
+            variance = variance * self._cost_of_cycles(nobs[:, 0])[:, None]
+        variance, df, doubt = _louder(
+            Contrast(variance, df, doubt), self.shape, self.residuals, nobs
+        )
+        # The longer record estimates its own noise.
+        growth = self.shape.total(nobs) / self.shape.total(self.shape.nobs)
+        return Contrast(variance, np.clip(df * growth, 1, self.shape.total(nobs) - 2), doubt)
+
+    def _without_cycles(self, nobs: Array) -> Contrast:
+        series = np.arange(len(self.series))
+        squares = self.shape.variance(lambda size, _: size, nobs, series)
+        return self.noise.combine(lambda v: self.shape.variance(v, nobs, series), squares, series)
+
+    def _cost_of_cycles(self, nobs: Array) -> Array:
+        """Return the factor by which fitting the cycles too raises the variance."""
+        longest = max(_PERIODS * self.seasons.period / self.shape.steps_a_value, 2 * self.least)
+        sizes = np.geomspace(self.least, longest, _LENGTHS).round()
+        sizes = np.union1d(sizes, min(self.shape.nobs, sizes[-1]))
+        exact = []
+        for size in sizes:
+            steps, regressor = self.shape.planned(int(size))
+            basis = orthonormal(self.seasons.basis(steps), np.ones(len(steps), bool))
+            weights = np.zeros(steps[-1] + 1 - steps[0])
+            weights[steps - steps[0]] = _weights(regressor, basis)
+            exact.append(np.asarray(self.noise.contrast(weights).variance)[0])
+        cost = np.array(exact) / np.asarray(self._without_cycles(sizes[:, None]).variance)[:, 0]
+        return np.exp(np.interp(np.log(nobs), np.log(sizes), np.log(cost)))
+
+
+class Fits(Estimate):
+    """The fits to all series of a table. `mean` holds the estimates.
+
+    Its factor is that of the residuals.
+    """
+
+    def __init__(self, table: Table, shape_of: ShapeOf, seasons: cycles.Seasons) -> None:
+        self.shape, self.labels, self.name = table.shape, table.labels, table.name
+        self.parts: list[Fit] = []
+        self._caveats: dict[int, str] = {}
+        self._left_in = ""
+        with np.errstate(all="ignore"):
+            for piece in table.pieces():
+                self._add(piece, shape_of, seasons)
+        if not self.parts:
+            raise ValueError(self.complaint(sorted(self._caveats), "cannot be used"))
+        count = table.values.shape[1]
+        figures = np.full((4, count), np.nan)
+        self.nobs, self.unreliable = np.zeros(count, int), np.zeros(count, bool)
+        for fit in self.parts:
+            record, (variance, df, _) = fit.noise.record, fit.sampling
+            figures[:, fit.series] = fit.estimate, np.sqrt(variance), df, record.record_inflation
+            self.nobs[fit.series], self.unreliable[fit.series] = (
+                fit.shape.nobs,
+                (record.status != Status.FINE) & (variance > 0),
+            )
+            for column in np.flatnonzero(record.status):
+                self._caveats[fit.series[column]] = f"apart from the fit, {record.caveat(column)}"
+        self.mean, self.std_error, self.df, self.record_inflation = figures
+        self.description = self._describe(table)
+
+    def _add(self, piece: Piece, shape_of: ShapeOf, seasons: cycles.Seasons) -> None:
+        if piece.values is None:
+            self._caveats |= dict.fromkeys(piece.series.tolist(), piece.note)
+            return
+        for columns in _by_gaps(piece.values):
+            values, series = piece.values[:, columns], piece.series[columns]
+            shape = shape_of(piece.grid, ~np.isnan(values[:, 0]))
+            if fault := shape.fault():
+                self._caveats |= dict.fromkeys(series.tolist(), fault)
+                continue
+            plain = []
+            for column in range(len(series)):
+                found = cycles.find(values[:, column], piece.grid, seasons, shape.regressor)
+                locked = _locked(found, shape.regressor, ~np.isnan(values[:, 0]))
+                if locked and seasons != "auto":
+                    self._caveats[series[column]] = (
+                        f"what is tested cannot be told from {locked.describe()}. Pass a longer "
+                        "record, or seasons=None to test it with the cycle left in"
+                    )
+                    continue
+                if locked:
+                    self._left_in = locked.describe()
+                if free := cycles.Cycles(c for c in found if all(c is not k for k in locked)):
+                    own = [column]
+                    self.parts.append(_fit(series[own], values[:, own], piece.grid, shape, free))
+                else:
+                    plain.append(column)
+            if plain:
+                none = cycles.Cycles()
+                self.parts.append(_fit(series[plain], values[:, plain], piece.grid, shape, none))
+
+    def _describe(self, table: Table) -> str:
+        grids = dict.fromkeys(fit.grid.note for fit in self.parts if fit.grid is not None)
+        notes = [Noise.description, describe_order(table, list(grids))]
+        if fitted := dict.fromkeys(fit.seasons.describe() for fit in self.parts if fit.seasons):
+            notes.append(f"The estimate allows for {', or '.join(list(fitted)[:3])}.")
+        if self._left_in:
+            notes.append(f"What is tested cannot be told from {self._left_in}, and so includes it.")
+        return " ".join(notes)
+
+    def inflation(self, nobs: Floats, series: Positions) -> Floats:
+        """Refuse, since a fit's variance is no multiple of a mean's."""
+        raise TypeError("A trend or a difference has no single factor. Use the result's plan.")
+
+    def caveat(self, series: int) -> str | None:
+        """Say why this series is unusable or its result is unreliable, if it is."""
+        return self._caveats.get(series)
+
+
+def _by_gaps(values: Array) -> Iterator[list[int] | slice]:
+    """Yield the columns that have their gaps at the same steps."""
+    missing = np.isnan(values)
+    if (missing == missing[:, :1]).all():
+        yield slice(None)
+        return
+    alike = defaultdict(list)
+    for column, pattern in enumerate(missing.T):
+        alike[pattern.tobytes()].append(column)
+    yield from alike.values()
+
+
+def _locked(found: cycles.Cycles, regressor: Array, observed: Mask) -> cycles.Cycles:
+    """Return the cycles of which a regressor could be a part, as weekends are of the week."""
+    steps, locked = np.flatnonzero(observed), []
+    for cycle in found:
+        column = regressor[steps]
+        if cycle.dial.is_whole:
+            place = cycle.dial.place(steps)
+            left = column - (np.bincount(place, column) / np.bincount(place))[place]
+        else:
+            left = departures(column[:, None], orthonormal(cycle.basis(steps), observed[steps]))
+        if left.var() < _CONFOUNDED * column.var():
+            locked.append(cycle)
+    return cycles.Cycles(locked)
+
+
+def _weights(regressor: Array, basis: Array) -> Array:
+    """Return the weights of a regressor's coefficient, when a basis is fitted with it."""
+    left = np.nan_to_num(departures(regressor[:, None], basis)[:, 0])
+    return left / (left @ left)
+
+
+def _fit(
+    series: Integers, values: Array, grid: Grid | None, shape: Shape, seasons: cycles.Cycles
+) -> Fit:
+    """Fit a shape and some cycles by least squares."""
+    observed = ~np.isnan(values[:, 0])
+    basis = orthonormal(seasons.basis(np.arange(len(values))), observed)
+    weights = _weights(np.where(observed, shape.regressor, np.nan), basis)
+    basis = np.column_stack([basis, weights / np.linalg.norm(weights)])
+    residuals = departures(values, basis)
+    noise = Noise(residuals, basis)
+    estimate = weights[observed] @ (values[observed] - values[observed.argmax()])
+    sampling = _louder(noise.contrast(weights), shape, residuals, shape.nobs)
+    return Fit(series, grid, shape, seasons, estimate, residuals, noise, sampling)
+
+
+def _louder(sampling: Contrast, shape: Shape, residuals: Array, nobs: Floats) -> Contrast:
+    """Allow for noise that is uneven where the weights are."""
+    factor, doubt = shape.loudness(residuals, nobs)
+    df = np.maximum(1 / (1 / sampling.df + doubt**2 / 2), 1)
+    return Contrast(sampling.variance * factor, df, np.hypot(sampling.doubt, doubt))

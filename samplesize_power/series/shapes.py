@@ -1,0 +1,215 @@
+"""The shapes that a test looks for in a record, and how each continues in a longer one."""
+
+from abc import ABC, abstractmethod
+from itertools import product
+
+import numpy as np
+
+from samplesize_power._types import Array, Floats, Integers, Mask, Positions
+from samplesize_power.dependence.contrasts import Curve, weighted
+from samplesize_power.dependence.serial.estimator import MIN_NOBS
+
+#: The fewest values in a stretch.
+MIN_STRETCH = 2
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
+
+
+class Shape(ABC):
+    """One regressor on a record's grid. Its coefficient is the estimate.
+
+    In a planned record the part that is lengthened has `nobs` values, without gaps.
+
+    Attributes
+    ----------
+    regressor : ndarray
+        Its value at each step.
+    nobs : int
+        The values now in the part that a plan lengthens.
+    least : int
+        The fewest that the test takes there.
+    steps_a_value : float
+        The steps that pass for each value added.
+    note : str
+        What a plan lengthens.
+    """
+
+    regressor: Array
+    nobs: int
+    least: int
+    steps_a_value = 1.0
+    note: str
+
+    @abstractmethod
+    def fault(self) -> str | None:
+        """Say why the record is too short for the test, if it is."""
+
+    @abstractmethod
+    def total(self, nobs: Floats) -> Floats:
+        """Return the number of values in the whole planned record."""
+
+    @abstractmethod
+    def variance(self, curve: Curve, nobs: Array, series: Positions) -> Floats:
+        """Return the variance of the planned estimate, from that of sums of consecutive values."""
+
+    @abstractmethod
+    def planned(self, nobs: int) -> tuple[Integers, Array]:
+        """Return the steps of the planned record, in order, and the regressor at each."""
+
+    def loudness(self, residuals: Array, nobs: Floats) -> tuple[Floats, Floats]:
+        """Return a factor for the variance where the noise is uneven, and the doubt about it."""
+        return 1.0, 0.0
+
+
+class Slope(Shape):
+    """A straight line in time, of which a step is `stride` units on average."""
+
+    least = MIN_NOBS
+    note = "A plan is for the whole record, and takes the trend to go on unchanged."
+
+    def __init__(self, time: Array, stride: float, observed: Mask) -> None:
+        self.regressor, self.stride, self.nobs = time, stride, int(observed.sum())
+
+    def fault(self) -> str | None:
+        """Say why the record is too short for the test, if it is."""
+        few = f"it has too few values: {self.nobs}, where at least {MIN_NOBS} are needed"
+        return few if self.nobs < MIN_NOBS else None
+
+    def total(self, nobs: Floats) -> Floats:
+        """Return the number of values in the whole planned record."""
+        return nobs
+
+    def variance(self, curve: Curve, nobs: Array, series: Positions) -> Floats:
+        """Return the variance of the planned slope.
+
+        The sum of x(t) (t - mean t) has the variance sum(m V(m) for m < n) - V(n) (n - 1)² / 4.
+        The sum is taken as an integral, with the end terms of Euler and Maclaurin.
+        """
+        shares = (_NODES[:, None, None] + 1) / 2
+        sizes = shares * nobs
+        inner = curve(np.maximum(sizes, 1), series) * np.minimum(sizes, 1)
+        integral = nobs**2 * np.tensordot(_WEIGHTS / 2, shares * inner, 1)
+        summed = integral - curve(nobs, series) * (nobs**2 / 4 + 1 / 12)
+        return summed / (self.stride * nobs * (nobs**2 - 1) / 12) ** 2
+
+    def planned(self, nobs: int) -> tuple[Integers, Array]:
+        """Return the steps of the planned record, in order, and the regressor at each."""
+        steps = np.arange(nobs)
+        return steps, steps * self.stride
+
+
+class Difference(Shape):
+    """The mean of x less that of y, where the two are parts of one record."""
+
+    #: A difference in the noise of x and y counts once it is this many standard errors.
+    _EVIDENT = 2
+
+    def __init__(self, of_x: Mask, observed: Mask) -> None:
+        self.regressor = of_x.astype(float)
+        self.x, self.y = np.flatnonzero(of_x & observed), np.flatnonzero(~of_x & observed)
+        self.nobs = len(self.x)
+        self.least = max(MIN_STRETCH, MIN_NOBS - len(self.y))
+
+    def fault(self) -> str | None:
+        """Say why the record is too short for the test, if it is."""
+        if self.nobs >= self.least and len(self.y) >= MIN_STRETCH:
+            return None
+        return (
+            f"a stretch is too short. There are too few values, {self.nobs:,} in x and "
+            f"{len(self.y):,} in y, where each needs {MIN_STRETCH} and both together {MIN_NOBS}"
+        )
+
+    def loudness(self, residuals: Array, nobs: Floats) -> tuple[Floats, Floats]:
+        """Allow for a shorter stretch that is noisier, which pooled residuals would understate.
+
+        The noise is judged by the changes from step to step, which a short stretch shows in full.
+        """
+        parts = self.x, self.y
+        jumps = [np.diff(residuals[part], axis=0)[np.diff(part) == 1] ** 2 for part in parts]
+        if not all(map(len, jumps)):
+            return 1.0, 0.0
+        (of_x, of_y), longer = (part.mean(axis=0) for part in jumps), max(jumps, key=len)
+        # Neighbouring changes share a value, which adds half to the variance of their mean square.
+        spread = 1.5 * np.maximum(longer.var(axis=0) / longer.mean(axis=0) ** 2, 2)
+        error = spread * (1 / len(jumps[0]) + 1 / len(jumps[1]))
+        log_ratio = np.nan_to_num(np.log(of_x / of_y)).clip(-20, 20)
+        ratio = np.exp(log_ratio * np.fmax(1 - (self._EVIDENT**2 * error / log_ratio**2) ** 2, 0))
+        pooled = 1 + (ratio - 1) * self.nobs / self.total(self.nobs)
+        factor = np.maximum((ratio + (1 - ratio) * nobs / self.total(nobs)) / pooled, 1)
+        return factor, np.nan_to_num(np.sqrt(error)) * (1 - 1 / factor)
+
+
+class Step(Difference):
+    """One stretch x with y before it, after it or both. A plan holds y as it is."""
+
+    note = "A plan lengthens x, and holds y as it is."
+
+    def total(self, nobs: Floats) -> Floats:
+        """Return the number of values in the whole planned record."""
+        return nobs + len(self.y)
+
+    def variance(self, curve: Curve, nobs: Array, series: Positions) -> Floats:
+        """Return the variance of the planned difference, with each side of y as one block."""
+        first, last = self.x[0], self.x[-1]
+        # A block is the weight of each of its steps, its start and its end.
+        blocks: list[tuple[Floats, Floats, Floats]] = [(1 / nobs, 0.0, nobs)]
+        variance: Floats = 0.0
+        sides = (self.y[self.y < first] - first, 0.0), (self.y[self.y > last] - last - 1, nobs)
+        for steps, origin in sides:
+            if steps.size:
+                share, span = len(steps) / len(self.y), steps[-1] + 1 - steps[0]
+                blocks.append((-share / span, origin + steps[0], origin + steps[-1] + 1))
+                # With gaps, the mean of a side is that of a sample from its block.
+                variance = variance + share**2 * (1 / len(steps) - 1 / span) * curve(1.0, series)
+
+        def between(start: Floats, end: Floats) -> Floats:
+            return curve(np.maximum(abs(end - start), 1.0), series) * (start != end)
+
+        for (v, a, b), (w, c, d) in product(blocks, repeat=2):
+            covariance = (between(b, c) + between(a, d) - between(a, c) - between(b, d)) / 2
+            variance = variance + v * w * covariance
+        return variance
+
+    def planned(self, nobs: int) -> tuple[Integers, Array]:
+        """Return the steps of the planned record, in order, and the regressor at each."""
+        first, last = self.x[0], self.x[-1]
+        before, after = self.y[self.y < first], self.y[self.y > last]
+        start = first if before.size else last + 1 - nobs
+        steps = np.r_[before, start + np.arange(nobs), after + start + nobs - last - 1]
+        return steps, 1.0 * ((steps >= start) & (steps < start + nobs))
+
+
+class Turns(Difference):
+    """Stretches of x and y by turns, as in a switchback. A plan continues the schedule."""
+
+    note = "x and y take turns. A plan continues that schedule, so y grows in step with x."
+
+    def __init__(self, of_x: Mask, observed: Mask) -> None:
+        super().__init__(of_x, observed)
+        self.steps = np.flatnonzero(observed)
+        self.span = self.steps[-1] + 1 - self.steps[0]
+        self.steps_a_value = self.span / self.nobs
+        # The schedule is followed at least until x has had a second turn.
+        second = self.x.searchsorted(self.y[self.y.searchsorted(self.x[0])]) + 1
+        self.least = min(max(int(second), MIN_NOBS), max(self.nobs, self.least))
+
+    def total(self, nobs: Floats) -> Floats:
+        """Return the number of values in the whole planned record."""
+        return nobs * len(self.steps) / self.nobs
+
+    def variance(self, curve: Curve, nobs: Array, series: Positions) -> Floats:
+        """Return the variance of the planned difference, which falls as turns are added."""
+        weights = np.zeros(len(self.regressor))
+        weights[self.x], weights[self.y] = 1 / len(self.x), -1 / len(self.y)
+        return weighted(weights)(curve, series) * self.nobs / nobs
+
+    def planned(self, nobs: int) -> tuple[Integers, Array]:
+        """Return the steps of the planned record, in order, and the regressor at each."""
+        rounds, place = np.divmod(np.arange(int(self.total(nobs))), len(self.steps))
+        return self.steps[place] + rounds * self.span, self.regressor[self.steps[place]]
+
+
+def compare(of_x: Mask, observed: Mask) -> Difference:
+    """Return the shape of a comparison of some steps with the others."""
+    owners = of_x[observed]
+    turns = np.count_nonzero(np.diff(owners, prepend=False) & owners)
+    return Turns(of_x, observed) if turns > 1 else Step(of_x, observed)
