@@ -25,6 +25,8 @@ class Chains(Estimate):
     time, with far fewer degrees of freedom, and takes over as an F test finds it the larger.
     """
 
+    is_serial = True
+
     @np.errstate(all="ignore")
     def __init__(self, pilot: Pilot, pools: Pools) -> None:
         self._pilot, self._members = pilot, pools.members

@@ -5,10 +5,12 @@ from collections.abc import Hashable, Sequence
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 
-from samplesize_power._types import Array, Floats
+from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.data.table import Table
 from samplesize_power.dependence.base import Dependence
+from samplesize_power.dependence.cycles import listing
 from samplesize_power.exceptions import UnreliableEstimateWarning, UnusableSeriesWarning, warn
 
 FIGURES = ("nobs", "mean", "std", "record_inflation", "std_error", "df")
@@ -45,16 +47,40 @@ class Estimate(Dependence):
         Which usable series have a caveat.
     name : hashable
         The name of a single series.
+    is_serial : bool
+        Whether the values came in sequence, so that a new record must estimate its own factor.
     """
 
-    nobs: Floats
+    nobs: Integers
     mean: Array
     std: Array
     record_inflation: Array
     std_error: Array
     df: Array
-    unreliable: Floats
+    unreliable: Mask
     name: Hashable = None
+    is_serial: bool = False
+
+    @property
+    def has_values(self) -> bool:
+        """Whether the sample has means. Weights and ids have none."""
+        return not np.isnan(self.mean).all()
+
+    def doubt(self, nobs: Floats, series: Positions) -> Floats | None:
+        """Return the standard error of the log of the variance of a mean, if it was estimated."""
+        return self.log_error(nobs, series)
+
+    def learning(self) -> tuple[Array, Array]:
+        """Return the share of an effective value that is noise, and the df that this brings."""
+        return np.ones(len(self.nobs)), self.df * self.record_inflation / self.nobs
+
+    def cycles(self) -> pd.DataFrame:
+        """Return a row for each cycle that was found."""
+        return listing.tabulate([], np.empty(0), None)
+
+    def adjust(self) -> "Estimate":
+        """Return the estimate for the mean over whole cycles."""
+        return self
 
     def as_pair(self) -> Dependence:
         """Return the factor for a correlation in the same sample."""

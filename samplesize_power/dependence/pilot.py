@@ -1,15 +1,23 @@
-"""Estimate the serial dependence of a table's series, and tell the user of their faults."""
+"""Estimate the cycles and the serial dependence of a table's series, and tell of their faults."""
 
 from collections import defaultdict
-from copy import deepcopy
-from typing import Any
+from copy import copy, deepcopy
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
-from samplesize_power._types import Array, Floats, Positions
-from samplesize_power.data.table import Piece, Table
+from samplesize_power._types import Array, Floats, Integers, Positions
+from samplesize_power.data.grid import Grid
+from samplesize_power.data.table import Table
 from samplesize_power.dependence import pair
 from samplesize_power.dependence.acf import sample_acf
+from samplesize_power.dependence.base import Dependence
+from samplesize_power.dependence.cycles import listing
+from samplesize_power.dependence.cycles.dials import Named, Seasons, read_seasons
+from samplesize_power.dependence.cycles.search import Separation, Wave, separate
+from samplesize_power.dependence.cycles.seasonal import SeasonalEstimate
 from samplesize_power.dependence.estimate import FIGURES, Estimate, describe_order
 from samplesize_power.dependence.serial import blocks, estimator
 from samplesize_power.exceptions import TooFewValuesError
@@ -18,34 +26,53 @@ from samplesize_power.exceptions import TooFewValuesError
 PLOTTED_SERIES, _PLOTTED_STEPS = 10, 100_000
 #: With fewer degrees of freedom, a 95% interval is over 30% wider than with a known factor.
 _FEW_DF = 5
+_PLAIN = "The plain mean keeps whatever part of a cycle the record leaves over."
+_ADJUSTED = "The mean gives each part of a cycle its due weight, and plans are in whole cycles."
+
+
+class _Part(NamedTuple):
+    """Series of like length, which are estimated together."""
+
+    series: Integers  # their positions among all
+    noise: estimator.SerialEstimate
+    model: estimator.SerialEstimate | SeasonalEstimate  # the noise, and any cycles
 
 
 class Pilot(Estimate):
-    """The serial dependence of every series of a table.
+    """The cycles and the serial dependence of every series of a table.
 
     Series of like length are estimated together, so that one long series among many short ones
     costs no more than it does alone.
     """
 
-    def __init__(self, table: Table, method: str = "auto") -> None:
+    is_serial = True
+
+    def __init__(self, table: Table, method: str = "auto", seasons: Seasons = "auto") -> None:
         self.shape, self.labels, self.name = table.shape, table.labels, table.name
+        named = _to_take_out(table, method, seasons)
         self._faults: dict[int, str] = {}
         self._excerpts: dict[int, Array] = {}
+        self._grids: list[tuple[Integers, Grid]] = []
+        self._waves: list[Wave] = []
         batches = defaultdict(list)
-        grids: dict[str, None] = {}
+        notes: dict[str, None] = {}
         for piece in table.pieces():
+            series = piece.series
             if piece.values is None:
-                self._faults |= dict.fromkeys(piece.series.tolist(), piece.note)
-            else:
-                batches[len(piece.values).bit_length()].append(piece)
-                grids[piece.note] = None
-                self._excerpts |= _excerpts(piece.series, piece.values)
-        if not batches:
+                self._faults |= dict.fromkeys(series.tolist(), piece.note)
+                continue
+            split = separate(piece.values, piece.grid, named)
+            self._faults |= {int(series[column]): why for column, why in split.faults.items()}
+            self._waves += [wave._replace(series=series[wave.series]) for wave in split.waves]
+            self._excerpts |= _excerpts(series, piece.values)
+            self._grids += [] if piece.grid is None else [(series, piece.grid)]
+            batches[len(piece.values).bit_length()].append((series, split))
+            notes[piece.note] = None
+        if len(self._faults) == (self.shape[0] if self.shape else 1):
             raise ValueError(self.complaint(sorted(self._faults), "cannot be used"))
-        self._parts = [estimator.estimate(_join(batch), method) for batch in batches.values()]
-        members = [np.concatenate([p.series for p in batch]) for batch in batches.values()]
-        self.description = f"{self._parts[0].description} {describe_order(table, list(grids))}"
-        self._gather(members)
+        self._parts = [_estimate(batch, method) for batch in batches.values()]
+        self._method = f"{self._parts[0].noise.description} {describe_order(table, list(notes))}"
+        self._gather(_PLAIN)
         if self.nobs.max() < estimator.MIN_NOBS:
             turned = " Rows are times, and columns series." * (len(self.nobs) > len(table.values))
             complaint = self.complaint(range(len(self.nobs)), "cannot be used")
@@ -53,45 +80,96 @@ class Pilot(Estimate):
         # Whether two columns will serve as a pair is not known yet, and that costs more to find.
         self._table = deepcopy(table) if self.shape == (2,) and table.groups is None else None
 
-    def _gather(self, positions: list[Floats]) -> None:
+    def _gather(self, meaning: str) -> None:
         """Put the parts' figures in the order of the series."""
         count = self.shape[0] if self.shape else 1
         self._part, self._column = np.full(count, -1), np.zeros(count, int)
         figures = np.full((len(FIGURES), count), np.nan)
         figures[0] = 0
         self.unreliable = np.zeros(count, bool)
-        for number, (part, members) in enumerate(zip(self._parts, positions, strict=True)):
+        for number, (members, noise, model) in enumerate(self._parts):
             self._part[members], self._column[members] = number, np.arange(len(members))
-            figures[:, members] = [getattr(part, name) for name in FIGURES]
-            self.unreliable[members] = part.status == estimator.Status.UNRELIABLE.value
-            self.knots = np.union1d(self.knots, part.knots) if number else part.knots
+            figures[:, members] = [getattr(model, name) for name in FIGURES]
+            self.unreliable[members] = noise.status == estimator.Status.UNRELIABLE.value
+            self.knots = np.union1d(self.knots, model.knots) if number else model.knots
         vars(self).update(zip(FIGURES, figures, strict=True), nobs=figures[0].astype(int))
         self.unreliable &= ~np.isnan(self.record_inflation)
+        self.description = self._method
+        if self._waves:
+            found = listing.describe(self._waves, self.shape)
+            self.description += f" It is that of the departures from {found}. {meaning}"
 
     def _ask(self, method: str, nobs: Floats, series: Positions) -> Floats:
         """Put a question to the part that holds each series."""
         if len(self._parts) == 1 and not self._faults:
-            return getattr(self._parts[0], method)(nobs, self._column[series])
-        nobs, series = np.broadcast_arrays(nobs, series)
-        answer = np.full(nobs.shape, np.nan)
+            return getattr(self._parts[0].model, method)(nobs, self._column[series])
+        sizes, positions = np.broadcast_arrays(nobs, series)
+        answer = np.full(sizes.shape, np.nan)
         for number, part in enumerate(self._parts):
-            own = self._part[series] == number
-            answer[own] = getattr(part, method)(nobs[own], self._column[series[own]])
+            own = self._part[positions] == number
+            answer[own] = getattr(part.model, method)(sizes[own], self._column[positions[own]])
         return answer[()]
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the factor for `nobs` consecutive values, without gaps."""
         return self._ask("inflation", nobs, series)
 
+    def assured(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the least that `nobs` values, or any more, are worth."""
+        return self._ask("assured", nobs, series)
+
     def log_error(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of `inflation`."""
         return self._ask("log_error", nobs, series)
+
+    def doubt(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the standard error of the log of the variance of a mean of `nobs` values."""
+        return self._ask("doubt", nobs, series)
+
+    def duration(self, nobs: Floats, series: Positions) -> Floats | None:
+        """Return the days of calendar time that `nobs` steps take, closures included."""
+        return None if np.isnan(self._days).all() else nobs * self._days[series]
+
+    @cached_property
+    def _days(self) -> Array:
+        days = np.full(len(self.nobs), np.nan)
+        for series, grid in self._grids:
+            days[series] = grid.days or np.nan
+        return days
+
+    def learning(self) -> tuple[Array, Array]:
+        """Return the share of an effective value that is noise, and the df that this brings."""
+        share, rate = np.full((2, len(self.nobs)), np.nan)
+        for members, noise, model in self._parts:
+            seasonal = isinstance(model, SeasonalEstimate)
+            share[members], df = (model.noise_share, model.noise_df) if seasonal else (1, noise.df)
+            rate[members] = df * noise.record_inflation / noise.nobs
+        return share, rate
+
+    def cycles(self) -> pd.DataFrame:
+        """Return a row for each cycle that was found."""
+        labels = pd.RangeIndex(len(self.nobs)) if self.labels is None else self.labels
+        return listing.tabulate(self._waves, self._days, labels if self.shape else None)
+
+    def adjust(self) -> Self:
+        """Return the estimate for the mean over whole cycles."""
+        if not self._waves or self.period is not None:
+            return self
+        adjusted = copy(self)
+        adjusted._parts, adjusted.period = [], np.ones(len(self.nobs))
+        for part in self._parts:
+            if isinstance(part.model, SeasonalEstimate):
+                adjusted.period[part.series] = part.model.longest
+                part = part._replace(model=SeasonalEstimate(part.noise, part.model.waves, True))
+            adjusted._parts.append(part)
+        adjusted._gather(_ADJUSTED)
+        return adjusted
 
     def caveat(self, series: int) -> str | None:
         """Say why this series is unusable or its factor is unreliable, if it is."""
         if series in self._faults:
             return self._faults[series]
-        return self._parts[self._part[series]].caveat(self._column[series])
+        return self._parts[self._part[series]].noise.caveat(self._column[series])
 
     def caveats(self) -> list[str]:
         """Return the first few caveats, and say if doubt about a factor widens its interval."""
@@ -101,9 +179,8 @@ class Pilot(Estimate):
         which = f" of {len(few):,} of the {len(self.df):,} series" if self.shape else ""
         doubt = (
             f"The standard error{which} rests on few degrees of freedom ({few.min():.1f}), so "
-            "intervals are wide and planned sizes rough. A cycle that the record spans only a few "
-            "times does this, as do slow drift and rare events. Remove a cycle first, as by "
-            "subtracting each month's mean."
+            "intervals are wide and planned sizes rough. A short record does this, as do slow "
+            "drift and rare events."
         )
         return [*notes, doubt]
 
@@ -117,14 +194,37 @@ class Pilot(Estimate):
                 acf[:, series] = np.pad(found, (0, nlags + 1 - len(found)))
         return acf
 
-    def as_pair(self) -> pair.PairEstimate:
+    def as_pair(self) -> Dependence:
         """Return the factor for the correlation of two columns."""
         if self._table is None:
             raise ValueError(pair.NOT_A_PAIR)
         return pair.estimate_pair(self._table)
 
 
-def _excerpts(series: Positions, values: Array) -> dict[int, Array]:
+def _to_take_out(table: Table, method: str, seasons: Seasons) -> Named:
+    """Return the cycles to take out, or None to find them."""
+    named = read_seasons(seasons)
+    if table.pools is not None and named:
+        raise ValueError("A sampler's chains have no cycles: leave seasons= out, or chains=.")
+    return () if named is None and (method == "sample" or table.pools is not None) else named
+
+
+def _estimate(pieces: list[tuple[Integers, Separation]], method: str) -> _Part:
+    """Estimate the noise of some pieces side by side, with NaN after the shorter ones' ends."""
+    series, (joined, waves, _) = pieces[0]
+    if len(pieces) > 1:
+        series, waves = np.concatenate([own for own, _ in pieces]), []
+        joined = np.full((len(series), max(len(s.noise) for _, s in pieces)), np.nan).T
+        start = 0
+        for _, (values, own, _) in pieces:
+            joined[: len(values), start : start + values.shape[1]] = values
+            waves += [wave._replace(series=wave.series + start) for wave in own]
+            start += values.shape[1]
+    noise = estimator.estimate(joined, method)
+    return _Part(series, noise, SeasonalEstimate(noise, waves) if waves else noise)
+
+
+def _excerpts(series: Integers, values: Array) -> dict[int, Array]:
     """Copy the start of each series that a plot would show. The positions are in order."""
     found = {}
     for column, position in enumerate(series[:PLOTTED_SERIES].tolist()):
@@ -133,16 +233,3 @@ def _excerpts(series: Positions, values: Array) -> dict[int, Array]:
             start = np.isnan(values[:, column]).argmin() if long else 0
             found[position] = values[start : start + _PLOTTED_STEPS, column].copy()
     return found
-
-
-def _join(pieces: list[Piece]) -> Array:
-    """Put series side by side, with NaN after the end of the shorter ones."""
-    parts: list[Any] = [piece.values for piece in pieces]
-    if len(parts) == 1:
-        return parts[0]
-    joined = np.full((sum(part.shape[1] for part in parts), max(map(len, parts))), np.nan).T
-    start = 0
-    for part in parts:
-        joined[: len(part), start : start + part.shape[1]] = part
-        start += part.shape[1]
-    return joined

@@ -1,45 +1,112 @@
 """Draw how long series remember: their autocorrelations, and the factor that these add up to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from samplesize_power._types import Array
-from samplesize_power.reporting.curves import AXIS_LABELS
+from samplesize_power._types import Array, Integers
+from samplesize_power.dependence.base import Dependence
+from samplesize_power.distributions.normal import Z95
 from samplesize_power.reporting.plots import draw_curves, get_axes
+from samplesize_power.reporting.report import time_unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+#: The lags that are drawn at most, unless a cycle is longer; and the points of the factor's curve.
+_MOST_LAGS, _SIZES = 1000, 2000
+
 
 def draw_memory(
+    dependence: Dependence,
+    nobs: Integers | None,
     names: Sequence[object] | None,
-    acf: Array,
-    sizes: Array,
-    inflation: Array,
+    cycles: Mapping[str, float],
     axes: "Sequence[Axes] | None",
 ) -> "Figure":
-    """Draw each column of `acf` against the lag, and each of `inflation` against `sizes`."""
+    """Draw the autocorrelations against the lag, and the factor against the length of a record.
+
+    Parameters
+    ----------
+    dependence : Dependence
+        One that has autocorrelations.
+    nobs : ndarray or None
+        The size of each series' record, if they were estimated.
+    names : sequence or None
+        The names of the series.
+    cycles : mapping
+        The periods to mark, in steps, under their names.
+    axes : pair of matplotlib.axes.Axes or None
+        Where to draw.
+    """
+    longest = 20 * dependence.knots[-1] if nobs is None else nobs.max()
+    acf = _telling_lags(dependence, nobs, max(cycles.values(), default=0))
+    shown = np.arange(acf.shape[1])
+    sizes = np.unique(np.geomspace(1, longest, _SIZES).round())
+    factor = np.asarray(dependence.inflation(sizes[:, None], shown))
+    error = dependence.log_error(sizes[:, None], shown)
+    days = dependence.duration(np.ones(len(shown)), shown)
+
+    left, right = _two_axes(axes)
+    labels = range(len(shown)) if names is None else names[: len(shown)]
+    part = f", First {len(shown)} of {len(names):,} Series" if names and names[len(shown) :] else ""
+    band = "" if error is None else ", with a 95% Band"
+    for ax, steps, columns, independent, (across, up, title) in (
+        (left, np.arange(len(acf)), acf, 0, ("Lag", "Autocorrelation", f"Autocorrelations{part}")),
+        (right, sizes, factor, 1, ("Length of Record", "Factor", f"Variance Inflation{band}")),
+    ):
+        # A logarithmic axis is best read in the unit of its middle.
+        unit, scale = _time_axis(days, len(shown), steps[-1] if ax is left else steps[-1] ** 0.5)
+        x = steps[:, None] * scale
+        ax.axhline(independent, color="0.7", linewidth=0.8)
+        curves = zip(labels, x.T, columns.T, strict=True)
+        legend = None if names and ax is left else {"label": None}
+        figure = draw_curves(curves, f"{across} ({unit})", up, title, ax, legend)
+        if ax is right and error is not None:
+            widths = np.exp(Z95 * np.asarray(error))
+            for line, at, y, width in zip(ax.lines[-len(shown) :], x.T, factor.T, widths.T, strict=True):
+                ax.fill_between(at, y / width, y * width, color=line.get_color(), alpha=0.2, lw=0)
+        for name, period in cycles.items():
+            if period <= steps[-1] and (ax is right or period > steps[-1] / 20):
+                _mark(ax, period * scale[0], name)
+    # Cycles make the factor swing over orders of magnitude.
+    right.set(xscale="log", **{"yscale": "log"} if cycles else {"ylim": (0, None)})
+    return figure
+
+
+def _telling_lags(dependence: Dependence, nobs: Integers | None, period: float) -> Array:
+    """Return the autocorrelations without the last lags, if those hold nothing but noise."""
+    most = max(_MOST_LAGS, 2.5 * period)
+    acf = dependence.acf(int(min(dependence.knots[-1] if nobs is None else nobs.max() // 2, most)))
+    noise = np.float64(0.01)
+    if nobs is not None:
+        bartlett = np.sqrt((2 * (acf**2).cumsum(axis=0) - 1) / nobs[: acf.shape[1]].clip(1))
+        noise = (4 * bartlett).clip(noise, 0.35)  # that error takes a lasting cycle for noise
+    last = np.flatnonzero((abs(acf) > noise).any(axis=1)).max(initial=0)
+    return acf[: int(min(max(3 * last + 11, 2.5 * period), 10 * period or np.inf))]
+
+
+def _two_axes(axes: "Sequence[Axes] | None") -> "Sequence[Axes]":
     if axes is None:
         figure = get_axes().figure
         figure.clear()
         figure.set(size_inches=(10, 4))
-        axes = figure.subplots(1, 2)
+        return figure.subplots(1, 2)
     if np.asarray(axes).shape != (2,):
         raise ValueError("axes must be a pair: one for the autocorrelations, one for the factor.")
-    left, right = axes
-    shown = acf.shape[1]
-    labels = range(shown) if names is None else names[:shown]
-    part = f", First {shown} of {len(names):,} Series" if names and len(names) > shown else ""
-    lags = np.arange(len(acf), dtype=float)
-    for ax, x, columns, independent, texts in (
-        (left, lags, acf, 0, ("Lag (Steps)", "Autocorrelation", f"Autocorrelations{part}")),
-        (right, sizes, inflation, 1, (AXIS_LABELS["nobs"], "Factor", "Variance Inflation")),
-    ):
-        ax.axhline(independent, color="0.7", linewidth=0.8)
-        curves = ((label, x, y) for label, y in zip(labels, columns.T, strict=True))
-        drawn = draw_curves(curves, *texts, ax, None if names and ax is right else {"label": None})
-    right.set(xscale="log", ylim=(0, None))
-    return drawn
+    return axes
+
+
+def _time_axis(days: float | Array | None, count: int, steps: float) -> tuple[str, Array]:
+    """Return a unit that suits so many steps, and the length of each series' step in it."""
+    if days is None or np.isnan(days).all():
+        return "Steps", np.ones(count)
+    unit, length = time_unit(steps * np.nanmax(days))
+    return unit.title(), np.asarray(days) / length
+
+
+def _mark(ax: "Axes", at: float, name: str) -> None:
+    ax.axvline(at, color="0.5", linewidth=0.8, linestyle=":")
+    ax.text(at, 0.02, f" {name}", color="0.4", transform=ax.get_xaxis_transform())

@@ -23,9 +23,14 @@ def format_value(value: object) -> str:
     return f"{value:,.0f}" if abs(value) < 1e15 and value % 1 == 0 else f"{value:.6g}"
 
 
+def time_unit(days: float) -> tuple[str, float]:
+    """Return the largest unit of which a length of time has two or more, and its days."""
+    return next((pair for pair in _DAYS.items() if days >= 2 * pair[1]), _SECOND)
+
+
 def format_days(days: float) -> str:
-    """Write a length of time in the largest unit of which it has two or more."""
-    unit, length = next((pair for pair in _DAYS.items() if days >= 2 * pair[1]), _SECOND)
+    """Write a length of time in a unit that suits it."""
+    unit, length = time_unit(days)
     return "" if days != days else f"{format_value(float(f'{days / length:.4g}'))} {unit}"
 
 

@@ -2,19 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
 from samplesize_power._types import Array, Floats, Positions
-from samplesize_power.dependence.design_effects import Kish
 from samplesize_power.dependence.estimate import Estimate
-from samplesize_power.dependence.pilot import Pilot
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
-from samplesize_power.model.estimate import (
-    OneGroupModel,
-    Sampling,
-)
+from samplesize_power.model.dependent import SETTLED
+from samplesize_power.model.estimate import OneGroupModel, Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.samples import OneSample, Resize
@@ -42,40 +38,57 @@ class Record(OneSample):
         )
 
 
+class _Variation(NamedTuple):
+    """What a pilot says of one value of each series."""
+
+    std: Array
+    noise_share: Array
+    df_rate: Array  # the degrees of freedom that an effective value of the noise brings
+    doubt: Array | None  # about the log of the variance, beyond that about the factor
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class SeriesMean(OneGroupModel):
     """The formulas of `EffectiveSampleSize`. They see the effective size as `nobs`."""
 
     if TYPE_CHECKING:
-        _std: ClassVar[float]  # of a process that has no record
+        _estimate: ClassVar[Estimate | None]  # None for a process that has no record
+        _std: ClassVar[float | None]  # of such a process, if it has units
 
     @cached_property
-    def _variation(self) -> tuple[Array, Array]:
-        """The standard deviation, and the degrees of freedom that an effective value brings."""
-        if not isinstance(record := self.dependence, Estimate):
-            return np.array([self._std]), np.array([np.inf])
+    @np.errstate(all="ignore")
+    def _variation(self) -> _Variation:
+        if (record := self._estimate) is None:
+            ones = np.ones(self._factor.shape or 1)
+            return _Variation(ones * (self._std or 1), ones, ones * np.inf, None)
         # Taken from the interval, so that a plan for the record's own size gives that interval.
-        ess = record.nobs / record.record_inflation
-        return record.std_error * np.sqrt(ess), record.df / ess
+        std = record.std_error * np.sqrt(record.nobs / record.record_inflation)
+        long = np.float64(SETTLED), np.arange(len(std))
+        whole, factor = record.doubt(*long), record.log_error(*long)
+        if whole is None or factor is None:
+            return _Variation(std, *record.learning(), None)
+        return _Variation(std, *record.learning(), np.sqrt(np.maximum(whole**2 - factor**2, 0)))
 
     def _sampling(
         self, nobs: Floats, series: Positions, null: Floats, effect_size: Floats | None = None
     ) -> Sampling:
-        std, rate = self._variation
-        std_error, df = std[series] / np.sqrt(nobs), np.maximum(rate[series] * nobs, 1)
-        if not isinstance(self.dependence, Pilot):
-            return Sampling(std_error, df)
+        std, share, rate, doubts = self._variation
+        noisy, doubt = nobs * share[series], None if doubts is None else doubts[series]
+        std_error, df = std[series] / np.sqrt(nobs), np.maximum(rate[series] * noisy, 1)
+        if self._estimate is None or not self._estimate.is_serial:
+            return Sampling(std_error, df, doubt=doubt)
         if effect_size is None:
             # How far a short record's mean strays is known as well as the pilot knows it.
-            return Sampling(std_error, np.maximum(df, self.dependence.df[series]))
-        return Sampling(
-            std_error, df, distance=(effect_size - null) * np.sqrt(nobs / (nobs + SPENT))
-        )
+            return Sampling(std_error, np.maximum(df, self._estimate.df[series]), doubt=doubt)
+        distance = (effect_size - null) * np.sqrt(noisy / (noisy + SPENT))
+        return Sampling(std_error, df, distance=distance, doubt=doubt)
 
     def _basis(self, question: Question) -> Basis:
-        if isinstance(self.dependence, Kish):
-            return ["The mean is close to normal. Effects and margins are in standard deviations."]
+        record = self._estimate
+        if not (self._std if record is None else record.has_values):
+            units = "Effects and margins are in standard deviations."
+            return Basis([f"The mean is close to normal. {units}"])
         notes = ["The mean is close to normal, and new values vary as much as those described."]
-        if isinstance(self.dependence, Pilot):
+        if record is not None and record.is_serial:
             notes.append(_MEANINGS[question])
         return Basis(notes)

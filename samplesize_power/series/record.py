@@ -1,23 +1,26 @@
 """How many independent values a sample is worth, and how many more its mean needs."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from samplesize_power._types import Floats, Values
+from samplesize_power._types import Data, Floats, Many, Values, broadcasts
+from samplesize_power.data.keys import Key
 from samplesize_power.data.labels import Layout
 from samplesize_power.data.table import read_table
 from samplesize_power.dependence import design_effects
 from samplesize_power.dependence.acf import KnownAcf
-from samplesize_power.dependence.base import Dependence, DependenceLike
-from samplesize_power.dependence.chains import Chains, pool_chains
-from samplesize_power.dependence.clusters import Clusters
+from samplesize_power.dependence.base import Dependence
+from samplesize_power.dependence.chains import pool_chains
+from samplesize_power.dependence.clusters import ClusterKind, Clusters
+from samplesize_power.dependence.cycles import Seasons
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.pilot import Pilot
-from samplesize_power.model.dependent import SETTLED
+from samplesize_power.model.dependent import SETTLED, DependentEquation
 from samplesize_power.reporting.memory import draw_memory
 from samplesize_power.reporting.report import Report, Reportable
 from samplesize_power.series.mean_model import Record, SeriesMean
@@ -31,7 +34,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Method = Literal["auto", "sample"]
-_MOST_LAGS = 1000
+#: A summary shows the adjusted mean too where its standard error differs by more than this factor.
+_MUCH = 1.15
+#: A plot marks this many cycles.
+_MARKED = 4
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -49,11 +55,17 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         are gaps.
     method : {"auto", "sample"}
         Fit the dependence at several time scales, or sum plain sample autocorrelations, which
-        suits windows well short of the record.
+        suits windows well short of the record and looks for no cycles.
     time : hashable or array_like, optional
         The column or index level of times, or the times themselves. They may be numbers.
     by : hashable, list or array_like, optional
         The columns or index levels that split a long table into series.
+    seasons : "auto", None, str, float or list
+        The fixed cycles to allow for. By default they are found: the day, the week and the year
+        from the dates, and any other that makes a sharp peak in the spectrum. To settle them,
+        give one or more of ``"day"``, ``"week"``, ``"year"`` and periods in steps, or None.
+    chains : hashable or array_like, optional
+        The dimension, column or index level that tells a sampler's chains apart, to pool them.
 
     Warns
     -----
@@ -61,6 +73,16 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         If a series is constant, or one among several cannot be used. Its results are NaN.
     UnreliableEstimateWarning
         If a record is too short for its memory.
+
+    See Also
+    --------
+    effective_sample_size : The bare figure, also for windows and fields.
+    mean_test, trend_test : Whether a mean has changed, and how long a record would show it.
+
+    Notes
+    -----
+    A series is taken as fixed cycles plus stationary noise. The figures describe the plain mean,
+    with the phase of each cycle unknown; `adjusted` describes the mean over whole cycles.
 
     Examples
     --------
@@ -75,18 +97,34 @@ class EffectiveSampleSize(Reportable, SeriesMean):
     _domains: ClassVar = {**SeriesMean._domains, "effective": POSITIVE}
 
     def __init__(
-        self, data: Values, method: Method = "auto", time: Any = None, by: Any = None
+        self,
+        data: Data,
+        method: Method = "auto",
+        time: Key = None,
+        by: Key = None,
+        *,
+        seasons: Seasons = "auto",
+        chains: Key = None,
     ) -> None:
         check_choice("method", method, ("auto", "sample"))
-        table = read_table(data, time, by)
-        self._hold(pool_chains(Pilot(table, method), table.pools))
+        table = read_table(data, time, by, chains)
+        self._hold(pool_chains(Pilot(table, method, seasons), table.pools))._record.issue_warnings()
 
-    def _hold(self, dependence: Dependence, std: float = 1.0) -> Self:
-        self.__dict__.update(dependence=dependence, _std=std)
-        if isinstance(dependence, Pilot | Chains):
+    def _hold(self, estimate: Estimate) -> Self:
+        vars(self).update(dependence=estimate, _estimate=estimate, _std=None)
+        if estimate.is_serial:
             vars(self)["_sample"] = Record()
-        if isinstance(dependence, Estimate):
-            dependence.issue_warnings()
+        return self
+
+    @classmethod
+    def _of_sample(cls, estimate: Estimate) -> Self:
+        estimate.issue_warnings()
+        return cls.__new__(cls)._hold(estimate)
+
+    @classmethod
+    def _of_process(cls, dependence: Dependence, std: float | None = None) -> Self:
+        self = cls.__new__(cls)
+        vars(self).update(dependence=dependence, _estimate=None, _std=std)
         return self
 
     @classmethod
@@ -100,6 +138,10 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         std : float
             The standard deviation of one value.
 
+        Returns
+        -------
+        EffectiveSampleSize
+
         Examples
         --------
         >>> EffectiveSampleSize.from_acf([1, 0.5]).inflation(10)
@@ -107,10 +149,34 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         """
         if np.ndim(std):
             raise ValueError("std must be one number.")
-        return cls.__new__(cls)._hold(KnownAcf(acf), read_number("std", std, POSITIVE))
+        return cls._of_process(KnownAcf(acf), read_number("std", std, POSITIVE))
 
     @classmethod
-    def from_clusters(cls, values: Values, groups: Any) -> Self:
+    def from_icc(cls, icc: Values, size: Values, cv: Values = 0) -> Self:
+        """Describe clusters of a known kind, with no data. Effects are in standard deviations.
+
+        Parameters
+        ----------
+        icc : float or array_like
+            The intraclass correlation.
+        size : float or array_like
+            The mean number of values in a cluster.
+        cv : float or array_like
+            The standard deviation of the clusters' sizes, over their mean.
+
+        Returns
+        -------
+        EffectiveSampleSize
+
+        Examples
+        --------
+        >>> EffectiveSampleSize.from_icc(0.05, 21).inflation()
+        2.0
+        """
+        return cls._of_process(ClusterKind(icc, size, cv))
+
+    @classmethod
+    def from_clusters(cls, values: Data, groups: Key) -> Self:
         """Estimate what values are worth that come in clusters, of equal sizes or not.
 
         Parameters
@@ -120,16 +186,20 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         groups : array_like, hashable or list
             Each row's cluster, or the columns or index levels that hold it.
 
+        Returns
+        -------
+        EffectiveSampleSize
+
         Examples
         --------
         >>> values = np.arange(10.0).repeat(3)
         >>> round(EffectiveSampleSize.from_clusters(values, groups=values).ess)
         10
         """
-        return cls.__new__(cls)._hold(Clusters(values, groups))
+        return cls._of_sample(Clusters(values, groups))
 
     @classmethod
-    def from_weights(cls, weights: Values) -> Self:
+    def from_weights(cls, weights: Data) -> Self:
         """Find what a weighted sample is worth. Effects and margins are in standard deviations.
 
         Parameters
@@ -137,15 +207,19 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         weights : array_like
             One weight an observation, on any scale.
 
+        Returns
+        -------
+        EffectiveSampleSize
+
         Examples
         --------
         >>> round(EffectiveSampleSize.from_weights([1, 1, 2]).ess, 2)
         2.67
         """
-        return cls.__new__(cls)._hold(design_effects.from_weights(weights))
+        return cls._of_sample(design_effects.from_weights(weights))
 
     @classmethod
-    def from_duplicates(cls, records: Values) -> Self:
+    def from_duplicates(cls, records: Data) -> Self:
         """Find what a sample with copies is worth. Effects and margins are in standard deviations.
 
         Parameters
@@ -153,48 +227,86 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         records : array_like, Series or DataFrame
             Ids, or whole rows. Equal ones are taken as copies, so do not pass an outcome alone.
 
+        Returns
+        -------
+        EffectiveSampleSize
+
         Examples
         --------
         >>> EffectiveSampleSize.from_duplicates(["a", "b", "c"] * 2).ess
         3.0
         """
-        return cls.__new__(cls)._hold(design_effects.from_duplicates(records))
+        return cls._of_sample(design_effects.from_duplicates(records))
 
     # The record.
 
     @property
     def _record(self) -> Estimate:
-        if not isinstance(self.dependence, Estimate):
+        if self._estimate is None:
             raise AttributeError(
-                "from_acf describes a process, and has no record. Give a size, as in "
+                "from_acf and from_icc describe a process, which has no record. Give a size, as in "
                 "effective_nobs(nobs) or solve_precision(nobs=..., alpha=...)."
             )
-        return self.dependence
+        return self._estimate
 
     @property
     def _layout(self) -> Layout:
-        labels = self.dependence.labels
-        return Layout(self.dependence.shape, () if labels is None else (labels,))
+        labels = self._factor.labels
+        return Layout(self._factor.shape, () if labels is None else (labels,))
 
     @property
-    def ess(self) -> Values:
+    def ess(self) -> float | Many:
         """The effective sample size of each series, ``nobs / inflation()``."""
         return self._layout.restore(self._record.nobs / self._record.record_inflation, "ess")
 
     @property
-    def nobs(self) -> Values:
+    def nobs(self) -> float | Many:
         """The number of values observed in each series."""
         return self._layout.restore(self._record.nobs, "nobs")
 
     @property
-    def mean(self) -> Values:
+    def mean(self) -> float | Many:
         """The mean of each series."""
         return self._layout.restore(self._record.mean, "mean")
 
     @property
-    def std_error(self) -> Values:
+    def std_error(self) -> float | Many:
         """The standard error of each mean."""
         return self._layout.restore(self._record.std_error, "std_error")
+
+    @property
+    def seasons(self) -> pd.DataFrame:
+        """A row for each cycle: its `period` in steps, its `days`, and its `share` of the variance.
+
+        Examples
+        --------
+        >>> days = pd.date_range("2024-01-01", periods=140)
+        >>> noise = np.random.default_rng(0).normal(size=140)
+        >>> EffectiveSampleSize(pd.Series(noise - 4 * (days.dayofweek > 4), days)).seasons.round(1)
+               period  days  share
+        cycle
+        week      7.0   7.0    0.8
+        """
+        return self._record.cycles()
+
+    @cached_property
+    def adjusted(self) -> Self:
+        """The same for the mean over whole cycles, in which each part has its due weight.
+
+        That mean is free of the seasons that the record has too many or too few of, and its
+        plans are in whole cycles. Without cycles it is the plain mean.
+
+        Examples
+        --------
+        >>> days = pd.date_range("2024-01-01", periods=26)
+        >>> noise = np.random.default_rng(0).normal(size=26)
+        >>> e = EffectiveSampleSize(pd.Series(noise + 70 * (days.dayofweek > 4), days))
+        >>> round(e.mean), round(e.adjusted.mean)
+        (16, 20)
+        """
+        if self._estimate is None or (estimate := self._estimate.adjust()) is self._estimate:
+            return self
+        return type(self).__new__(type(self))._hold(estimate)
 
     def conf_int(self, alpha: float = 0.05) -> tuple[float, float] | pd.DataFrame:
         """Return a t interval for each mean, which allows for the error of the factor.
@@ -209,7 +321,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         tuple or DataFrame
             ``(lower, upper)`` for one series; for several, one row each with those columns.
         """
-        if isinstance(record := self._record, design_effects.Kish):
+        if not (record := self._record).has_values:
             raise ValueError("Weights and ids hold no values, so there is no mean to estimate.")
         d, layout = self._design({"alpha": alpha})
         margin = -stdtrit(record.df[d.series], d.alpha / 2) * record.std_error[d.series]
@@ -217,61 +329,115 @@ class EffectiveSampleSize(Reportable, SeriesMean):
 
     # Other sizes.
 
-    def inflation(self, nobs: Values | None = None) -> Values:
+    @broadcasts
+    def inflation(self, nobs: Values | None = None) -> float | Many:
         """Return the variance of a mean over that of a mean of as many independent values.
 
         Parameters
         ----------
         nobs : float or array_like, optional
             A number of consecutive values without gaps, which may exceed the record. By default
-            the record itself, gaps included; for `from_acf`, the limit of long records.
+            the record itself, gaps included; without a record, the limit of long ones.
+
+        Returns
+        -------
+        float, ndarray, Series or DataFrame
+
+        Examples
+        --------
+        >>> EffectiveSampleSize.from_acf([1, 0.5]).inflation([2, 10])
+        array([1.5, 1.9])
         """
-        if nobs is None and isinstance(self.dependence, Estimate):
+        if nobs is None and self._estimate is not None:
             return self._layout.restore(self._record.record_inflation, "inflation")
         d, layout = self._design({"nobs": SETTLED if nobs is None else nobs})
         return layout.restore(self._inflation_at(d), "inflation")
 
-    def effective_nobs(self, nobs: Values) -> Values:
-        """Return the number of independent values that `nobs` consecutive ones are worth."""
+    @broadcasts
+    def effective_nobs(self, nobs: Values) -> float | Many:
+        """Return the number of independent values that some consecutive ones are worth.
+
+        Parameters
+        ----------
+        nobs : float or array_like
+            A number of consecutive values without gaps.
+
+        Returns
+        -------
+        float, ndarray, Series or DataFrame
+
+        Examples
+        --------
+        >>> EffectiveSampleSize.from_acf([1, 0.5]).effective_nobs(19)
+        9.75...
+        """
         d, layout = self._design({"nobs": nobs})
         return layout.restore(d.nobs / self._inflation_at(d), "effective_nobs")
 
+    @broadcasts
     @np.errstate(all="ignore")
-    def required_nobs(self, effective: Values) -> Values:
-        """Return the first size from which every record is worth `effective` independent values."""
+    def required_nobs(self, effective: Values) -> float | Many:
+        """Return the first size from which every record is worth so many independent values.
+
+        Parameters
+        ----------
+        effective : float or array_like
+            The number of independent values.
+
+        Returns
+        -------
+        float, ndarray, Series or DataFrame
+
+        Examples
+        --------
+        >>> EffectiveSampleSize.from_acf([1, 0.5]).required_nobs(100)
+        199.49...
+        """
         d, layout = self._design({"effective": effective})
-        equation: Any = self._equation("precision")
+        equation = DependentEquation(self._inquiry("precision"), self._factor, self._sample, False)
         return layout.restore(equation.required(d.effective, d), "nobs")
 
     def _inflation_at(self, d: Design) -> Floats:
-        return self.dependence.inflation(np.minimum(d.nobs, SETTLED), d.series)
+        return self._factor.inflation(np.minimum(d.nobs, SETTLED), d.series)
 
     # Reports.
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row for each series."""
-        if not isinstance(record := self.dependence, Estimate):
-            return pd.DataFrame({"inflation": [self.inflation()], "std": self._std})
+        if (record := self._estimate) is None:
+            limit = {"inflation": np.atleast_1d(self.inflation())}
+            std = {} if self._std is None else {"std": self._std}
+            return pd.DataFrame(limit | std, self._layout.row_labels())
         columns = {
             "nobs": record.nobs,
             "ess": record.nobs / record.record_inflation,
             "inflation": record.record_inflation,
         }
-        if not isinstance(record, design_effects.Kish):
+        if record.has_values:
             columns |= {"mean": record.mean, "std": record.std, "std_error": record.std_error}
-        index = self._layout.row_labels() if record.name is None or record.shape else [record.name]
+        index = self._layout.row_labels() if self._name is None or record.shape else [self._name]
         return pd.DataFrame(columns, index)
 
+    @property
+    def _name(self) -> object:
+        return None if self._estimate is None else self._estimate.name
+
     def _report(self) -> Report:
-        frame, name = self.to_frame(), getattr(self.dependence, "name", None)
-        table = frame if self.dependence.shape else frame.astype(object).iloc[0]
-        title = "Effective sample size" + ("" if name is None else f" of {name}")
-        return Report(title, table, [self._factor.description, *self._factor.caveats()])
+        frame, notes = self.to_frame(), [self._factor.description]
+        if self.adjusted is not self:
+            plain, whole = self._record, self.adjusted._record
+            if (abs(np.log(plain.std_error / whole.std_error)) > np.log(_MUCH)).any():
+                frame = frame.assign(adjusted_mean=whole.mean, adjusted_std_error=whole.std_error)
+                notes.append("For the mean over whole cycles, and plans for it, use .adjusted.")
+        table = frame if self._factor.shape else frame.astype(object).iloc[0]
+        title = "Effective sample size" + ("" if self._name is None else f" of {self._name}")
+        return Report(title, table, [*notes, *self._factor.caveats()])
 
     def plot(self, axes: "Sequence[Axes] | None" = None) -> "Figure":
-        """Plot the autocorrelations, and the inflation factor against the number of values.
+        """Plot the autocorrelations, and the inflation factor against the length of a record.
 
         It shows up to ten series, and the sample autocorrelations of their first 100,000 steps.
+        The factor has a 95% band, cycles are marked, and with dates the axes are in time.
 
         Parameters
         ----------
@@ -282,22 +448,9 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         -------
         matplotlib.figure.Figure
         """
-        dependence: DependenceLike = self.dependence
-        if isinstance(dependence, design_effects.FixedEstimate):
-            raise ValueError("A design effect has no lags, and is the same at every size.")
-        known = isinstance(dependence, KnownAcf)
-        longest = 20 * dependence.knots[-1] if known else dependence.nobs.max()
-        acf = dependence.acf(int(min(longest // (20 if known else 2), _MOST_LAGS)))
-        shown = np.arange(acf.shape[1])
-        # Lags with nothing but noise would squeeze the rest against the axis.
-        noise = 0.01
-        if not known:
-            nobs = np.maximum(dependence.nobs[shown], 1)
-            # Bartlett's error takes a lasting cycle for noise, hence the cap.
-            noise = (4 * np.sqrt((2 * (acf**2).cumsum(axis=0) - 1) / nobs)).clip(noise, 0.35)
-        last = np.flatnonzero((abs(acf) > noise).any(axis=1)).max(initial=0)
-        sizes = np.unique(np.geomspace(1, longest, 400).round())
-        named = dependence.shape or getattr(dependence, "name", None) is not None
+        named = self._factor.shape or self._name is not None
         names = self.to_frame().index.tolist() if named else None
-        inflation = dependence.inflation(sizes[:, None], shown)
-        return draw_memory(names, acf[: 3 * last + 11], sizes, inflation, axes)
+        if self._estimate is None:
+            return draw_memory(self._factor, None, names, {}, axes)
+        periods = self.seasons.groupby(level="cycle", sort=False)["period"].first()[:_MARKED]
+        return draw_memory(self._factor, self._estimate.nobs, names, periods.to_dict(), axes)

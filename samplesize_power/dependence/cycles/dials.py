@@ -39,6 +39,11 @@ class Dial(NamedTuple):
         """Whether the cycle has few enough places for each to have a mean of its own."""
         return self.period % 1 == 0 and self.period <= _MOST_SLOTS
 
+    @property
+    def label(self) -> str:
+        """The cycle's name in a table or a plot."""
+        return self.name or f"{self.period:.5g} steps"
+
     def place(self, steps: Integers) -> Integers:
         """Return the places of steps in a whole cycle, which goes on evenly beyond the record."""
         if self.slots is not None:
@@ -58,9 +63,12 @@ class Dial(NamedTuple):
 
     def describe(self) -> str:
         """Name the cycle within a sentence."""
-        if self.name:
-            return f"a {_ADJECTIVES[self.name]} cycle"
-        return f"a cycle of {self.period:.5g} steps"
+        return f"a {_ADJECTIVES[self.name]} cycle" if self.name else f"a cycle of {self.label}"
+
+
+def in_words(phrases: list[str]) -> str:
+    """Join phrases as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def read_seasons(seasons: Seasons) -> Named:

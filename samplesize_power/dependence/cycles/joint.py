@@ -6,7 +6,7 @@ import numpy as np
 
 from samplesize_power._types import Array, Integers
 from samplesize_power.data.grid import Grid
-from samplesize_power.dependence.cycles.dials import Dial, Seasons, read_seasons
+from samplesize_power.dependence.cycles.dials import Dial, Seasons, in_words, read_seasons
 from samplesize_power.dependence.cycles.search import separate
 
 #: A cycle gives a regression at most this many harmonics, its strongest.
@@ -46,17 +46,12 @@ class Cycles(tuple[Cycle, ...]):
         return max((cycle.period for cycle in self), default=1.0)
 
     def basis(self, steps: Integers) -> Array:
-        """Return columns that span the cycles, without a constant, at steps in or past the record."""
+        """Return columns that span the cycles, without a constant, at any steps."""
         return np.hstack([np.empty((len(steps), 0)), *(cycle.basis(steps) for cycle in self)])
 
     def describe(self) -> str:
         """Name the cycles within a sentence."""
         return in_words([cycle.dial.describe() for cycle in self])
-
-
-def in_words(phrases: list[str]) -> str:
-    """Join phrases as in "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def find(
@@ -84,16 +79,14 @@ def find(
     named = read_seasons(seasons)
 
     def cycles_of(series: Array) -> Cycles:
-        try:
-            waves = separate(series[:, None], grid, named, screen=False).waves
-        except ValueError as fault:
-            raise ValueError(f"The series cannot be used: {fault}.") from None
+        _, waves, faults = separate(series[:, None], grid, named, screen=False)
+        if faults:
+            raise ValueError(f"The series cannot be used: {faults[0]}.")
         found = []
         for wave in waves:
             strongest = np.argsort(-wave.variance[0] * wave.likely[0], kind="stable")
             kept = np.sort(strongest[wave.likely[0, strongest]][:_MOST_HARMONICS])
-            share = wave.variance.sum() / np.nanvar(series / wave.unit)
-            found.append(Cycle(wave.dial, wave.harmonics[kept], min(float(share), 1.0)))
+            found.append(Cycle(wave.dial, wave.harmonics[kept], float(wave.share[0])))
         return Cycles(sorted(found, key=lambda cycle: cycle.period))
 
     if regressors is None or named == ():

@@ -18,12 +18,13 @@ _BATCH_VALUES, _BATCH_SERIES = 2**20, 256
 
 
 class Wave(NamedTuple):
-    """One cycle in some series. Arrays have one row for each, and are in its own `unit`."""
+    """One cycle in some series. Arrays have one row for each, in units of its own `std`."""
 
     dial: Dial
-    series: Integers
-    unit: Array
     harmonics: Integers
+    series: Integers
+    mean: Array  # of the values, in the data's units
+    std: Array
     likely: Mask  # (series, harmonic): those that stand out from the noise
     variance: Array  # (series, harmonic), less what the noise adds to it
     offset: Array  # the cycle's mean over the steps that were observed
@@ -31,12 +32,18 @@ class Wave(NamedTuple):
     imbalance: Array  # the mean square of that mean, over all phases of the cycle
     error: Array  # the variance of the log of the cycle's variance
 
+    @property
+    def share(self) -> Array:
+        """The cycle's share of each series' variance."""
+        return np.minimum(self.variance.sum(axis=1), 1)
+
 
 class Separation(NamedTuple):
     """Series as cycles and noise."""
 
     noise: Array  # in the layout of the values; those themselves if there is no cycle
     waves: list[Wave]
+    faults: dict[int, str]  # why a series cannot have a cycle that was named
 
 
 class _Batch:
@@ -47,6 +54,8 @@ class _Batch:
         self.rows, self.observed, self.mean = _centre(rows)
         self.unit = np.maximum(self.rows.max(axis=1), -self.rows.min(axis=1)).clip(1e-300)
         self.rows /= self.unit[:, None]
+        nobs = rows.shape[1] if self.observed is None else self.observed.sum(axis=1)
+        self.spread = np.vecdot(self.rows, self.rows) / (nobs - 1)
         self.waves: list[Wave] = []
 
     def remove(self, candidates: list[Dial], which: Integers, needed: float) -> Mask:
@@ -75,20 +84,22 @@ class _Batch:
     def _record(self, fit: fitting.Fit, verdict: Verdict, found: Mask, which: Integers) -> Array:
         """Note a cycle in the rows that have it, and return what is to be taken out of all."""
         likely = verdict.likely & found[:, None]
-        noise_share = np.where(likely, np.minimum(verdict.noise / fit.power, 1), 1)
-        variance = fit.variance(np.sqrt(1 - noise_share))
+        noise_share = np.where(likely, np.minimum(verdict.noise / fit.power, 0.99), 1)
+        spread = self.spread[which]
+        variance = fit.variance(np.sqrt(1 - noise_share)) / spread[:, None]
         total = variance.sum(axis=1) + 1e-300
         figures = (
+            self.series[which],
+            self.mean[which, 0],
+            self.unit[which] * np.sqrt(spread),
             likely,
             variance,
-            fit.offset(likely),
-            np.vecdot(likely * verdict.noise, fit.leverage),
+            fit.offset(likely) / np.sqrt(spread),
+            np.vecdot(likely * verdict.noise, fit.leverage) / spread,
             np.vecdot(variance, fit.imbalance),
             2 * np.vecdot((variance / total[:, None]) ** 2, noise_share),
         )
-        rows = which[found]
-        own = self.series[rows], self.unit[rows], fit.harmonics
-        self.waves.append(Wave(fit.dial, *own, *(figure[found] for figure in figures)))
+        self.waves.append(Wave(fit.dial, fit.harmonics, *(figure[found] for figure in figures)))
         # Each harmonic keeps the noise's own power, or the noise's spectrum would have holes.
         return fit.unroll(fit.profile(1 - np.sqrt(noise_share)))
 
@@ -151,15 +162,24 @@ def separate(values: Array, grid: Grid | None, named: Named, screen: bool = True
     screen : bool
         Whether to save time by passing over cycles too faint to matter to the mean.
     """
-    noise, waves = values, []
+    noise = values
+    waves: list[Wave] = []
+    faults: dict[int, str] = {}
     if named == () or (named is None and len(values) < _LEAST_NOBS):
-        return Separation(noise, waves)
+        return Separation(noise, waves, faults)
     known = dials.calendar(grid, len(values)) if named is None else []
     for series, rows, start in _stretches(values):
         n = rows.shape[1]
         if named:
+            try:
+                candidates = dials.choose(named, grid, n)
+            except ValueError as fault:
+                faults |= dict.fromkeys(series.tolist(), str(fault))
+                noise = values.copy(order="F") if noise is values else noise
+                noise[:, series] = np.nan
+                continue
             batch = _Batch(rows, series, start)
-            batch.remove(dials.choose(named, grid, n), np.arange(len(series)), -np.inf)
+            batch.remove(candidates, np.arange(len(series)), -np.inf)
         else:
             candidates = [dial for dial in known if dial.period <= n / dials.LEAST_SPAN]
             if (searched := _search(rows, series, start, candidates, screen)) is None:
@@ -169,7 +189,7 @@ def separate(values: Array, grid: Grid | None, named: Named, screen: bool = True
             noise = values.copy(order="F") if noise is values else noise
             batch.write(noise)
             waves += batch.waves
-    return Separation(noise, waves)
+    return Separation(noise, waves, faults)
 
 
 def _search(
