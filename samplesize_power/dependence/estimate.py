@@ -60,6 +60,7 @@ class Estimate(Dependence):
     unreliable: Mask
     name: Hashable = None
     is_serial: bool = False
+    period: Array | None = None
 
     @property
     def has_values(self) -> bool:

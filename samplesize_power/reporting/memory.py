@@ -66,7 +66,9 @@ def draw_memory(
         figure = draw_curves(curves, f"{across} ({unit})", up, title, ax, legend)
         if ax is right and error is not None:
             widths = np.exp(Z95 * np.asarray(error))
-            for line, at, y, width in zip(ax.lines[-len(shown) :], x.T, factor.T, widths.T, strict=True):
+            for line, at, y, width in zip(
+                ax.lines[-len(shown) :], x.T, factor.T, widths.T, strict=True
+            ):
                 ax.fill_between(at, y / width, y * width, color=line.get_color(), alpha=0.2, lw=0)
         for name, period in cycles.items():
             if period <= steps[-1] and (ax is right or period > steps[-1] / 20):

@@ -282,7 +282,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         --------
         >>> days = pd.date_range("2024-01-01", periods=140)
         >>> noise = np.random.default_rng(0).normal(size=140)
-        >>> EffectiveSampleSize(pd.Series(noise - 4 * (days.dayofweek > 4), days)).seasons.round(1)
+        >>> EffectiveSampleSize(pd.Series(noise - 4 * (days.day_of_week > 4), days)).seasons.round(1)
                period  days  share
         cycle
         week      7.0   7.0    0.8
@@ -300,7 +300,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         --------
         >>> days = pd.date_range("2024-01-01", periods=26)
         >>> noise = np.random.default_rng(0).normal(size=26)
-        >>> e = EffectiveSampleSize(pd.Series(noise + 70 * (days.dayofweek > 4), days))
+        >>> e = EffectiveSampleSize(pd.Series(noise + 70 * (days.day_of_week > 4), days))
         >>> round(e.mean), round(e.adjusted.mean)
         (16, 20)
         """

@@ -27,7 +27,9 @@ def tabulate(waves: list[Wave], days: Array, labels: pd.Index | None) -> pd.Data
     series, index = series.astype(np.intp), pd.Index(cycle, str, name="cycle")
     if labels is not None:
         outer = labels.take(series)
-        index = pd.MultiIndex.from_arrays([*map(outer.get_level_values, range(outer.nlevels)), index])
+        index = pd.MultiIndex.from_arrays(
+            [*map(outer.get_level_values, range(outer.nlevels)), index]
+        )
     return pd.DataFrame({"period": period, "days": period * days[series], "share": share}, index)
 
 
