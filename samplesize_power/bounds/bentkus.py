@@ -83,6 +83,16 @@ class BentkusPower(RangedBound):
     dependence : Series, DataFrame, array_like, EffectiveSampleSize or float, optional
         Pilot data or a fixed design effect. The result is then approximate.
 
+    See Also
+    --------
+    BinomialPower : Less data still, for values of 0 or 1.
+    StagedEvaluation : Stop as soon as the margin is met.
+
+    Notes
+    -----
+    The bound compares the sum with a binomial count of the same mean. Its worst case over
+    `mean_range` is found by branch and bound, which never understates it.
+
     Examples
     --------
     >>> BentkusPower().solve_precision(margin=0.05, alpha=0.05)

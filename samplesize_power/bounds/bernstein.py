@@ -44,6 +44,15 @@ class BernsteinPower(MeanBound):
     dependence : Series, DataFrame, array_like, EffectiveSampleSize or float, optional
         Pilot data or a fixed design effect. The result is then approximate.
 
+    See Also
+    --------
+    BentkusPower : A limit on the mean in place of one on the variance.
+
+    Notes
+    -----
+    For values in [0, 1] with variance v, the chance of missing by more than e is at most
+    ``2 exp(-nobs e**2 / (2 v + 2 e / 3))``.
+
     Examples
     --------
     >>> BernsteinPower(variance=0.01).plan(margin=0.05, alpha=0.05).nobs

@@ -88,6 +88,15 @@ class BinomialPower(RangedBound):
     dependence : Series, DataFrame, array_like, EffectiveSampleSize or float, optional
         Pilot data or a fixed design effect. The result is then approximate.
 
+    See Also
+    --------
+    StagedEvaluation : The same guarantee, with fewer labels where the rate is far from 1/2.
+    ProportionsPower : Two rates.
+
+    Notes
+    -----
+    The worst rates are those at which a count has just left the margin, and all are checked.
+
     Examples
     --------
     >>> BinomialPower().solve_precision(margin=0.05, alpha=0.05)

@@ -38,6 +38,17 @@ class HoeffdingPower(MeanBound):
     dependence : Series, DataFrame, array_like, EffectiveSampleSize or float, optional
         Pilot data or a fixed design effect. The result is then approximate.
 
+    See Also
+    --------
+    BentkusPower : The same guarantee from less data.
+    compare_bounds : Every bound's size, side by side.
+
+    Notes
+    -----
+    For values in [0, 1], the chance of missing by more than e is at most ``2 exp(-2 nobs e**2)``.
+    With `population` and `dependence`, the design effect enters before the correction for the
+    finite population, as in surveys, so a census still has no error.
+
     Examples
     --------
     >>> HoeffdingPower().solve_precision(margin=0.05, alpha=0.05)

@@ -39,6 +39,15 @@ class VCPower(PrecisionModel):
     0/1 loss, so it also holds for the one that training picks. The figure is the best of three
     bounds: Vapnik and Chervonenkis's, Devroye's, and one by Massart's lemma.
 
+    See Also
+    --------
+    HoeffdingPower : A fixed list of models, through `n_models`.
+    LearningCurve : What a model needs in practice.
+
+    Notes
+    -----
+    Sauer's lemma limits the number of ways in which the class can label a sample.
+
     Examples
     --------
     >>> VCPower().plan(margin=0.05, alpha=0.05, vc_dim=10).nobs
@@ -100,6 +109,11 @@ class VCPower(PrecisionModel):
         -------
         float or array_like
             The unknown, shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> VCPower().solve_precision(margin=0.05, alpha=0.05, vc_dim=10)
+        40776...
         """
         return self._answer("precision", margin=margin, nobs=nobs, alpha=alpha, vc_dim=vc_dim)
 

@@ -24,6 +24,14 @@ class FTestAnovaPower(PowerModel):
     dependence : array_like, EffectiveSampleSize or float, optional
         Pilot data like one group, in order of recording, or a fixed design effect.
 
+    See Also
+    --------
+    FTestPowerF2 : Any linear restrictions.
+
+    Notes
+    -----
+    The noncentrality is ``effect_size**2 * nobs``. A plan gives every group the same size.
+
     Examples
     --------
     >>> plan = FTestAnovaPower().plan(effect_size=0.25, alpha=0.05, power=0.8, k_groups=4)
@@ -63,7 +71,23 @@ class FTestAnovaPower(PowerModel):
     def power(
         self, effect_size: Values, nobs: Values, alpha: Values, k_groups: Values = 2
     ) -> float | Many:
-        """Return the power of a design. The arguments are those of `solve_power`."""
+        """Return the power of a design.
+
+        Parameters
+        ----------
+        effect_size, nobs, alpha, k_groups
+            As in `solve_power`.
+
+        Returns
+        -------
+        float or array_like
+            Shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> FTestAnovaPower().power(0.25, 180, 0.05, k_groups=4).round(3)
+        0.804
+        """
         return self.solve_power(effect_size, nobs, alpha, None, k_groups)
 
     @broadcasts
@@ -92,6 +116,11 @@ class FTestAnovaPower(PowerModel):
         -------
         float or array_like
             The unknown, shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> FTestAnovaPower().solve_power(0.25, alpha=0.05, power=0.8, k_groups=4)
+        178.39...
         """
         return self._answer(
             "power", effect_size=effect_size, nobs=nobs, alpha=alpha, power=power, k_groups=k_groups

@@ -29,6 +29,15 @@ class GofChisquarePower(PowerModel):
     dependence : array_like, EffectiveSampleSize or float, optional
         A design effect common to all bins, or a pilot's indicator of one bin.
 
+    See Also
+    --------
+    BinomialPower : An exact test, for two bins.
+
+    Notes
+    -----
+    The statistic is taken as noncentral chi-square, with the noncentrality
+    ``effect_size**2 * nobs`` and ``n_bins - 1 - ddof`` degrees of freedom.
+
     Examples
     --------
     >>> GofChisquarePower().solve_power(effect_size=0.3, alpha=0.05, power=0.8, n_bins=4)
@@ -59,7 +68,23 @@ class GofChisquarePower(PowerModel):
     def power(
         self, effect_size: Values, nobs: Values, alpha: Values, n_bins: Values, ddof: Values = 0
     ) -> float | Many:
-        """Return the power. `ddof` counts fitted parameters; the rest is as in `solve_power`."""
+        """Return the power of a design.
+
+        Parameters
+        ----------
+        effect_size, nobs, alpha, n_bins, ddof
+            As in `solve_power`.
+
+        Returns
+        -------
+        float or array_like
+            Shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> GofChisquarePower().power(0.3, 133, 0.05, n_bins=9, ddof=4).round(3)
+        0.801
+        """
         return self.solve_power(effect_size, nobs, alpha, None, n_bins, ddof)
 
     @broadcasts
@@ -92,6 +117,11 @@ class GofChisquarePower(PowerModel):
         -------
         float or array_like
             The unknown, shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> GofChisquarePower().solve_power(0.3, alpha=0.05, power=0.8, n_bins=9, ddof=4)
+        132.61...
         """
         return self._answer(
             "power",

@@ -32,7 +32,23 @@ class _Restrictions(PowerModel):
     def power(
         self, effect_size: Values, df_num: Values, df_denom: Values, alpha: Values, ncc: Values = 1
     ) -> float | Many:
-        """Return the power of a design. The arguments are those of `solve_power`."""
+        """Return the power of a design.
+
+        Parameters
+        ----------
+        effect_size, df_num, df_denom, alpha, ncc
+            As in `solve_power`.
+
+        Returns
+        -------
+        float or array_like
+            Shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> FTestPowerF2().power(0.15, 3, 73, 0.05).round(3)
+        0.802
+        """
         return self.solve_power(effect_size, df_num, df_denom, alpha, None, ncc)
 
     @broadcasts
@@ -66,6 +82,11 @@ class _Restrictions(PowerModel):
         -------
         float or array_like
             The unknown, shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> FTestPowerF2().solve_power(0.15, df_num=3, alpha=0.05, power=0.8)
+        72.70...
         """
         if ncc is None:
             raise ValueError("ncc cannot be solved for: give the number of untested coefficients.")
@@ -93,6 +114,14 @@ class FTestPowerF2(_Restrictions):
     """Power of the F test of linear restrictions, for Cohen's f squared.
 
     It takes no `dependence`, which differs by coefficient: use `RegressionPower` for that.
+
+    See Also
+    --------
+    RegressionPower : One coefficient, from a fitted pilot.
+
+    Notes
+    -----
+    The noncentrality is ``effect_size * (df_num + df_denom + ncc)``.
 
     Examples
     --------

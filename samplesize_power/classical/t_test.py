@@ -44,6 +44,16 @@ class TTestPower(EstimateModel, SolvesOneSample, OneSamplePrecision):
     dependence : array_like, EffectiveSampleSize or float, optional
         Pilot data in order of recording, or a fixed design effect.
 
+    See Also
+    --------
+    TTestIndPower : Two independent samples.
+    mean_test : One series recorded in sequence, in its own units.
+
+    Notes
+    -----
+    Power is the tail of the noncentral t distribution. Under `equivalence` it is the chance that
+    both tests reject, integrated over the distribution of the sample's standard deviation.
+
     Examples
     --------
     >>> TTestPower().solve_power(effect_size=0.5, alpha=0.05, power=0.8)
@@ -68,7 +78,27 @@ class TTestPower(EstimateModel, SolvesOneSample, OneSamplePrecision):
         df: Values | None = None,
         alternative: Alternative = "two-sided",
     ) -> float | Many:
-        """Return the power. `df` replaces ``nobs - 1``; the rest is as in `solve_power`."""
+        """Return the power of a design.
+
+        Parameters
+        ----------
+        effect_size, nobs, alpha
+            As in `solve_power`.
+        df : float or array_like, optional
+            The degrees of freedom, in place of ``nobs - 1``.
+        alternative
+            As in `solve_power`.
+
+        Returns
+        -------
+        float or array_like
+            Shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> TTestPower().power(0.5, 34, 0.05).round(3)
+        0.808
+        """
         return self._answer(
             "power",
             effect_size=effect_size,

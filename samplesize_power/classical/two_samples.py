@@ -42,6 +42,15 @@ class TTestIndPower(EstimateModel, SolvesTwoSamples):
     dependence : array_like, EffectiveSampleSize or float, optional
         Pilot data like either sample, in order of recording, or a fixed design effect.
 
+    See Also
+    --------
+    MeansPower : The same in the data's units, with Welch's test, or from a pilot.
+
+    Notes
+    -----
+    Power is the tail of the noncentral t distribution, with ``nobs1 + nobs2 - 2`` degrees of
+    freedom. With clusters as `dependence`, they are the number of clusters less 2.
+
     Examples
     --------
     >>> plan = TTestIndPower().plan(effect_size=0.5, alpha=0.05, power=0.8, ratio=1.5)
@@ -64,7 +73,27 @@ class TTestIndPower(EstimateModel, SolvesTwoSamples):
         df: Values | None = None,
         alternative: Alternative = "two-sided",
     ) -> float | Many:
-        """Return the power. `df` replaces the pooled one; the rest is as in `solve_power`."""
+        """Return the power of a design.
+
+        Parameters
+        ----------
+        effect_size, nobs1, alpha, ratio
+            As in `solve_power`.
+        df : float or array_like, optional
+            The degrees of freedom, in place of the pooled ones.
+        alternative
+            As in `solve_power`.
+
+        Returns
+        -------
+        float or array_like
+            Shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> TTestIndPower().power(0.5, 64, 0.05).round(3)
+        0.801
+        """
         return self._answer(
             "power",
             effect_size=effect_size,
@@ -98,6 +127,15 @@ class NormalIndPower(EstimateModel, TwoSamplePower):
         Plan two one-sided tests, each at level alpha, that the effect lies between these limits.
     dependence : array_like, EffectiveSampleSize or float, optional
         Pilot data like either sample, in order of recording, or a fixed design effect.
+
+    See Also
+    --------
+    TTestIndPower : A variance that is estimated.
+    ProportionsPower : Two rates of success.
+
+    Notes
+    -----
+    A two-sided power counts both tails, so it is alpha at the null.
 
     Examples
     --------

@@ -72,6 +72,12 @@ class CorrelationModel(OneSamplePower, PrecisionModel):
         -------
         float or array_like
             The unknown, shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> from samplesize_power import CorrelationFisherPower
+        >>> round(CorrelationFisherPower().solve_precision(0.1, alpha=0.05, effect_size=0.5))
+        219
         """
         effect_size = 0.0 if effect_size is None else effect_size
         return self._answer(

@@ -89,6 +89,14 @@ class CorrelationExactPower(CorrelationModel):
     dependence : DataFrame, array_like, EffectiveSampleSize or float, optional
         A pilot with the two series as its columns, or a fixed design effect.
 
+    See Also
+    --------
+    CorrelationFisherPower : Faster, and for rank correlations too.
+
+    Notes
+    -----
+    The density of artanh(r) is integrated by Gauss-Legendre quadrature.
+
     Examples
     --------
     >>> CorrelationExactPower().plan(effect_size=0.16, alpha=0.05, power=0.8).nobs

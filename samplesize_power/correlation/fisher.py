@@ -64,6 +64,16 @@ class CorrelationFisherPower(CorrelationModel):
     dependence : DataFrame, array_like, EffectiveSampleSize or float, optional
         A pilot with the two series as its columns, or a fixed design effect.
 
+    See Also
+    --------
+    CorrelationExactPower : Pearson's coefficient in small samples.
+    correlation_test : The test, for series recorded in sequence.
+
+    Notes
+    -----
+    artanh(r) is taken as normal with the variance ``1 / (nobs - 3 - controls)`` for Pearson's
+    coefficient, and with corrections to that for the other two.
+
     Examples
     --------
     >>> CorrelationFisherPower().solve_power(effect_size=0.16, alpha=0.05, power=0.8)

@@ -35,6 +35,8 @@ class Dependence(ABC):
         Increasing sizes between which, and beyond the last of which, `effective` is monotone.
     clusters : Clustering or None
         Where there are any, plans are in whole clusters and take their degrees of freedom.
+    period : ndarray or None
+        For plans in whole cycles, the steps in each series' longest; 1 for a series without.
     is_weighted : bool
         Whether the factor is that of a weighted mean, not of the plain one.
     """
@@ -44,6 +46,7 @@ class Dependence(ABC):
     description: str
     knots: Array = np.ones(1)
     clusters: Clustering | None = None
+    period: Array | None = None
     is_weighted: bool = False
 
     def __repr__(self) -> str:
@@ -60,6 +63,10 @@ class Dependence(ABC):
     def duration(self, nobs: Floats, series: Positions) -> Floats | None:
         """Return the days of calendar time that `nobs` steps take, or None without times."""
         return None
+
+    def acf(self, nlags: int) -> Array:
+        """Return autocorrelations to plot, with one row a lag and one column a series."""
+        raise ValueError("A design effect has no lags, and is the same at every size.")
 
     def caveat(self, series: int) -> str | None:
         """Say why this series is unusable or its factor is unreliable, if it is."""

@@ -60,6 +60,14 @@ class RegretPower(PowerModel):
         The known standard deviation of normal outcomes. With neither this nor `baseline`,
         outcomes are 0/1 with the two rates centred on 1/2, where they vary most.
 
+    See Also
+    --------
+    StagedExperiment : The same decision with no guess of the effect.
+
+    Notes
+    -----
+    Regret is the size of the effect times the expected number of people on the worse arm.
+
     Examples
     --------
     >>> trial = RegretPower(10_000, baseline=0.5)
@@ -94,7 +102,23 @@ class RegretPower(PowerModel):
     def power(
         self, effect_size: Values, nobs: Values, alpha: Values, alternative: Alternative = "larger"
     ) -> float | Many:
-        """Return the chance of adopting the treatment. The arguments are as in `solve_power`."""
+        """Return the chance of adopting the treatment.
+
+        Parameters
+        ----------
+        effect_size, nobs, alpha, alternative
+            As in `solve_power`.
+
+        Returns
+        -------
+        float or array_like
+            Shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> RegretPower(10_000, std=1).power(0.2, 400, 0.5).round(3)
+        0.977
+        """
         return self.solve_power(effect_size, nobs, alpha, None, alternative)
 
     @broadcasts
@@ -127,6 +151,11 @@ class RegretPower(PowerModel):
         -------
         float or array_like
             The unknown, shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> RegretPower(10_000, std=1).solve_power(0.2, alpha=0.025, power=0.8)
+        784.88...
         """
         return self._answer(
             "power",
@@ -154,13 +183,34 @@ class RegretPower(PowerModel):
         -------
         float or array_like
             The size of the effect times the expected number of people given the worse arm.
+
+        Examples
+        --------
+        >>> round(RegretPower(10_000, baseline=0.5).regret(0.1, 552), 1)
+        36.1
         """
         given = {"effect_size": effect_size, "nobs": nobs, "alpha": alpha}
         return self._evaluate("regret", trial.trial_regret, **given)
 
     @broadcasts
     def gap(self, effect_size: Values, nobs: Values, alpha: Values = 0.5) -> float | Many:
-        """Return the regret for each member of the population. See `regret`."""
+        """Return the regret for each member of the population.
+
+        Parameters
+        ----------
+        effect_size, nobs, alpha
+            As in `regret`.
+
+        Returns
+        -------
+        float or array_like
+            Shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> round(RegretPower(10_000, baseline=0.5).gap(0.1, 552), 4)
+        0.0036
+        """
         given = {"effect_size": effect_size, "nobs": nobs, "alpha": alpha}
         return self._evaluate("gap", lambda d: trial.trial_regret(d) / d.population, **given)
 
@@ -183,6 +233,11 @@ class RegretPower(PowerModel):
         -------
         int or array_like
             An even size, both arms together.
+
+        Examples
+        --------
+        >>> RegretPower(10_000, baseline=0.5).best_nobs(0.1)
+        552
         """
         if effect_size is not None and max_effect is not None:
             raise ValueError("Give effect_size if it is known, or else max_effect; not both.")
@@ -206,6 +261,11 @@ class RegretPower(PowerModel):
         -------
         int or array_like
             An even size, capped at the population N.
+
+        Examples
+        --------
+        >>> RegretPower(10_000).rule_of_thumb(0.1)
+        3686
         """
 
         def rule(d: Design) -> Floats:
@@ -229,6 +289,11 @@ class RegretPower(PowerModel):
             Each trial's `nobs`, `alpha`, chance of adopting the treatment, `gap` and `regret`.
             `capped` marks a trial that calls for more people than there are. Its row is for the
             whole population, and it may fall short of the power that it aims at.
+
+        Examples
+        --------
+        >>> int(RegretPower(10_000, baseline=0.5).compare(0.1).loc["least regret", "nobs"])
+        552
         """
         asked = {"effect_size": effect_size, "alpha": alpha, "power": power}
         design, layout = self._design(asked)

@@ -66,7 +66,8 @@ def sufficient_nobs(d: Design) -> float:
     fails = _first(suffices, most) - 1
     if d.alpha == 0.5 and d.alternative != "two-sided":
         return 2 * (fails + 1)
-    # Power has teeth, from rounding to whole successes. None is deeper than one success.
+    # Successes are whole numbers, so power can dip as the size grows. No dip costs more than one
+    # success, so all sizes suffice from the first that does with one to spare.
     safe = max(_first(lambda per_arm: suffices(per_arm, handicap=1), most), fails + 1)
     while safe - fails > 1:
         checks = min(_MOST_SIZES, 2e6 / sqrt(safe))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import ndtr
 
-from samplesize_power._types import Alternative, Array, Data, Floats, Values
+from samplesize_power._types import Alternative, Array, Data, Flags, Floats, Values
 from samplesize_power.data.rows import Rows, read_rows
 from samplesize_power.dependence.base import DependenceLike
 from samplesize_power.distributions.binomial import (
@@ -17,11 +17,12 @@ from samplesize_power.distributions.binomial import (
     reaches,
     rejection_rate,
 )
-from samplesize_power.distributions.normal import critical_z, normal_guess
+from samplesize_power.distributions.normal import Z95, critical_z, normal_guess
 from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import DOMAINS, Basis
 from samplesize_power.model.hypotheses import why_no_exact_size
 from samplesize_power.model.inquiry import Question
+from samplesize_power.model.rows import Solvable
 from samplesize_power.model.signatures import (
     OneSamplePower,
 )
@@ -135,6 +136,15 @@ class McNemarPower(OneSamplePower):
         Pilot differences between the two results on each item, an estimate from them, or a fixed
         design effect. The result is then approximate.
 
+    See Also
+    --------
+    MetricPower : Any other metric of two models on the same items.
+
+    Notes
+    -----
+    The test is a sign test on the items that just one classifier gets right, as in
+    ``statsmodels.stats.contingency_tables.mcnemar``. Its exact power averages over their number.
+
     Examples
     --------
     >>> McNemarPower(discordance=0.1).solve_power(effect_size=0.02, alpha=0.05, power=0.8)
@@ -144,6 +154,8 @@ class McNemarPower(OneSamplePower):
     discordance: Values
     method: Literal["exact", "connor"] = "exact"
 
+    #: The standard error of the log of a discordance that comes from a pilot.
+    _doubt: ClassVar[float] = 0.0
     _domains: ClassVar = {
         "discordance": Domain(0, 1, "(]"),
         **DOMAINS,
@@ -179,6 +191,7 @@ class McNemarPower(OneSamplePower):
         Returns
         -------
         McNemarPower
+            Its plans have a `nobs_range`, for the doubt about the discordance.
 
         Examples
         --------
@@ -189,7 +202,10 @@ class McNemarPower(OneSamplePower):
         differences = abs(_read_scores("a", rows) - _read_scores("b", rows))
         if not np.nansum(differences):
             raise ValueError("a and b disagree on no item, so the discordance cannot be estimated.")
-        return cls(float(np.nanmean(differences)), method, dependence=dependence)
+        discordance = float(np.nanmean(differences))
+        model = cls(discordance, method, dependence=dependence)
+        vars(model)["_doubt"] = np.sqrt((1 - discordance) / np.nansum(differences))
+        return model
 
     def _power(self, d: Design) -> Floats:
         return d.each(_exact_power) if self.method == "exact" else d.call(_connor_power)
@@ -203,6 +219,19 @@ class McNemarPower(OneSamplePower):
         if self.method == "connor" or unknown == "effect_size":
             return None
         return d.each(_exact_size if unknown == "nobs" else _exact_alpha)
+
+    def _size_range(
+        self, question: Question, solver: Solvable, d: Design, solved: Flags
+    ) -> list[Floats]:
+        ends = super()._size_range(question, solver, d, solved)
+        if not self._doubt:
+            return ends
+        # The size is close to proportional to the discordance.
+        spans = [np.log(end / d.nobs) for end in ends or [d.nobs] * 2]
+        return [
+            d.nobs * np.exp(side * np.hypot(span, Z95 * self._doubt))
+            for side, span in zip((-1, 1), spans, strict=True)
+        ]
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         return normal_guess(unknown, d, np.sqrt(d.discordance))

@@ -61,6 +61,14 @@ class CoverageBound(OneSamplePrecision):
     dim : int or array_like
         The number of features, at most 100.
 
+    See Also
+    --------
+    fill_distance : The coverage of data at hand.
+
+    Notes
+    -----
+    The figure is the better of two union bounds: over a grid of cells, and over a net of balls.
+
     Examples
     --------
     >>> CoverageBound(dim=2).plan(margin=0.1, alpha=0.05).nobs

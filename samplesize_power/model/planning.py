@@ -47,7 +47,7 @@ def make_plan(
         design = design.replace(**{goal: where(exact, asked.get(goal), reached)})
     design = model._confirm(question, unknown, asked, design)
     columns |= {name: design.get(name) for name in (goal, unknown)}
-    columns |= _sizes(model, design) | design.call(model._extras)
+    columns |= size_columns(model, design) | design.call(model._extras)
     columns["inflation"] = np.float64(1)
     if isinstance(own, DependentEquation):
         columns["inflation"] = design.apply(own.inflation, solved)
@@ -73,21 +73,25 @@ def make_plan(
 
 
 def round_design(model: "Model", question: Question, solved: str | None, d: Design) -> Design:
-    """Put a design in whole observations or clusters, on the side that suffices."""
+    """Put a design in whole observations, clusters or cycles, on the side that suffices."""
     sample = model._sample
     side: Floats = 1.0
     if solved is not None:
         side = model._inquiry(question).slope(domain_of(solved, model._prepared.rules, d), d)
+    unit = d.get("cluster_size")
+    if model.dependence is not None and model._factor.period is not None:
+        unit = model._factor.period[d.series]
 
     def whole(value: Floats) -> Floats:
-        if solved in (sample.size, "ratio") and (unit := d.get("cluster_size")) is not None:
+        if solved in (sample.size, "ratio") and unit is not None:
             return round_up(unit * side * round_up(side * value / unit))
         return side * round_up(side * value)
 
     return sample.round(solved, whole, d)
 
 
-def _sizes(model: "Model", d: Design) -> dict[str, Floats]:
+def size_columns(model: "Model", d: Design) -> dict[str, Floats]:
+    """Return the sizes of a design's groups, and its number of clusters."""
     sample = model._sample
     columns = sample.columns(d)
     if (unit := d.get("cluster_size")) is not None:

@@ -86,7 +86,13 @@ class Reportable:
         raise NotImplementedError
 
     def summary(self) -> str:
-        """Return the result and its assumptions as text."""
+        """Describe the result.
+
+        Returns
+        -------
+        str
+            Its figures, and the assumptions behind them.
+        """
         return self._report().text()
 
     def __repr__(self) -> str:

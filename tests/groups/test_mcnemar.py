@@ -110,3 +110,12 @@ def test_refusals():
         McNemarPower(0.1).solve_power(1e-5, None, 0.05, 0.8)
     with pytest.raises(NoSolutionError, match="wrong sign"):
         McNemarPower(0.1).solve_power(-0.02, None, 0.05, 0.8, "larger")
+
+
+def test_the_range_from_a_pilot_holds_the_true_size():
+    asked = {"effect_size": 0.02, "alpha": 0.05, "power": 0.8}
+    truth = McNemarPower(0.08, "connor").plan(**asked).nobs
+    pilots = np.random.default_rng(0).random((400, 600)) < 0.08
+    models = (McNemarPower.from_scores(pilot, 0 * pilot, method="connor") for pilot in pilots)
+    low, high = np.transpose([model.plan(**asked).nobs_range for model in models])
+    assert 0.92 < np.mean((low <= truth) & (truth <= high)) < 0.98
