@@ -106,9 +106,9 @@ FEATURES = {
         X + Y,
     ),
     "MetricPower": (
-        lambda truth, guess: ssp.MetricPower(error_rate, truth, guess).solve_precision(
-            nobs=500, alpha=0.05
-        ),
+        lambda truth, guess: ssp.MetricPower(
+            error_rate, truth, guess, dependence=1
+        ).solve_precision(nobs=500, alpha=0.05),
         gappy(HITS),
         OTHER_HITS,
     ),

@@ -82,9 +82,9 @@ def test_a_dask_field_stays_lazy(chunks):
 
 
 def test_chunks_of_time_become_chunks_of_space_no_larger():
-    values = dask.array.zeros((20_000, 700, 1400), chunks=(10, -1, -1))
+    values = dask.array.zeros((2000, 200, 400), chunks=(100, -1, -1))
     lazy = ess(xr.DataArray(values, dims=["time", "y", "x"]))
-    assert np.prod(lazy.data.chunksize) * 20_000 * 8 < 2**28
+    assert np.prod(lazy.data.chunksize) * 2000 * 8 < 2**28
 
 
 @rough
@@ -120,13 +120,13 @@ def test_windows_warn_once():
 
 @rough
 def test_windows_are_not_all_held_at_once(monkeypatch):
-    monkeypatch.setattr("samplesize_power.data.windows.BATCH", 2**16)
-    x = np.random.default_rng(0).normal(size=4000)
+    monkeypatch.setattr("samplesize_power.data.windows.BATCH", 2**15)
+    x = np.random.default_rng(0).normal(size=2400)
     tracemalloc.start()
     ess(x, window=2000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2000 * 2000 * 8 / 3
+    assert peak < 400 * 2000 * 8 / 3
 
 
 def test_rolling_apply_is_pointed_to_window():
