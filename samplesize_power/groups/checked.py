@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from samplesize_power._types import Flags, Floats
-from samplesize_power.groups.allocation import PeakedModel
+from samplesize_power.groups.base import TrialModel
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.planning import round_design
 from samplesize_power.solving.design import Design
@@ -17,7 +17,7 @@ from samplesize_power.solving.elementwise import anywhere, where
 _SIZES = "nobs1", "ratio"
 
 
-class CheckedModel(PeakedModel):
+class CheckedModel(TrialModel):
     """A model whose plans are checked by `_true_power`, which is too dear for every solve."""
 
     #: The formula's plan stands if its true power is no further below and above the target.
@@ -27,19 +27,18 @@ class CheckedModel(PeakedModel):
         """Return which designs the formula may get wrong."""
         return True
 
-    def _is_independent(self, d: Design) -> Flags:
-        """Return which designs have no inflation, so that their counts have the textbook laws."""
-        return self.dependence is None or self._factor.inflation(d.nobs1, d.series) == 1
-
     def _true_power(self, d: Design) -> Floats:
         """Return the power of one design in whole observations."""
         raise NotImplementedError
+
+    def _true_powers(self, d: Design, wanted: Flags) -> Floats:
+        return d.apply(lambda rows: rows.each(self._true_power), wanted)
 
     def _confirm(self, question: Question, unknown: str, asked: Design, found: Design) -> Design:
         if question != "power":
             return found
         doubtful = self._is_doubtful(found) & np.isfinite(found.power + found.get(unknown))
-        true = found.apply(lambda d: d.each(self._true_power), doubtful)
+        true = self._true_powers(found, doubtful)
         if unknown == "power":
             return found.replace(power=where(doubtful, true, found.power))
         below, above = self._tolerance
@@ -53,7 +52,7 @@ class CheckedModel(PeakedModel):
         moved = self._whole(unknown, start.replace(**{unknown: value}))
         # Where no value reaches the target, the formula's stays, beside its true power.
         solved = np.isfinite(value)
-        moved.power = moved.apply(lambda d: d.each(self._true_power), solved)
+        moved.power = self._true_powers(moved, solved)
         names = unknown, *_SIZES, "power"
         return found.replace(**{k: where(solved, moved.get(k), found.get(k)) for k in names})
 

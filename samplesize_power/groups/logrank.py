@@ -169,7 +169,7 @@ class LogRankPower(CheckedModel):
         )
         cox = "PHReg(time, treated, status).fit()"
         if question == "precision":
-            analysis = f"The margin is for the log hazard ratio of statsmodels' {cox}, at 0."
+            analysis = f"The margin is for the log ratio in statsmodels' {cox}, at equal hazards."
         elif self.equivalence is None and np.all(np.asarray(self.null) == 1):
             analysis = (
                 "The test is the log-rank test: statsmodels' survdiff(time, status, treated)."

@@ -8,7 +8,7 @@ import numpy as np
 from samplesize_power._types import Data, Floats, Values
 from samplesize_power.data.keys import Key
 from samplesize_power.dependence.base import DependenceLike
-from samplesize_power.groups.allocation import PeakedModel
+from samplesize_power.groups.base import TrialModel
 from samplesize_power.groups.pilot import read_pilot
 from samplesize_power.groups.proportions import SCALES, Scale
 from samplesize_power.model.estimate import TWO_GROUP_DOMAINS, Sampling, first_group
@@ -32,7 +32,7 @@ def _welch(std1: Floats, std2: Floats, nobs1: Floats, nobs2: Floats) -> Sampling
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MeansPower(PeakedModel):
+class MeansPower(TrialModel):
     """Power and precision of a comparison of two means, in the data's own units.
 
     Group 1 is treated, and group 2, of ``ratio * nobs1``, is the control.
@@ -208,9 +208,10 @@ class PilotMeansPower(MeansPower):
         nobs1: Floats,
         ratio: Floats,
         std: Floats,
+        std2: Floats | None,
         baseline: Floats,
-        doubt: Floats,
-        growth: Floats,
+        doubt: Floats = 0.0,
+        growth: Floats = 0.0,
         effect_size: Floats = 0.0,
     ) -> Sampling:
         relative = self.scale == "relative"
@@ -218,8 +219,9 @@ class PilotMeansPower(MeansPower):
         # Of a fall in the variance, count no more than fewer buyers would bring.
         power = where(lift > 0, clip(growth, 0.0, 2.0), clip(growth, -np.inf, 1.0))
         inflation = 1 + lift * (power + lift * clip(power - 1, 0.0, 1.0))
-        std = std / baseline if relative else std
-        return _welch(std * np.sqrt(inflation), std, nobs1, nobs1 * ratio)._replace(doubt=doubt)
+        spreads = {"std": std * np.sqrt(inflation), "std2": std if std2 is None else std2}
+        sampling = super()._sampling(nobs1=nobs1, ratio=ratio, baseline=baseline, **spreads)
+        return sampling._replace(doubt=doubt)
 
     def _extras(self, saved: Floats | None) -> dict[str, Floats]:
         return {} if saved is None else {"saved": saved}

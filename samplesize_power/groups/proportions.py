@@ -7,24 +7,37 @@ import numpy as np
 from scipy import stats
 from scipy.special import ndtr, ndtri
 
-from samplesize_power._types import Array, Flags, Floats, Values
+from samplesize_power._types import Alternative, Array, Floats, Many, Values
 from samplesize_power.distributions.normal import critical_z
-from samplesize_power.groups.checked import CheckedModel
-from samplesize_power.groups.counting import FEW, likely, rejection_rate
+from samplesize_power.groups.counting import CountedModel, Counts, likely
 from samplesize_power.groups.score import score_statistic
 from samplesize_power.model.estimate import TWO_GROUP_DOMAINS, Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import PROBABILITY, Domain, check_choice
-from samplesize_power.solving.elementwise import clip
+from samplesize_power.solving.domains import (
+    ALTERNATIVES,
+    PROBABILITY,
+    Domain,
+    Rule,
+    check_choice,
+    count,
+    read_arguments,
+)
+from samplesize_power.solving.elementwise import clip, where
 
 Scale: TypeAlias = Literal["difference", "relative"]
 SCALES = ("difference", "relative")
 _NOTES = {
     "difference": "The treated rate, baseline plus this, must lie between 0 and 1.",
     "relative": "The treated rate, baseline times 1 plus this, must lie between 0 and 1.",
+}
+_TABLE: dict[str, Rule] = {
+    "nobs1": count(1, whole=True),
+    "nobs2": count(1, whole=True),
+    "count1": lambda nobs1: count(0, nobs1, whole=True),
+    "count2": lambda nobs2: count(0, nobs2, whole=True),
 }
 
 
@@ -38,7 +51,7 @@ def _treated(effect_size: Floats, baseline: Floats, scale: Scale) -> Floats:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProportionsPower(CheckedModel):
+class ProportionsPower(CountedModel):
     """Power and precision of a comparison of two proportions, such as conversion rates.
 
     Group 1 is treated, and group 2, of ``ratio * nobs1``, is the control.
@@ -66,7 +79,7 @@ class ProportionsPower(CheckedModel):
     The solvers use the normal formula, with the null's variance at the likeliest rates under the
     null. With few successes or failures it can miss the true power either way. So `plan` sums the
     chances of all tables, and moves its answer where that power falls short of the target or
-    passes it by over 0.03.
+    passes it by over 0.03. It then shows the test's real level as `true_alpha`.
 
     Examples
     --------
@@ -78,7 +91,6 @@ class ProportionsPower(CheckedModel):
     baseline: Values
     scale: Scale = "difference"
 
-    _tolerance: ClassVar = (0.0, 0.03)
     _domains: ClassVar = {
         "baseline": PROBABILITY,
         **TWO_GROUP_DOMAINS,
@@ -89,6 +101,49 @@ class ProportionsPower(CheckedModel):
     def __post_init__(self) -> None:
         check_choice("scale", self.scale, SCALES)
         super().__post_init__()
+
+    @np.errstate(all="ignore")
+    def pvalue(
+        self,
+        count1: Values,
+        nobs1: Values,
+        count2: Values,
+        nobs2: Values,
+        alternative: Alternative = "two-sided",
+    ) -> float | Many:
+        """Run the score test that the model plans for, at its `null` or its `equivalence` limits.
+
+        Parameters
+        ----------
+        count1, nobs1 : int or array_like
+            The successes in the treated group, and its size.
+        count2, nobs2 : int or array_like
+            The same for the control.
+        alternative : {"two-sided", "larger", "smaller"}
+            The side of the null on which the test looks. Equivalence looks at both limits.
+
+        Returns
+        -------
+        float or array_like
+            The p-value, shaped and labelled like the arguments. It takes the outcomes as
+            independent, and is 1 where they are all alike and the null allows that.
+
+        Examples
+        --------
+        >>> model = ProportionsPower(0.8, null=-0.1)
+        >>> round(model.pvalue(236, 300, 240, 300, alternative="larger"), 4)
+        0.0046
+        """
+        check_choice("alternative", alternative, ALTERNATIVES)
+        nulls = {"null": self.null}
+        if self.equivalence is not None:
+            nulls = {"equivalence[0]": self.equivalence[0], "equivalence[1]": self.equivalence[1]}
+        table = {"count1": count1, "nobs1": nobs1, "count2": count2, "nobs2": nobs2}
+        d, layout = read_arguments(_TABLE, **table, **nulls)
+        d = d.replace(ratio=d.nobs2 / d.nobs1, alternative=alternative)
+        z, tails = self._evidence(d.count1, d.count2, d)
+        pvalue = where(np.isnan(z) & d.is_complete("pvalue"), 1.0, tails * ndtr(-z))
+        return layout.restore(np.asarray(pvalue)[()], "pvalue")
 
     def _sampling(
         self,
@@ -121,20 +176,18 @@ class ProportionsPower(CheckedModel):
             shift = critical + ndtri(d.power - ndtr(-shift - critical))
         return (shift * single.std_error / (d.effect_size - d.null)) ** 2
 
-    def _is_doubtful(self, d: Design) -> Flags:
+    def _fewest(self, d: Design) -> Floats:
         rate = d.call(_treated)
-        least = d.nobs1 * np.minimum(rate * (1 - rate), d.ratio * d.baseline * (1 - d.baseline))
-        return (least < FEW) & self._is_independent(d)
+        return d.nobs1 * np.minimum(rate * (1 - rate), d.ratio * d.baseline * (1 - d.baseline))
 
-    def _true_power(self, d: Design) -> Floats:
-        nobs1, nobs2 = d.nobs1, np.round(d.nobs1 * d.ratio)
+    def _counts(self, d: Design) -> tuple[Counts, Counts]:
+        control = likely(stats.binom, np.round(d.nobs1 * d.ratio), d.baseline)
+        return likely(stats.binom, d.nobs1, d.call(_treated)), control
 
-        def z(count1: Array, count2: Array, null: Floats) -> Floats:
-            rates = count1 / nobs1, count2 / nobs2
-            return np.divide(*score_statistic(*rates, nobs1, nobs2, null, self.scale == "relative"))
-
-        treated = likely(stats.binom, nobs1, d.call(_treated))
-        return rejection_rate(z, treated, likely(stats.binom, nobs2, d.baseline), d)
+    def _z(self, count1: Array, count2: Array, null: Floats, d: Design) -> Floats:
+        sizes = d.nobs1, np.round(d.nobs1 * d.ratio)
+        rates = count1 / sizes[0], count2 / sizes[1]
+        return np.divide(*score_statistic(*rates, *sizes, null, self.scale == "relative"))
 
     def _basis(self, question: Question) -> Basis:
         relative = self.scale == "relative"
@@ -146,14 +199,18 @@ class ProportionsPower(CheckedModel):
         if question == "precision":
             call = f"confint_proportions_2indep(..., method='score', {compare})"
             return Basis([*notes, f"The interval, for equal rates, is statsmodels' {call}."])
-        name = "test" if self.equivalence is None else "tost"
-        notes.append(
-            f"The test is the score test: statsmodels' {name}_proportions_2indep(..., "
-            f"method='score', {compare}, correction=False)"
-            f"{', whose ratio is 1 plus the effect' if relative else ''}."
-        )
+        if relative or (self.equivalence is None and not np.any(self.null)):
+            notes.append(
+                "The test is the score test: this model's pvalue, or statsmodels' "
+                f"{'test' if self.equivalence is None else 'tost'}_proportions_2indep(..., "
+                f"method='score', {compare}, correction=False)"
+                f"{', whose ratio is 1 plus the effect' if relative else ''}."
+            )
+        else:
+            notes.append(
+                "The test is the score test: this model's pvalue. statsmodels' "
+                "test_proportions_2indep(..., method='score') is close to it for a small null."
+            )
         if self.dependence is None:
             notes.append("Where counts are small, the power is checked by summing over all tables.")
-        else:
-            notes.append("Its counts and sizes must be divided by the inflation.")
         return Basis(notes)

@@ -6,10 +6,9 @@ from typing import ClassVar
 import numpy as np
 from scipy import stats
 
-from samplesize_power._types import Array, Flags, Floats, Values
+from samplesize_power._types import Array, Floats, Values
 from samplesize_power.distributions.normal import normal_shift
-from samplesize_power.groups.checked import CheckedModel
-from samplesize_power.groups.counting import FEW, Counts, likely, rejection_rate
+from samplesize_power.groups.counting import CountedModel, Counts, likely
 from samplesize_power.model.estimate import TWO_GROUP_DOMAINS, Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
@@ -34,7 +33,7 @@ def _total(nobs: float, mean: float, dispersion: float) -> Counts:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RatesPower(CheckedModel):
+class RatesPower(CountedModel):
     """Power and precision of a comparison of two rates of events.
 
     The effect size is the treated group's rate over the control's, and a margin is the half-width
@@ -66,6 +65,7 @@ class RatesPower(CheckedModel):
     The solvers use the normal formula for Wald's test of the log ratio. With few events it can
     miss the true power either way. So `plan` sums the chances of all pairs of counts, and moves
     its answer where that power falls short of the target or passes it by over 0.03.
+    It then shows the test's real level as `true_alpha`.
 
     Examples
     --------
@@ -80,7 +80,6 @@ class RatesPower(CheckedModel):
     null: Values = field(default=1, kw_only=True)
 
     _estimate_scale: ClassVar = "log"
-    _tolerance: ClassVar = (0.0, 0.03)
     _domains: ClassVar = {
         "baseline": POSITIVE,
         "exposure": POSITIVE,
@@ -125,19 +124,17 @@ class RatesPower(CheckedModel):
             f"few for any fall in the rate to give power={d.power:.6g}. Raise nobs1 or exposure."
         )
 
-    def _is_doubtful(self, d: Design) -> Flags:
-        least = d.nobs1 * d.baseline * d.exposure * np.minimum(d.effect_size, d.ratio)
-        return (least < FEW) & self._is_independent(d)
+    def _fewest(self, d: Design) -> Floats:
+        return d.nobs1 * d.baseline * d.exposure * np.minimum(d.effect_size, d.ratio)
 
-    def _true_power(self, d: Design) -> Floats:
-        nobs1, nobs2, mean = d.nobs1, d.nobs1 * d.ratio, d.baseline * d.exposure
+    def _counts(self, d: Design) -> tuple[Counts, Counts]:
+        mean = d.baseline * d.exposure
+        control = _total(d.nobs1 * d.ratio, mean, d.dispersion)
+        return _total(d.nobs1, mean * d.effect_size, d.dispersion), control
 
-        def z(count1: Array, count2: Array, null: Floats) -> Floats:
-            distance = np.log(count1 / count2 * d.ratio / null)
-            return distance / _std_error(count1, count2, nobs1, nobs2, d.dispersion)
-
-        treated = _total(nobs1, mean * d.effect_size, d.dispersion)
-        return rejection_rate(z, treated, _total(nobs2, mean, d.dispersion), d)
+    def _z(self, count1: Array, count2: Array, null: Floats, d: Design) -> Floats:
+        error = _std_error(count1, count2, d.nobs1, d.nobs1 * d.ratio, d.dispersion)
+        return np.log(count1 / count2 * d.ratio / null) / error
 
     def _basis(self, question: Question) -> Basis:
         poisson = not np.any(self.dispersion)

@@ -21,7 +21,7 @@ def score_statistic(
         control = (_at_ratio if relative else _at_difference)(p1, p2, share, null)
     treated = slope * control + gap
     variance = treated * (1 - treated) / nobs1 + slope**2 * control * (1 - control) / nobs2
-    return p1 - slope * p2 - gap, np.sqrt(abs(variance))
+    return p1 - slope * p2 - gap, np.sqrt(np.abs(variance))
 
 
 def _at_ratio(p1: Floats, p2: Floats, share: Floats, null: Floats) -> Floats:

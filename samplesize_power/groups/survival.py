@@ -29,9 +29,9 @@ class Trial(NamedTuple):
         return hazard / leaving * -np.expm1(log_remaining)
 
     def logrank_moments(
-        self, hazard_ratio: float, null: float, ratio: float
+        self, hazard_ratio: Floats, null: Floats, ratio: Floats
     ) -> tuple[float, float, float]:
-        """Return the large-sample moments of the log-rank test for each treated subject.
+        """Return one design's large-sample moments of the log-rank test, per treated subject.
 
         Returns
         -------

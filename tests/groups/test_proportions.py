@@ -94,6 +94,7 @@ def test_plans_with_small_counts_reach_their_power(rates, swap, ratio, power):
 def test_rare_events_take_no_more_than_they_need(p1, p2, ratio):
     plan = ssp.ProportionsPower(p2).plan(effect_size=p1 - p2, ratio=ratio, **ASK)
     assert 0.8 <= power_over_all_tables(p1, p2, plan.nobs1, plan.nobs2) < 0.81
+    assert plan.true_alpha == pytest.approx(power_over_all_tables(p2, p2, plan.nobs1, plan.nobs2))
 
 
 @pytest.mark.parametrize("unknown", ["effect_size", "alpha", "ratio"])
@@ -130,6 +131,28 @@ def test_the_null_rates_are_the_likeliest(relative, p1, p2, null):
             1
         ]
         assert error**2 == pytest.approx(variance, rel=1e-8, abs=0)
+
+
+def test_the_pvalue_is_statsmodels_where_that_has_the_likeliest_rates():
+    table, how = (np.array([3, 30]), 50, 12, 80), {"method": "score", "correction": False}
+    theirs = proportion.test_proportions_2indep(*table, **how).pvalue
+    assert ssp.ProportionsPower(0.1).pvalue(*table) == pytest.approx(theirs)
+    theirs = proportion.tost_proportions_2indep(*table, 0.2, 6, compare="ratio", **how).pvalue
+    model = ssp.ProportionsPower(0.1, "relative", equivalence=(-0.8, 5))
+    assert model.pvalue(*table) == pytest.approx(theirs)
+    assert ssp.ProportionsPower(0.1).pvalue(0, 10, 0, 10) == 1
+    with pytest.raises(ValueError, match="count1=11"):
+        model.pvalue(11, 10, 0, 10)
+
+
+def test_a_null_that_is_large_beside_the_rates_keeps_its_level_and_power():
+    model, rng = ssp.ProportionsPower(0.3, null=-0.25), np.random.default_rng(0)
+    plan = model.plan(effect_size=-0.23, ratio=5, alternative="larger", **ASK)
+    for rate, rejected in (0.05, plan.true_alpha), (0.07, plan.power):
+        treated, control = rng.binomial([plan.nobs1, plan.nobs2], [rate, 0.3], (200_000, 2)).T
+        pvalues = model.pvalue(treated, plan.nobs1, control, plan.nobs2, "larger")
+        assert np.mean(pvalues < 0.05) == pytest.approx(rejected, abs=0.003)
+    assert plan.true_alpha == pytest.approx(0.05, abs=0.005)
 
 
 def test_a_margin_is_that_of_the_named_interval():

@@ -1,4 +1,4 @@
-"""Two groups for which more controls do not always help."""
+"""What the comparisons of a treated group with a control share."""
 
 from functools import partial
 
@@ -18,12 +18,21 @@ _ENDLESS = np.float64(1e12)
 _POINTS, _PASSES = 200, 3
 
 
-class PeakedModel(TwoGroupModel):
+class TrialModel(TwoGroupModel):
     """A model whose power may peak at some ratio and fall beyond it.
 
     Welch's test loses degrees of freedom as the treated group comes to carry all the variance, and
     a variance pooled under the null drifts toward the control's.
     """
+
+    def _test_notes(self, question: Question) -> list[str]:
+        notes = super()._test_notes(question)
+        if self.dependence is not None:
+            notes.append(
+                "An analysis that takes the observations as independent must have its standard "
+                "error multiplied by the root of the inflation."
+            )
+        return notes
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         guess = super()._guess(question, unknown, d)
