@@ -50,6 +50,21 @@ def _treated(effect_size: Floats, baseline: Floats, scale: Scale) -> Floats:
     return clip(baseline + effect_size * (baseline if scale == "relative" else 1), 0.0, 1.0)
 
 
+def _std_errors(
+    effect_size: Floats, baseline: Floats, nobs1: Floats, ratio: Floats, null: Floats, scale: Scale
+) -> tuple[Floats, Floats]:
+    """Return the score statistic's true standard error and its null one, in the effect's units."""
+    relative, nobs2, rate = (
+        scale == "relative",
+        nobs1 * ratio,
+        _treated(effect_size, baseline, scale),
+    )
+    unit, slope = (baseline, 1 + null) if relative else (1.0, 1.0)
+    variance = rate * (1 - rate) / nobs1 + slope**2 * baseline * (1 - baseline) / nobs2
+    under_null = score_statistic(rate, baseline, nobs1, nobs2, null, relative)[1]
+    return np.sqrt(variance) / unit, under_null / unit
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ProportionsPower(CountedModel):
     """Power and precision of a comparison of two proportions, such as conversion rates.
@@ -154,27 +169,21 @@ class ProportionsPower(CountedModel):
         null: Floats,
         effect_size: Floats | None = None,
     ) -> Sampling:
-        relative, nobs2 = self.scale == "relative", nobs1 * ratio
-        unit, control = baseline if relative else 1.0, baseline * (1 - baseline)
         if effect_size is None:
-            return Sampling(np.sqrt(control / nobs1 + control / nobs2) / unit)
-        rate = _treated(effect_size, baseline, self.scale)
-        variance = (
-            rate * (1 - rate) / nobs1 + ((1 + null) ** 2 if relative else 1) * control / nobs2
-        )
-        null_std_error = score_statistic(rate, baseline, nobs1, nobs2, null, relative)[1]
-        return Sampling(np.sqrt(variance) / unit, null_std_error=null_std_error / unit)
+            return Sampling(_std_errors(0.0, baseline, nobs1, ratio, 0.0, self.scale)[0])
+        true, under_null = _std_errors(effect_size, baseline, nobs1, ratio, null, self.scale)
+        return Sampling(true, null_std_error=under_null)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if question != "power" or unknown != "nobs1" or self.equivalence is not None:
             return super()._guess(question, unknown, d)
         # Both standard errors fall as one over root n, so this is the root, with no search.
-        single = d.call(self._sampling, nobs1=1.0)
-        critical = critical_z(d.alpha, d.alternative) * single.null_std_error / single.std_error
+        true, under_null = _std_errors(d.effect_size, d.baseline, 1.0, d.ratio, d.null, self.scale)
+        critical = critical_z(d.alpha, d.alternative) * under_null / true
         shift = critical + ndtri(d.power)
         for _ in range(2 if d.alternative == "two-sided" else 0):
             shift = critical + ndtri(d.power - ndtr(-shift - critical))
-        return (shift * single.std_error / (d.effect_size - d.null)) ** 2
+        return (shift * true / (d.effect_size - d.null)) ** 2
 
     def _fewest(self, d: Design) -> Floats:
         rate = d.call(_treated)
