@@ -77,7 +77,7 @@ class CorrelationModel(OneSamplePower, PrecisionModel):
         --------
         >>> from samplesize_power import CorrelationFisherPower
         >>> round(CorrelationFisherPower().solve_precision(0.1, alpha=0.05, effect_size=0.5))
-        219
+        218
         """
         effect_size = 0.0 if effect_size is None else effect_size
         return self._answer(

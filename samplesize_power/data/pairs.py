@@ -1,6 +1,5 @@
 """Pair the values of two series: by label if both have labels, and otherwise by position."""
 
-
 import numpy as np
 import pandas as pd
 

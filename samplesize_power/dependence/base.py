@@ -37,6 +37,8 @@ class Dependence(ABC):
         Where there are any, plans are in whole clusters and take their degrees of freedom.
     period : ndarray or None
         For plans in whole cycles, the steps in each series' longest; 1 for a series without.
+    is_serial : bool
+        Whether the values are a sequence in time.
     is_weighted : bool
         Whether the factor is that of a weighted mean, not of the plain one.
     """
@@ -47,6 +49,7 @@ class Dependence(ABC):
     knots: Array = np.ones(1)
     clusters: Clustering | None = None
     period: Array | None = None
+    is_serial: bool = False
     is_weighted: bool = False
 
     def __repr__(self) -> str:

@@ -1,6 +1,6 @@
 """McNemar's test of two classifiers on the same items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import ClassVar, Literal, Self
 
@@ -215,6 +215,10 @@ class McNemarPower(OneSamplePower):
         std_error = np.sqrt((discordance - effect_size**2) / nobs)
         return Sampling(std_error, null_std_error=np.sqrt(discordance / nobs), distance=effect_size)
 
+    def _for_looks(self) -> Self:
+        """Give the model for interim looks. Exact p-values on few pairs would stop it as futile."""
+        return replace(self, method="connor")
+
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if self.method == "connor" or unknown == "effect_size":
             return None
@@ -247,7 +251,11 @@ class McNemarPower(OneSamplePower):
             if np.ndim(self.discordance)
             else f"{100 * np.asarray(self.discordance):.4g}%"
         )
-        test = "the exact one" if self.method == "exact" else "taken as normal, after Connor"
+        test = (
+            "the exact one"
+            if self.method == "exact"
+            else "z = (b - c) / sqrt(b + c), on the two counts of them"
+        )
         return Basis(
             [
                 f"Exactly one of the two classifiers is right on {share} of all items.",

@@ -375,7 +375,8 @@ class Model:
     def _sampling_notes(self, basis: Basis) -> list[str]:
         if self.dependence is None:
             return [basis.sampling, *self._sample.notes]
-        return [self._factor.description, *self._factor.caveats(), *self._sample.notes]
+        apart = self._sample.serial_notes if self._factor.is_serial else ()
+        return [self._factor.description, *self._factor.caveats(), *apart, *self._sample.notes]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

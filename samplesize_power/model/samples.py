@@ -32,7 +32,9 @@ class OneSample:
 
     #: Other unknowns that change the sizes of the groups.
     splits: ClassVar[tuple[str, ...]] = ()
+    #: What a plan says of its sizes, and what it adds for a pilot recorded in sequence.
     notes: ClassVar[tuple[str, ...]] = ()
+    serial_notes: ClassVar[tuple[str, ...]] = ()
 
     def groups(self, d: Design) -> Floats:
         """Return the number of groups, which is that of the means that an analysis fits."""
@@ -87,6 +89,10 @@ class TwoSamples(OneSample):
 
     splits: ClassVar = ("ratio",)
     notes: ClassVar = ("nobs, and any range for it, count both samples.",)
+    serial_notes: ClassVar = (
+        "The groups are two unrelated series. For arms that share their days, or take turns, plan "
+        "on their difference with mean_test.",
+    )
 
     def groups(self, d: Design) -> Floats:
         """Return the number of groups."""
