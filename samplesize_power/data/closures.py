@@ -73,10 +73,10 @@ def _skip(steps: Integers, period: int) -> int:
     edges = steps.searchsorted(np.arange(steps[0], steps[-1] + period + 1, period))
     if (cycles := np.count_nonzero(np.diff(edges))) < 3:
         return period
-    phases = steps % period
-    phases.sort()
-    firsts = np.flatnonzero(np.append(True, phases[1:] != phases[:-1]))
-    phases, counts = phases[firsts], np.diff(firsts, append=len(steps))
+    if period < len(steps):
+        phases, counts = np.arange(period), np.bincount(steps % period, minlength=period)
+    else:
+        phases, counts = np.unique(steps % period, return_counts=True)
     common = counts > RARE * counts.max()
     phases, counts = phases[common], counts[common]
     # A run of empty phases is closed if values missing at random would hardly ever leave it so.

@@ -79,7 +79,7 @@ class Batches:
         """Return, for each value of a table, the figure of the window that ends at it."""
         assert self.window is not None
         figures, tally = np.full(table.values.size, np.nan), Tally(self.estimate, "windows")
-        for positions, windows in trailing_windows(table, self.window, MIN_NOBS):
+        for positions, windows in trailing_windows(table, self.window, MIN_NOBS, self._has_cycles):
             if isinstance(windows, Table):
                 figures[positions] = tally.ess(windows)
             elif len(positions) == np.prod(table.shape):
@@ -89,6 +89,12 @@ class Batches:
                 warn(f"Series {name!r} gives NaN: {windows}.", UnusableSeriesWarning)
         tally.issue_warnings()
         return figures.reshape(table.values.shape)
+
+    def _has_cycles(self, table: Table) -> bool:
+        try:
+            return not self.estimate(table).cycles().empty
+        except TooFewValuesError:
+            return False
 
     def of_cells(
         self, values: np.ndarray, times: pd.Index | None, chained: bool, noun: str = "series"

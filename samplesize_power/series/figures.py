@@ -15,6 +15,7 @@ from samplesize_power.data.table import read_table
 from samplesize_power.data.times import split_times
 from samplesize_power.data.windows import Window, read_window
 from samplesize_power.dependence.chains import pool_chains
+from samplesize_power.dependence.cycles import Seasons
 from samplesize_power.dependence.pilot import Pilot
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.exceptions import TooFewValuesError
@@ -29,6 +30,7 @@ def effective_sample_size(
     time: Key = None,
     by: Key = None,
     *,
+    seasons: Seasons = "auto",
     window: Window | None = None,
     dim: Hashable = None,
     axis: int | None = None,
@@ -40,7 +42,7 @@ def effective_sample_size(
     ----------
     data : array_like, Series, DataFrame, DataArray or Dataset
         One row a time and one column a series, unless `dim` or `axis` says otherwise.
-    method, time, by
+    method, time, by, seasons
         As for `EffectiveSampleSize`.
     window : int, str or timedelta, optional
         Give each value the figure of the trailing window that ends at it: a number of steps, or
@@ -77,7 +79,7 @@ def effective_sample_size(
     5000.0
     """
     check_choice("method", method, ("auto", "sample"))
-    estimate = partial(Pilot, method=method)
+    estimate = partial(Pilot, method=method, seasons=seasons)
     batches = Batches(estimate, None if window is None else read_window(window, MIN_NOBS))
     if window is not None and chains is not None:
         raise ValueError("Windows cannot be pooled over chains. Pass by= for each chain's own.")

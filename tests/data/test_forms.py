@@ -91,6 +91,9 @@ FEATURES = {
         Y,
     ),
     "correlation_test": (lambda x, y: ssp.correlation_test(x, y).pvalue, gappy(X), Y),
+    "mean_test": (lambda x: ssp.mean_test(x).pvalue, gappy(X)),
+    "paired mean_test": (lambda x, y: ssp.mean_test(x, y, paired=True).pvalue, gappy(X), Y),
+    "trend_test": (lambda x: ssp.trend_test(x).pvalue, gappy(X)),
     "from_clusters": (lambda x, groups: E.from_clusters(x, groups).ess, gappy(X), gappy(GROUPS)),
     "from_weights": (lambda weights: E.from_weights(weights).ess, abs(X)),
     "conf_int": (ssp.HoeffdingPower().conf_int, gappy(HITS)),
@@ -149,8 +152,8 @@ def test_times_order_and_pair_the_rows(feature, form):
         with pytest.raises(ValueError, match="groups must have one value a row"):
             answer(*given)
         return
-    found = answer(*given)
-    np.testing.assert_allclose(np.ravel(found), expected(feature, dated=True), rtol=1e-6)
+    found, rtol = answer(*given), 0.06 if feature == "MetricPower" else 1e-6  # which resamples
+    np.testing.assert_allclose(np.ravel(found), expected(feature, dated=True), rtol)
 
 
 @pytest.mark.parametrize("feature", [name for name in FEATURES if name not in ANY_VALUES])

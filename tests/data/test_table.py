@@ -300,37 +300,44 @@ def test_a_footer_without_time_or_value_is_no_fault():
     assert ess(pd.Series([*X, np.nan], [*DAYS, pd.NaT])) == pytest.approx(ess(X))
 
 
+def plain(data, **options):
+    """Leave cycles alone, which are found more readily with a calendar than without."""
+    return ess(data, seasons=None, **options)
+
+
 @pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
 class TestRealFiles:
     def test_tromso_is_out_of_order(self, real_data):
         path = real_data / "metno_tromso_daily.csv"
         with pytest.raises(ValueError, match=r"has '.*', which is no date"):
-            ess(pd.read_csv(path, sep=";"))
+            plain(pd.read_csv(path, sep=";"))
         read = {"sep": ";", "decimal": ",", "na_values": "-", "dayfirst": True}
         frame = pd.read_csv(path, parse_dates=[2], **read).iloc[:, 2:]
         clean = frame[:-1].set_index(frame.columns[0]).sort_index().asfreq("D")
-        assert ess(frame).tolist() == pytest.approx(ess(clean.to_numpy()))
+        assert plain(frame).tolist() == pytest.approx(plain(clean.to_numpy()))
 
     def test_prices_repeat_an_hour(self, real_data):
         read = {"sep": ";", "decimal": ",", "parse_dates": True, "dayfirst": True, "index_col": 0}
         prices = pd.read_csv(real_data / "smard_prices_2024q4_hourly.csv", **read).iloc[:, 1]
         with pytest.raises(ValueError, match="autumn clock change"):
-            ess(prices)
-        assert ess(prices.tz_localize("Europe/Berlin", ambiguous="infer")) == ess(prices.to_numpy())
+            plain(prices)
+        assert plain(prices.tz_localize("Europe/Berlin", ambiguous="infer")) == plain(
+            prices.to_numpy()
+        )
 
     def test_yields_run_backwards_over_business_days(self, real_data):
         frame = pd.read_csv(real_data / "treasury_yields_2000.csv", parse_dates=["Date"])
-        assert ess(frame).tolist() == pytest.approx(ess(frame.iloc[::-1, 1:].to_numpy()))
+        assert plain(frame).tolist() == pytest.approx(plain(frame.iloc[::-1, 1:].to_numpy()))
 
     def test_wind_has_gaps_of_both_kinds(self, real_data):
         frame = pd.read_csv(real_data / "fmi_kotka_wind_10min.csv", na_values="-")
         days = pd.to_datetime(frame.iloc[:, :3].set_axis(["year", "month", "day"], axis=1))
         wind = frame.iloc[:, -1].set_axis(days + pd.to_timedelta(frame["Time"] + ":00"))
-        assert ess(wind) == pytest.approx(ess(wind.asfreq("10min").to_numpy()))
+        assert plain(wind) == pytest.approx(plain(wind.asfreq("10min").to_numpy()))
 
     def test_electricity_is_a_stacked_panel(self, real_data):
         frame = pd.read_csv(real_data / "eia_iowa_electricity_long.csv", parse_dates=["year"])
         with pytest.raises(ValueError, match="panel"):
-            ess(frame)
+            plain(frame)
         wide = frame.pivot(index="year", columns="source", values="net_generation")
-        assert ess(frame, by="source").to_dict() == pytest.approx(ess(wide).to_dict())
+        assert plain(frame, by="source").to_dict() == pytest.approx(plain(wide).to_dict())

@@ -101,6 +101,16 @@ def test_windows_of_time_are_those_of_pandas(freq, window):
 
 
 @rough
+@pytest.mark.parametrize("freq", ["D", "B"])
+def test_a_weekly_cycle_keeps_its_days_in_every_window(freq):
+    days = pd.date_range("2020", periods=130, freq=freq)
+    x = pd.Series(VALUES[0, 0, :130] + np.array([3, 0, 1, -2, 0, 4, 4])[days.day_of_week], days)
+    x = x.drop(days[[30, 71, 118]])  # gaps, or holidays among working days
+    expected = [ess(x[end - pd.Timedelta("119D") : end]) for end in x.index[-7:]]
+    assert_allclose(ess(x, window="120D")[-7:], expected, rtol=1e-6)
+
+
+@rough
 def test_windows_of_steps_in_every_form():
     x = VALUES[0, :2, :70]
     expected = pd.DataFrame(x.T).rolling(60).apply(ess, raw=True).to_numpy()
