@@ -38,7 +38,6 @@ def read_records(
     """Return x less y if they are paired, and otherwise both as stretches of one record."""
     if not isinstance(paired, bool | np.bool_ | None):
         raise TypeError(f"paired must be True, False or None, not {paired!r}.")
-    x, y = as_pandas(x), as_pandas(y)
     first, second = _same_columns(_read("x", x, time), _read("y", y, time))
     if paired:
         return _difference(x, y, first, second)
@@ -50,24 +49,32 @@ def read_records(
             )
         return _join(first, second, None)
     check_kinds(first.times, second.times)
-    after, before = _without_empty_rows(first), _without_empty_rows(second)
-    a, b = after.times, before.times
-    assert a is not None
-    assert b is not None
-    apart = a.min() > b.max() or b.min() > a.max()
-    if apart or not (common := a[a.isin(b)]).size:
-        if apart:
-            _check_steps(a, b)
-        return _join(after, before, b.append(a))
-    within = min(np.mean((p >= q.min()) & (p <= q.max())) for p, q in ((a, b), (b, a)))
-    if within < _CONCURRENT:
+    (of_x, a), (of_y, b) = (
+        _observed(first.values, first.times),
+        _observed(second.values, second.times),
+    )
+    if not _share_times(a, b):
+        return _join(first._replace(values=of_x), second._replace(values=of_y), b.append(a))
+    return _difference(x, y, first, second) if paired is None else _join(first, second, None)
+
+
+def _share_times(x: pd.Index, y: pd.Index) -> bool:
+    """Tell whether records are concurrent or have no time in common, and refuse any others."""
+    if x.equals(y):
+        return True
+    if x.min() > y.max() or y.min() > x.max():
+        _check_steps(x, y)
+        return False
+    if (common := x[x.isin(y)]).empty:
+        return False
+    if min(np.mean((a >= b.min()) & (a <= b.max())) for a, b in ((x, y), (y, x))) < _CONCURRENT:
         raise ValueError(
-            f"x and y overlap in part: they share {len(common):,} of their {len(a):,} and "
-            f"{len(b):,} times, from {common.min()} to {common.max()}. To compare two stretches, "
+            f"x and y overlap in part: they share {len(common):,} of their {len(x):,} and "
+            f"{len(y):,} times, from {common.min()} to {common.max()}. To compare two stretches, "
             "drop those from one; a slice by label includes both its ends. To compare the two at "
             "the shared times alone, pass paired=True."
         )
-    return _difference(x, y, first, second) if paired is None else _join(first, second, None)
+    return True
 
 
 def _read(argument: str, data: Data, time: Hashable | Data) -> Table:
@@ -109,11 +116,9 @@ def _same_columns(x: Table, y: Table) -> tuple[Table, Table]:
     return x, y
 
 
-def _without_empty_rows(table: Table) -> Table:
-    kept = ~np.isnan(table.values).all(axis=1)
-    if kept.all() or table.times is None:
-        return table
-    return table._replace(values=table.values[kept], times=table.times[kept])
+def _observed(values: Array, times: pd.Index) -> tuple[Array, pd.Index]:
+    kept = ~np.isnan(values).all(axis=1)
+    return (values, times) if kept.all() else (values[kept], times[kept])
 
 
 def _check_steps(x: pd.Index, y: pd.Index) -> None:
@@ -139,26 +144,28 @@ def _join(x: Table, y: Table, times: pd.Index | None) -> Stretches:
 
 
 def _difference(x: Data, y: Data, first: Table, second: Table) -> Tabular:
-    """Pair the rows as a correlation would, by pairing their numbers."""
-    pair = read_pair(_row_numbers(x, first), _row_numbers(y, second))
-    both = ~np.isnan(pair.values).any(axis=1)
-    rows = pair.values[both].astype(np.intp)
-    values = np.full((len(both), first.values.shape[1]), np.nan)
+    """Return x less y, with the rows paired as a correlation pairs them."""
+    a, b, times = first.values, second.values, first.times
+    if not _same_times(first, second):
+        pair = read_pair(_row_numbers(x, first), _row_numbers(y, second))
+        rows, times = np.nan_to_num(pair.values).astype(np.intp), pair.times
+        a, b = a[rows[:, 0]], b[rows[:, 1]]
+        a[np.isnan(pair.values).any(axis=1)] = np.nan
     with np.errstate(invalid="ignore"):
-        a, b = first.values[rows[:, 0]], second.values[rows[:, 1]]
-        values[both] = np.where(np.isinf(a), a, a - b)
-    times = None if pair.times is None else pair.times.rename("time")
+        values = np.where(np.isinf(a), a, a - b)  # an infinite value stays, to be refused
+    index = None if times is None else times.rename("time")
     if not first.shape:
-        return pd.Series(values[:, 0], times, name=first.name)
-    return (
-        values
-        if first.labels is None and times is None
-        else pd.DataFrame(values, times, first.labels)
-    )
+        return pd.Series(values[:, 0], index, name=first.name)
+    unlabelled = first.labels is None and index is None
+    return values if unlabelled else pd.DataFrame(values, index, first.labels)
+
+
+def _same_times(x: Table, y: Table) -> bool:
+    return x.times is not None and y.times is not None and x.times.identical(y.times)
 
 
 def _row_numbers(data: Data, table: Table) -> Array | pd.Series:
     numbers = np.arange(len(table.values), dtype=float)
     if table.times is not None:
         return pd.Series(numbers, table.times.rename("time"))
-    return pd.Series(numbers, data.index) if has_labels(data) else numbers
+    return pd.Series(numbers, pd.DataFrame(as_pandas(data)).index) if has_labels(data) else numbers

@@ -104,7 +104,11 @@ def _less_shared_cycles(
     values: Array, grid: Grid | None, seasons: cycles.Seasons
 ) -> tuple[Array, list[cycles.Cycles]]:
     """Take the cycles of either series out of both, if they have any in common."""
-    found = [cycles.find(series, grid, seasons) for series in values.T]
+    named = cycles.read_seasons(seasons)
+    try:
+        found = cycles.find_each(values, grid, named)
+    except ValueError as fault:
+        raise ValueError(f"The pair cannot be used: {fault}.") from None
     if not any(found):
         return values, []
     steps, observed = np.arange(len(values)), ~np.isnan(values[:, 0])

@@ -22,9 +22,14 @@ class PilotResult(Reportable, Generic[Figures]):
     the test looked, unless they are given another `alternative`.
     """
 
-    statistic: Figures
-    pvalue: Figures
     alternative: Alternative
+
+    if TYPE_CHECKING:
+
+        @property
+        def statistic(self) -> Figures: ...
+        @property
+        def pvalue(self) -> Figures: ...
 
     @property
     def _follow_up(self) -> Any:

@@ -66,7 +66,7 @@ class Fit(NamedTuple):
         """Return the factor by which fitting the cycles too raises the variance."""
         longest = max(_PERIODS * self.seasons.period / self.shape.steps_a_value, 2 * self.least)
         sizes = np.geomspace(self.least, longest, _LENGTHS).round()
-        sizes = np.union1d(sizes, min(self.shape.nobs, sizes[-1]))
+        sizes = np.union1d(sizes, self.shape.nobs)
         exact = []
         for size in sizes:
             steps, regressor = self.shape.planned(int(size))
@@ -89,9 +89,10 @@ class Fits(Estimate):
         self.parts: list[Fit] = []
         self._caveats: dict[int, str] = {}
         self._left_in = ""
+        named = cycles.read_seasons(seasons)
         with np.errstate(all="ignore"):
             for piece in table.pieces():
-                self._add(piece, shape_of, seasons)
+                self._add(piece, shape_of, named)
         if not self.parts:
             raise ValueError(self.complaint(sorted(self._caveats), "cannot be used"))
         count = table.values.shape[1]
@@ -104,41 +105,40 @@ class Fits(Estimate):
                 fit.shape.nobs,
                 (record.status != Status.FINE) & (variance > 0),
             )
-            for column in np.flatnonzero(record.status):
+            for column in np.flatnonzero(record.status).tolist():
                 self._caveats[fit.series[column]] = f"apart from the fit, {record.caveat(column)}"
         self.mean, self.std_error, self.df, self.record_inflation = figures
         self.description = self._describe(table)
 
-    def _add(self, piece: Piece, shape_of: ShapeOf, seasons: cycles.Seasons) -> None:
+    def _add(self, piece: Piece, shape_of: ShapeOf, named: cycles.Named) -> None:
+        """Fit the series of one piece, in batches that have the same gaps and cycles."""
         if piece.values is None:
-            self._caveats |= dict.fromkeys(piece.series.tolist(), piece.note)
+            self._refuse(piece.series, piece.note)
             return
         for columns in _by_gaps(piece.values):
             values, series = piece.values[:, columns], piece.series[columns]
-            shape = shape_of(piece.grid, ~np.isnan(values[:, 0]))
-            if fault := shape.fault():
-                self._caveats |= dict.fromkeys(series.tolist(), fault)
+            observed = ~np.isnan(values[:, 0])
+            shape = shape_of(piece.grid, observed)
+            try:
+                shape.check()
+                found = cycles.find_each(values, piece.grid, named, shape.regressor)
+            except ValueError as fault:
+                self._refuse(series, str(fault))
                 continue
-            plain = []
-            for column in range(len(series)):
-                found = cycles.find(values[:, column], piece.grid, seasons, shape.regressor)
-                locked = _locked(found, shape.regressor, ~np.isnan(values[:, 0]))
-                if locked and seasons != "auto":
-                    self._caveats[series[column]] = (
+            for seasons, own in cycles.group(found):
+                free, locked = _split_locked(seasons, shape.regressor, observed)
+                if locked and named:
+                    self._refuse(
+                        series[own],
                         f"what is tested cannot be told from {locked.describe()}. Pass a longer "
-                        "record, or seasons=None to test it with the cycle left in"
+                        "record, or seasons=None to test it with the cycle left in",
                     )
-                    continue
-                if locked:
-                    self._left_in = locked.describe()
-                if free := cycles.Cycles(c for c in found if all(c is not k for k in locked)):
-                    own = [column]
-                    self.parts.append(_fit(series[own], values[:, own], piece.grid, shape, free))
                 else:
-                    plain.append(column)
-            if plain:
-                none = cycles.Cycles()
-                self.parts.append(_fit(series[plain], values[:, plain], piece.grid, shape, none))
+                    self._left_in = self._left_in or locked.describe()
+                    self.parts.append(_fit(series[own], values[:, own], piece.grid, shape, free))
+
+    def _refuse(self, series: Integers, fault: str) -> None:
+        self._caveats |= dict.fromkeys(series.tolist(), fault)
 
     def _describe(self, table: Table) -> str:
         grids = dict.fromkeys(fit.grid.note for fit in self.parts if fit.grid is not None)
@@ -170,19 +170,21 @@ def _by_gaps(values: Array) -> Iterator[list[int] | slice]:
     yield from alike.values()
 
 
-def _locked(found: cycles.Cycles, regressor: Array, observed: Mask) -> cycles.Cycles:
-    """Return the cycles of which a regressor could be a part, as weekends are of the week."""
-    steps, locked = np.flatnonzero(observed), []
+def _split_locked(
+    found: cycles.Cycles, regressor: Array, observed: Mask
+) -> tuple[cycles.Cycles, cycles.Cycles]:
+    """Set apart the cycles of which a regressor could be a part, as weekends are of the week."""
+    steps, column = np.flatnonzero(observed), regressor[observed]
+    free: list[cycles.Cycle] = []
+    locked: list[cycles.Cycle] = []
     for cycle in found:
-        column = regressor[steps]
         if cycle.dial.is_whole:
             place = cycle.dial.place(steps)
             left = column - (np.bincount(place, column) / np.bincount(place))[place]
         else:
             left = departures(column[:, None], orthonormal(cycle.basis(steps), observed[steps]))
-        if left.var() < _CONFOUNDED * column.var():
-            locked.append(cycle)
-    return cycles.Cycles(locked)
+        (locked if left.var() < _CONFOUNDED * column.var() else free).append(cycle)
+    return cycles.Cycles(free), cycles.Cycles(locked)
 
 
 def _weights(regressor: Array, basis: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.dependence.contrasts import Curve, weighted
-from samplesize_power.dependence.serial.estimator import MIN_NOBS
+from samplesize_power.dependence.serial.estimator import MIN_NOBS, Status
 
 #: The fewest values in a stretch.
 MIN_STRETCH = 2
@@ -40,8 +40,8 @@ class Shape(ABC):
     note: str
 
     @abstractmethod
-    def fault(self) -> str | None:
-        """Say why the record is too short for the test, if it is."""
+    def check(self) -> None:
+        """Raise a ValueError if the record is too short for the test."""
 
     @abstractmethod
     def total(self, nobs: Floats) -> Floats:
@@ -69,10 +69,10 @@ class Slope(Shape):
     def __init__(self, time: Array, stride: float, observed: Mask) -> None:
         self.regressor, self.stride, self.nobs = time, stride, int(observed.sum())
 
-    def fault(self) -> str | None:
-        """Say why the record is too short for the test, if it is."""
-        few = f"it has too few values: {self.nobs}, where at least {MIN_NOBS} are needed"
-        return few if self.nobs < MIN_NOBS else None
+    def check(self) -> None:
+        """Raise a ValueError if the record is too short for the test."""
+        if self.nobs < MIN_NOBS:
+            raise ValueError(Status.TOO_FEW.caveat(self.nobs))
 
     def total(self, nobs: Floats) -> Floats:
         """Return the number of values in the whole planned record."""
@@ -94,7 +94,7 @@ class Slope(Shape):
     def planned(self, nobs: int) -> tuple[Integers, Array]:
         """Return the steps of the planned record, in order, and the regressor at each."""
         steps = np.arange(nobs)
-        return steps, steps * self.stride
+        return steps, self.stride * steps.astype(float)
 
 
 class Difference(Shape):
@@ -109,14 +109,13 @@ class Difference(Shape):
         self.nobs = len(self.x)
         self.least = max(MIN_STRETCH, MIN_NOBS - len(self.y))
 
-    def fault(self) -> str | None:
-        """Say why the record is too short for the test, if it is."""
-        if self.nobs >= self.least and len(self.y) >= MIN_STRETCH:
-            return None
-        return (
-            f"a stretch is too short. There are too few values, {self.nobs:,} in x and "
-            f"{len(self.y):,} in y, where each needs {MIN_STRETCH} and both together {MIN_NOBS}"
-        )
+    def check(self) -> None:
+        """Raise a ValueError if the record is too short for the test."""
+        if self.nobs < self.least or len(self.y) < MIN_STRETCH:
+            raise ValueError(
+                f"a stretch is too short. There are too few values, {self.nobs:,} in x and "
+                f"{len(self.y):,} in y, where each needs {MIN_STRETCH} and both together {MIN_NOBS}"
+            )
 
     def loudness(self, residuals: Array, nobs: Floats) -> tuple[Floats, Floats]:
         """Allow for a shorter stretch that is noisier, which pooled residuals would understate.
@@ -162,7 +161,7 @@ class Step(Difference):
                 variance = variance + share**2 * (1 / len(steps) - 1 / span) * curve(1.0, series)
 
         def between(start: Floats, end: Floats) -> Floats:
-            return curve(np.maximum(abs(end - start), 1.0), series) * (start != end)
+            return curve(np.maximum(np.abs(end - start), 1.0), series) * (start != end)
 
         for (v, a, b), (w, c, d) in product(blocks, repeat=2):
             covariance = (between(b, c) + between(a, d) - between(a, c) - between(b, d)) / 2

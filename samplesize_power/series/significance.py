@@ -16,7 +16,7 @@ from samplesize_power.data.keys import Key
 from samplesize_power.data.labels import Layout
 from samplesize_power.data.records import Stretches, read_records
 from samplesize_power.data.table import Table, read_table
-from samplesize_power.dependence.cycles import Seasons, read_seasons
+from samplesize_power.dependence.cycles import Seasons
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.distributions.student import t_pvalue
 from samplesize_power.model.grammar import Model
@@ -242,7 +242,9 @@ def mean_test(
         raise ValueError("paired says how x and y are related, but there is no y.")
     records = x if y is None else read_records(x, y, paired, time)
     if not isinstance(records, Stretches):
-        mean = EffectiveSampleSize(records, time=time if y is None else None)
+        mean = EffectiveSampleSize(
+            records, time=time if y is None else None, seasons=seasons
+        ).adjusted
         title = "Mean" if y is None else "Mean of x less y, pair by pair,"
         return result(title, mean._record, partial(_itself, mean))
     fits = _fit(records.table, partial(_difference, records), seasons)
@@ -319,7 +321,6 @@ def _itself(model: Model) -> Model:
 
 
 def _fit(table: Table, shape_of: Callable[[Grid | None, Mask], Shape], seasons: Seasons) -> Fits:
-    read_seasons(seasons)
     fits = Fits(table, shape_of, seasons)
     fits.issue_warnings()
     return fits
@@ -345,11 +346,11 @@ def _read_per(per: Per, grid: Grid | None) -> tuple[str, float]:
         return ("step", 1.0) if grid is None else ("unit of time", float(grid.pace))
     if per == "step":
         return "step", 1.0
-    if isinstance(per, Real) and not isinstance(per, np.timedelta64):
+    if isinstance(per, int | float | np.number) and not isinstance(per, np.timedelta64):
         return f"{per:g} steps", 1 / read_number("per", per, POSITIVE)
     per = "year" if per is None else per
     try:
-        length = _DAYS.get(per) or pd.Timedelta(per) / pd.Timedelta(days=1)
+        length = _DAYS.get(str(per)) or pd.Timedelta(per) / pd.Timedelta(days=1)
     except (TypeError, ValueError):
         length = np.nan
     if not length > 0:

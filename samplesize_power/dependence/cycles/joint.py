@@ -6,7 +6,7 @@ import numpy as np
 
 from samplesize_power._types import Array, Integers
 from samplesize_power.data.grid import Grid
-from samplesize_power.dependence.cycles.dials import Dial, Seasons, in_words, read_seasons
+from samplesize_power.dependence.cycles.dials import Dial, Named, Seasons, in_words, read_seasons
 from samplesize_power.dependence.cycles.search import separate
 
 #: A cycle gives a regression at most this many harmonics, its strongest.
@@ -77,32 +77,55 @@ def find(
     'a cycle of 7 steps'
     """
     named = read_seasons(seasons)
+    try:
+        return find_each(values[:, None], grid, named, regressors)[0]
+    except ValueError as fault:
+        raise ValueError(f"The series cannot be used: {fault}.") from None
 
-    def cycles_of(series: Array) -> Cycles:
-        _, waves, faults = separate(series[:, None], grid, named, screen=False)
-        if faults:
-            raise ValueError(f"The series cannot be used: {faults[0]}.")
-        found = []
-        for wave in waves:
-            strongest = np.argsort(-wave.variance[0] * wave.likely[0], kind="stable")
-            kept = np.sort(strongest[wave.likely[0, strongest]][:_MOST_HARMONICS])
-            found.append(Cycle(wave.dial, wave.harmonics[kept], float(wave.share[0])))
-        return Cycles(sorted(found, key=lambda cycle: cycle.period))
 
+def find_each(
+    values: Array, grid: Grid | None, named: Named, regressors: Array | None = None
+) -> list[Cycles]:
+    """Find the cycles of columns with the same gaps, or raise a ValueError that says why not."""
     if regressors is None or named == ():
-        return cycles_of(values)
-    columns = regressors.reshape(len(values), -1)
-    steps = np.flatnonzero(~np.isnan(values + columns.sum(axis=1)))
+        return _cycles_of(values, grid, named)
+    width, columns = values.shape[1], regressors.reshape(len(values), -1)
+    steps = np.flatnonzero(~np.isnan(values[:, 0] + columns.sum(axis=1)))
 
-    def without_regressors(cycles: Cycles) -> Array:
+    def without_regressors(cycles: Cycles, series: list[int]) -> Array:
         design = np.column_stack([columns[steps], np.ones(len(steps)), cycles.basis(steps)])
         scale = np.maximum(abs(design).max(axis=0), 1e-300)
-        slopes = np.linalg.lstsq(design / scale, values[steps])[0] / scale
-        return values - columns @ slopes[: columns.shape[1]]
+        slopes = np.linalg.lstsq(design / scale, values[np.ix_(steps, series)])[0] / scale[:, None]
+        return values[:, series] - columns @ slopes[: columns.shape[1]]
 
     # In a short record a step or a trend can take up part of a cycle, and hide the rest.
-    first = cycles_of(values)
-    found = cycles_of(without_regressors(first))
-    if first or not found:
-        return found
-    return cycles_of(without_regressors(found))
+    both = np.hstack([values, without_regressors(Cycles(), list(range(width)))])
+    first = _cycles_of(both, grid, named)
+    found = [raw or left for raw, left in zip(first[:width], first[width:], strict=True)]
+    if groups := [(cycles, series) for cycles, series in group(found) if cycles]:
+        again = _cycles_of(np.hstack([without_regressors(*pair) for pair in groups]), grid, named)
+        for column, cycles in zip((i for _, series in groups for i in series), again, strict=True):
+            found[column] = cycles
+    return found
+
+
+def group(found: list[Cycles]) -> list[tuple[Cycles, list[int]]]:
+    """Collect the positions of the series whose cycles have the same basis."""
+    groups: dict[tuple[tuple[float, bytes], ...], tuple[Cycles, list[int]]] = {}
+    for position, cycles in enumerate(found):
+        key = tuple((cycle.period, cycle.harmonics.tobytes()) for cycle in cycles)
+        groups.setdefault(key, (cycles, []))[1].append(position)
+    return list(groups.values())
+
+
+def _cycles_of(values: Array, grid: Grid | None, named: Named) -> list[Cycles]:
+    _, waves, faults = separate(values, grid, named, screen=False)
+    if faults:
+        raise ValueError(next(iter(faults.values())))
+    found: list[list[Cycle]] = [[] for _ in values.T]
+    for wave in sorted(waves, key=lambda wave: wave.dial.period):
+        for row, series in enumerate(wave.series):
+            strongest = np.argsort(-wave.variance[row] * wave.likely[row], kind="stable")
+            kept = np.sort(strongest[wave.likely[row, strongest]][:_MOST_HARMONICS])
+            found[series].append(Cycle(wave.dial, wave.harmonics[kept], float(wave.share[row])))
+    return list(map(Cycles, found))

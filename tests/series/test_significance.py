@@ -1,0 +1,272 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import statsmodels.api as sm
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import linalg, signal
+
+from samplesize_power import (
+    EffectiveSampleSize,
+    NoSolutionError,
+    NoSolutionWarning,
+    UnreliableEstimateWarning,
+    UnusableSeriesWarning,
+    mean_test,
+    trend_test,
+)
+
+ASK = {"alpha": 0.05, "power": 0.8}
+DAYS = pd.date_range("2021-01-04", periods=420)
+WEEK = np.tile([2.0, 2.4, 2.2, 1.8, 0.6, -4.4, -4.6], 60)
+
+
+def ar(n, phi=0.6, seed=0, k=()):
+    noise = np.random.default_rng(seed).normal(size=(n + 100, *k))
+    return signal.lfilter([np.sqrt(1 - phi**2)], [1, -phi], noise, axis=0)[100:]
+
+
+def exact_error(weights, phi=0.6):
+    return np.sqrt(weights @ linalg.matmul_toeplitz(phi ** np.arange(len(weights)), weights))
+
+
+def words(result):
+    return " ".join(result.summary().split())
+
+
+X, Y = (pd.Series(ar(420, seed=seed), DAYS) for seed in (0, 1))
+TURNS = np.random.default_rng(0).permutation(140).repeat(3) < 70
+TESTS = {
+    "mean": lambda x: mean_test(x),
+    "paired": lambda x: mean_test(x, Y),
+    "step": lambda x: mean_test(x[390:], x[:390]),
+    "earlier": lambda x: mean_test(x[:30], x[50:]),
+    "between": lambda x: mean_test(x[200:230], x.drop(DAYS[200:230])),
+    "turns": lambda x: mean_test(x[TURNS], x[~TURNS]),
+    "trend": lambda x: trend_test(x),
+}
+
+
+@pytest.mark.parametrize("cycle", [0, 1])
+@pytest.mark.parametrize("name", TESTS)
+def test_a_plan_for_the_same_size_gives_the_same_interval(name, cycle):
+    result = TESTS[name](X + cycle * WEEK)
+    lower, upper = result.conf_int()
+    plan = result.plan(nobs=result.nobs, alpha=0.05)
+    assert plan.margin == pytest.approx((upper - lower) / 2, rel=0.02)
+    assert plan.duration == pd.Timedelta(days=420 if name == "turns" else result.nobs)
+
+
+@pytest.mark.parametrize("name", TESTS)
+def test_every_unknown_is_solved(name):
+    result = pickle.loads(pickle.dumps(TESTS[name](X)))
+    design = {"effect_size": 2 * result.std_error, "nobs": 2 * result.nobs, "alpha": 0.05}
+    design["power"] = result.power(**design)
+    for unknown, value in design.items():
+        assert result.solve_power(**design | {unknown: None}) == pytest.approx(value, rel=1e-5)
+    plan = result.plan(effect_size=3 * result.std_error, **ASK)
+    assert plan.nobs_range[0] < plan.nobs < plan.nobs_range[1]
+    assert plan.power >= 0.8
+    assert result.plot_power(nobs=range(5, 500), effect_size=[0.5, 1]).axes[0].lines
+
+
+@pytest.mark.parametrize("name", TESTS)
+def test_each_column_gets_what_it_would_alone(name):
+    frame = pd.DataFrame({"a": X + WEEK, "b": 3 * X.mask(X > 1.5), "c": X[::-1].to_numpy()})
+    together = TESTS[name](frame)
+    margins = together.solve_precision(nobs=700, alpha=0.05)
+    for label, column in frame.items():
+        alone = TESTS[name](column)
+        assert together.pvalue[label] == pytest.approx(alone.pvalue, rel=1e-4)
+        assert tuple(together.conf_int().loc[label]) == pytest.approx(alone.conf_int(), rel=1e-4)
+        assert margins[label] == pytest.approx(alone.solve_precision(None, 700, 0.05), rel=1e-4)
+
+
+def test_one_series_gets_the_interval_of_its_adjusted_mean():
+    x = (X + WEEK + 100)[:415]
+    result = mean_test(x, value=100)
+    assert result.conf_int() == pytest.approx(EffectiveSampleSize(x).adjusted.conf_int())
+    assert min(abs(np.subtract(result.conf_int(result.pvalue), 100))) < 1e-9
+    assert result.power(0.2, 700, 0.05) == pytest.approx(mean_test(x - 100).power(0.2, 700, 0.05))
+
+
+def test_one_sided_tests_split_the_p_value():
+    both, larger, smaller = (
+        trend_test(X, alternative=side).pvalue for side in ("two-sided", "larger", "smaller")
+    )
+    assert (larger + smaller, 2 * min(larger, smaller)) == pytest.approx((1, both))
+    assert (larger < smaller) == (trend_test(X).estimate > 0)
+
+
+@pytest.mark.parametrize("nobs", [10, 100, 3000])
+def test_plans_have_the_exact_variance_of_the_longer_record(nobs):
+    x = ar(2000, k=(12,))
+    time = np.arange(nobs) - (nobs - 1) / 2
+    step = np.r_[np.full(1950, -1 / 1950), np.full(nobs, 1 / nobs)]
+    for result, weights in [
+        (trend_test(x), time / (time @ time)),
+        (mean_test(x[1950:], x[:1950], paired=False), step),
+    ]:
+        errors = result._follow_up._sampling(nobs, np.arange(12)).std_error
+        assert np.median(errors) == pytest.approx(exact_error(weights), rel=0.1)
+
+
+class TestTwoRecords:
+    def test_shared_times_are_paired(self):
+        assert tuple(mean_test(X, Y)) == pytest.approx(tuple(mean_test(X - Y)))
+        holed = X.sample(frac=0.95, random_state=0), Y[3:]
+        assert tuple(mean_test(*holed)) == pytest.approx(tuple(mean_test(holed[0] - holed[1])))
+        assert mean_test(X[100:], Y[:300], paired=True).nobs == 200
+
+    def test_concurrent_records_can_be_taken_as_unrelated(self):
+        paired, apart = (mean_test(X, X + X[::-1].to_numpy() / 10, paired=p) for p in (None, False))
+        assert apart.estimate == pytest.approx(paired.estimate)
+        assert apart.std_error > 5 * paired.std_error
+
+    def test_every_form_gives_the_same(self):
+        after, before, expected = X[390:], X[:390], mean_test(X[390:], X[:390])
+        forms = [
+            mean_test(after[::-1], before.sample(frac=1, random_state=0)),
+            mean_test(after.reset_index(), before.reset_index()),
+            mean_test(after.to_period(), before.to_period()),
+            mean_test(after.to_xarray(), before.to_xarray()),
+            mean_test(X.where(DAYS[390] <= DAYS), X.where(DAYS[390] > DAYS)),
+            mean_test(after.to_numpy(), pl.Series(before.to_numpy()), paired=False),
+            mean_test(after * 1e-9 + 1, before * 1e-9 + 1),
+        ]
+        assert expected.estimate == pytest.approx(after.mean() - before.mean())
+        for result in forms:
+            assert np.ravel(result.pvalue) == pytest.approx(expected.pvalue, rel=1e-4)
+
+    def test_columns_are_matched_by_label(self):
+        frame = pd.DataFrame({"a": X, "b": Y})
+        result = mean_test(frame[300:], frame[:300][["b", "a"]])
+        pd.testing.assert_series_equal(
+            result.estimate, frame[300:].mean() - frame[:300].mean(), check_names=False
+        )
+
+    def test_an_extra_weekend_is_no_change(self):
+        x = X + 5 * WEEK
+        result = mean_test(x[411:], x[:411])
+        weekdays = pd.get_dummies(DAYS.day_of_week, dtype=float).assign(x=np.arange(420) >= 411)
+        fit = sm.OLS(x.to_numpy(), weekdays.astype(float)).fit()
+        assert result.estimate == pytest.approx(fit.params["x"])
+        assert abs(result.statistic) < 2
+        assert "allows for a weekly cycle" in words(result)
+
+    def test_a_part_of_a_cycle_is_compared_as_it_is(self):
+        x, weekend = X + WEEK, DAYS.day_of_week > 4
+        result = mean_test(x[weekend], x[~weekend])
+        assert result.estimate == pytest.approx(x[weekend].mean() - x[~weekend].mean())
+        with pytest.raises(ValueError, match=r"cannot be told from a weekly.*seasons=None"):
+            mean_test(x[weekend], x[~weekend], seasons="week")
+
+    def test_a_short_y_leaves_no_solution(self):
+        result = mean_test(X[100:], X[:20])
+        with pytest.raises(NoSolutionError, match="y is too short"):
+            result.plan(effect_size=0.3, **ASK)
+        with pytest.warns(NoSolutionWarning, match="y is too short"):
+            sizes = result.solve_precision([0.1, 2], alpha=0.05)
+        assert np.isnan(sizes).tolist() == [True, False]
+
+    @pytest.mark.parametrize(
+        ("x", "y", "options", "cause"),
+        [
+            (X["2021-06-01":], X[:"2021-06-01"], {}, "overlap in part: they share 1 of"),
+            (X[100:], Y[:300], {"paired": False}, "overlap in part"),
+            (X.to_numpy(), Y.to_numpy(), {}, "paired=True"),
+            (X.to_numpy(), pl.Series(Y.to_numpy()[1:]), {"paired": True}, "lengths"),
+            (X[300:], Y[:300], {"paired": True}, "no label in common"),
+            (X[419:], X[:419], {}, "stretch is too short.*1 in x"),
+            (X[3:6], X[:3], {}, "stretch is too short"),
+            (X[:0], X, {}, "x cannot be used"),
+            (X[300:], X[:300].tz_localize("UTC"), {}, "time zone"),
+            (X[300:], X[:250].resample("W").mean(), {}, "Resample"),
+            (X[300:], X[:300].where(X < 2, np.inf), {}, "infinite"),
+            (X, Y.astype(object).where(Y < 0, "-"), {}, "y cannot be used"),
+            (np.ones((9, 2)), np.ones((9, 3)), {"paired": True}, "columns"),
+            (X, None, {"paired": True}, "no y"),
+            (X, 5, {}, "value=5"),
+            (X, Y, {"paired": "yes"}, "True, False or None"),
+            (X[300:], X[:300], {"seasons": "moon"}, "seasons must be"),
+            (X[30:60], X[:30], {"seasons": "year"}, "at least a year"),
+        ],
+    )
+    def test_bad_input_names_its_cause(self, x, y, options, cause):
+        with pytest.raises((ValueError, TypeError), match=cause):
+            mean_test(x, y, **options)
+
+
+class TestTrend:
+    @pytest.mark.parametrize(
+        ("per", "days"),
+        [
+            (None, 365.2425),
+            ("week", 7),
+            ("30D", 30),
+            (pd.Timedelta("12h"), 0.5),
+            ("step", 1),
+            (3, 3),
+        ],
+    )
+    def test_the_slope_is_that_of_least_squares_in_the_unit_asked(self, per, days):
+        x = X.mask(X.index.month == 5)
+        slope = np.polyfit(np.flatnonzero(x.notna()), x.dropna(), 1)[0]
+        assert trend_test(x.dropna(), per).estimate == pytest.approx(slope * days)
+
+    def test_other_times_give_other_units(self):
+        step = trend_test(X.to_numpy()).estimate
+        assert trend_test(X.to_numpy(), time=np.arange(420) / 2).estimate == pytest.approx(2 * step)
+        years = trend_test(X.set_axis(np.arange(1701, 2121)), "decade")
+        assert years.estimate == pytest.approx(10 * step)
+        assert years.plan(nobs=100, alpha=0.05).duration.days == 36524
+
+    def test_time_passes_in_closures(self):
+        days = pd.bdate_range("2021-01-04", periods=420)
+        result = trend_test(X.set_axis(days), "day")
+        assert result.estimate == pytest.approx(np.polyfit((days - days[0]).days, X, 1)[0])
+        assert result.plan(nobs=500, alpha=0.05).duration.days == pytest.approx(700, abs=3)
+
+    def test_a_cycle_is_no_trend(self):
+        months = pd.date_range("2000", periods=48, freq="MS")
+        x = pd.Series(10 * np.sin(np.arange(48) * np.pi / 6) + ar(48, 0.2), months)
+        assert abs(trend_test(x).estimate) < 0.3 < abs(trend_test(x, seasons=None).estimate)
+
+    def test_a_random_walk_is_flagged(self):
+        with pytest.warns(UnreliableEstimateWarning, match="apart from the fit"):
+            trend_test(X.cumsum())
+
+    def test_a_line_without_noise_has_a_slope_and_no_error(self):
+        with pytest.warns(UnusableSeriesWarning, match="constant"):
+            result = trend_test(np.arange(50) / 10)
+        assert (result.estimate, np.isnan(result.pvalue)) == (pytest.approx(0.1), True)
+
+    @pytest.mark.parametrize(
+        ("x", "per", "cause"),
+        [
+            (X[:5], None, "too few values: 5"),
+            (X.to_numpy(), "year", "needs dates"),
+            (X, "fortnight", "per must be"),
+            (X, "-1D", "per must be"),
+            (X, 0, "per=0"),
+        ],
+    )
+    def test_bad_input_names_its_cause(self, x, per, cause):
+        with pytest.raises(ValueError, match=cause):
+            trend_test(x, per)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(st.integers(12, 90), st.floats(-0.99, 0.999), st.floats(0, 1), st.integers(0, 999))
+def test_any_split_gives_a_possible_result(n, phi, mixed, seed):
+    x = pd.Series(ar(n, phi, seed) + seed % 2 * WEEK[:n], DAYS[:n])
+    order = (np.arange(n) / n + mixed**4 * np.random.default_rng(seed).normal(size=n)).argsort()
+    chosen = np.isin(np.arange(n), order[: 2 + seed % (n - 3)])
+    result, swapped = mean_test(x[chosen], x[~chosen]), mean_test(x[~chosen], x[chosen])
+    assert 0 <= result.pvalue <= 1
+    assert tuple(swapped) == pytest.approx((-result.statistic, result.pvalue))
+    assert (result.solve_precision(nobs=[n, 1e3, 1e14], alpha=0.05) > 0).all()
