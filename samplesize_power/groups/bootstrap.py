@@ -83,10 +83,7 @@ def bootstrap(
         )
 
     variance = whole.var(ddof=1)
-    with np.errstate(divide="ignore"):
-        drift = abs(np.log(quarters.var() * (units // 4) / (variance * units)))
-    # Resampling alone moves that ratio a little, which is no sign of trouble.
-    drift = max(drift - 2 * np.sqrt(2 / _QUARTERS + 2 / n_resamples), 0)
+    drift = _discord(quarters.var() * (units // 4) / units, variance, _QUARTERS, n_resamples)
     concentration = _concentration(left_out, units)
     if concentration > _MOST_DOUBT**2:
         raise ValueError(
@@ -100,8 +97,22 @@ def bootstrap(
             f"{np.sqrt(quarters.var() / variance):.2g} times as much, not twice. Use a mean or a "
             "rate in place of a total or an extreme, or a pilot with more of its rarest class."
         )
-    doubt = np.sqrt(concentration + drift**2 + 2 / n_resamples)
+    if abs(whole.mean() - estimate) > 2 * np.sqrt(variance):
+        raise ValueError(
+            f"The metric does not settle as one over root n: it is {estimate:.4g} on the pilot and "
+            f"about {whole.mean():.4g} on its resamples, so it depends on how many items differ."
+        )
+    # The jackknife agrees with the bootstrap unless the metric is rough, as a quantile is.
+    blocks = len(left_out)
+    roughness = min(_discord((blocks - 1) * left_out.var(), variance, _BLOCKS, n_resamples), 0.5)
+    doubt = np.sqrt(concentration + drift**2 + roughness**2 + 2 / n_resamples)
     return Spread(estimate, float(np.sqrt(variance * units / (units - 1))), float(doubt))
+
+
+def _discord(variance: float, other: float, draws: int, other_draws: int) -> float:
+    """Return how far two variances differ in the log, past what their random draws explain."""
+    with np.errstate(divide="ignore"):
+        return max(abs(np.log(variance / other)) - 2 * np.sqrt(2 / draws + 2 / other_draws), 0)
 
 
 def _concentration(left_out: Array, units: int) -> float:

@@ -137,7 +137,7 @@ class MeansPower(TrialModel):
         Notes
         -----
         A ratio's variance is that of ``(values - ratio * denominator) / denominator.mean()``, and
-        covariates are taken out by least squares. A skewed outcome that cannot be negative, such
+        covariates are taken out by least squares. A skewed outcome that is seldom negative, such
         as revenue, varies more as its mean rises, so the treated group's variance grows with the
         effect, at a rate that the pilot's skewness sets. For a fixed variance, use
         ``MeansPower(model.std, baseline=model.baseline)``.
@@ -195,12 +195,16 @@ class PilotMeansPower(MeansPower):
     """What `MeansPower.from_pilot` returns. Its further fields are those of the pilot's summary."""
 
     doubt: Values = field(repr=False)
-    growth: Values = field(repr=False)
+    rise: Values = field(repr=False)
+    fall: Values = field(repr=False)
     saved: Values | None = field(default=None, repr=False)
     notes: tuple[str, ...] = field(repr=False)
     analysis: str | None = field(repr=False)
 
-    _domains: ClassVar = {**MeansPower._domains, "doubt": REAL, "growth": REAL, "saved": REAL}
+    _domains: ClassVar = {
+        **MeansPower._domains,
+        **dict.fromkeys(["doubt", "rise", "fall", "saved"], REAL),
+    }
 
     def _sampling(
         self,
@@ -211,13 +215,13 @@ class PilotMeansPower(MeansPower):
         std2: Floats | None,
         baseline: Floats,
         doubt: Floats = 0.0,
-        growth: Floats = 0.0,
+        rise: Floats = 0.0,
+        fall: Floats = 0.0,
         effect_size: Floats = 0.0,
     ) -> Sampling:
-        relative = self.scale == "relative"
-        lift = where(growth == 0, 0.0, clip(effect_size / (1 if relative else baseline), -1, 1e100))
-        # Of a fall in the variance, count no more than fewer buyers would bring.
-        power = where(lift > 0, clip(growth, 0.0, 2.0), clip(growth, -np.inf, 1.0))
+        power = where(effect_size > 0, rise, fall)
+        lift = effect_size / (1 if self.scale == "relative" else baseline)
+        lift = where(power == 0, 0.0, clip(lift, -1.0, 1e100))
         inflation = 1 + lift * (power + lift * clip(power - 1, 0.0, 1.0))
         spreads = {"std": std * np.sqrt(inflation), "std2": std if std2 is None else std2}
         sampling = super()._sampling(nobs1=nobs1, ratio=ratio, baseline=baseline, **spreads)
@@ -228,7 +232,7 @@ class PilotMeansPower(MeansPower):
 
     def _basis(self, question: Question) -> Basis:
         notes = [*self.notes, *self._analysis(self.analysis or _WELCH, question)]
-        if question == "power" and np.any(np.abs(self.growth) > 0):
+        if question == "power" and np.any(np.hypot(self.rise, self.fall) > 0):
             notes.append("The treated group's variance moves with its mean, as skewed data's does.")
         if np.any(np.asarray(self.doubt) > _MUCH_DOUBT):
             notes.append(

@@ -19,6 +19,8 @@ from samplesize_power.exceptions import UnusableSeriesWarning, warn
 _MOST_COVARIATES = 500
 #: A variance needs this many rows beyond those that the covariates use up.
 _LEAST_ROWS = 4
+#: Values count as amounts, whose spread grows with them, if negative ones cancel less than this.
+_REFUNDS = 0.2
 
 
 class Summary(NamedTuple):
@@ -32,8 +34,8 @@ class Summary(NamedTuple):
         The standard deviation of a row's part in it, once the covariates are taken out.
     doubt : float
         The standard error of the log of that variance, or of its ratio to the squared baseline.
-    growth : float
-        The power of the mean with which the variance grows.
+    rise, fall : float
+        The powers of the mean with which the variance moves, as the mean rises and as it falls.
     saved : float
         The share of the variance that the covariates take out.
     """
@@ -41,7 +43,8 @@ class Summary(NamedTuple):
     baseline: float = np.nan
     std: float = np.nan
     doubt: float = np.nan
-    growth: float = np.nan
+    rise: float = np.nan
+    fall: float = np.nan
     saved: float = np.nan
 
 
@@ -196,9 +199,8 @@ def _summarise(
     """Summarise one metric, and give each row's residual, with NaN where it has no value."""
     present = ~np.isnan(values if denominator is None else values + denominator)
     kept = slice(None) if present.all() else present
-    baseline, deviations = _linearise(
-        values[kept], None if denominator is None else denominator[kept]
-    )
+    values = values[kept]
+    baseline, deviations = _linearise(values, None if denominator is None else denominator[kept])
     if relative and not baseline > 0:
         raise ValueError(f"a relative effect needs a positive baseline, and it has {baseline:.6g}")
     nobs, unit = len(deviations), abs(deviations).max()
@@ -223,15 +225,31 @@ def _summarise(
         left_out += deviations * (2 * unit / baseline / nobs)
     doubt = np.sqrt((nobs - 1) * left_out.var())
 
-    growth = 0.0
-    if baseline > 0 and values[kept].min() >= 0:
-        # Of the skewness, count only what a normal pilot would rarely show by chance.
-        skewness = deviations**2 @ deviations / nobs / plain**1.5
-        skewness = np.sign(skewness) * max(abs(skewness) - 2.5 * np.sqrt(6 / nobs), 0)
-        growth = min(skewness * baseline / (unit * np.sqrt(plain)), 2)
-    placed = np.full(len(values), np.nan)
+    placed = np.full(len(present), np.nan)
     placed[kept] = residuals
-    return Summary(baseline, unit * np.sqrt(variance), doubt, growth, 1 - variance / plain), placed
+    powers = _growth(values, baseline / unit, deviations, denominator is not None)
+    return Summary(baseline, unit * np.sqrt(variance), doubt, *powers, 1 - variance / plain), placed
+
+
+def _growth(values: Array, baseline: float, deviations: Array, ratio: bool) -> tuple[float, float]:
+    """Return the powers of the mean with which the variance moves, in a rise and in a fall."""
+    if -np.minimum(values, 0).sum() >= _REFUNDS * values.sum():
+        return 0.0, 0.0
+    rise = fall = _family_power(deviations, baseline)
+    if ratio:  # Heavy users with low rates hide the skew of a ratio's deviations.
+        rise = max(rise, _family_power(values / values.mean() - 1, 1.0))
+    # At most every value is multiplied. Of a fall, count no more than fewer buyers would bring.
+    return min(max(rise, 0), 2), min(fall, 1)
+
+
+def _family_power(deviations: Array, mean: float) -> float:
+    """Return d log(variance) / d log(mean) in the sample's natural exponential family."""
+    nobs, squares = len(deviations), deviations**2
+    if not (std := np.sqrt(squares.mean())):
+        return 0.0
+    skewness = squares @ deviations / nobs / std**3
+    # Count only what a normal pilot would rarely show by chance.
+    return np.sign(skewness) * max(abs(skewness) - 2.5 * np.sqrt(6 / nobs), 0) * mean / std
 
 
 def _linearise(values: Array, denominator: Array | None) -> tuple[float, Array]:

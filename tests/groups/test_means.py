@@ -128,6 +128,7 @@ def test_the_treated_variance_follows_the_family():
         (rng.normal(10, 1, 100_000), 2, 1),
         (rng.poisson(0.5, 100_000), 0.1, 0.6),
         (rng.exponential(1, 100_000), 0.2, 1.44),
+        (rng.exponential(1, 100_000) * rng.choice([-1, 1], 100_000, p=[1e-3, 0.999]), 0.2, 1.44),
         (rng.random(100_000) < 0.95, -0.02, 0.93 * 0.07),
     ]:
         truth = ssp.MeansPower(treated_variance**0.5, values.std()).solve_power(effect, **ASK)

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.promises.groups import auc, recall
 from sklearn.metrics import roc_auc_score
 
 import samplesize_power as ssp
+from benchmarks.promises.groups import auc, recall
 
 _rng = np.random.default_rng(0)
 TRUTH = _rng.random(2000) < 0.2
@@ -65,6 +65,7 @@ def test_few_positives_widen_the_range():
         (recall, 5, "at least 8"),
         (lambda truth, score: np.max(abs(truth - score)), 2000, "root n"),
         (lambda truth, score: np.sum(abs(truth - score)), 2000, "root n"),
+        (lambda truth, score: len(np.unique(score)) / len(score), 2000, "root n"),
         (lambda truth, score: np.mean(score > -9), 2000, "every resample"),
         (lambda truth, score: score[:2], 2000, "one number"),
     ],
@@ -80,3 +81,14 @@ def test_items_with_times_are_not_taken_as_independent():
         ssp.MetricPower(recall, truth, SCORE)
     months = truth.index.to_period("M")
     assert ssp.MetricPower(recall, truth, SCORE, groups=months, n_resamples=100).std_error > 0
+
+
+def test_two_real_classifiers_take_as_many_images_as_mcnemars_test(real_data):
+    first, second = (
+        pd.read_csv(real_data / f"cifar10_{name}_predictions.csv")
+        for name in ("resnet110", "densenet40")
+    )
+    model = ssp.MetricPower(accuracy, first.true_label, first.pred_label, second.pred_label)
+    plan = model.plan(effect_size=0.01, alpha=0.05, power=0.8)
+    paired = ssp.McNemarPower((380 + 266) / 10_000, "connor")
+    assert plan.nobs_low < paired.solve_power(0.01, alpha=0.05, power=0.8) < plan.nobs_high

@@ -1,0 +1,242 @@
+"""Plans for two groups, each run through the statsmodels or scipy test that it names."""
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+from scipy import stats
+from statsmodels.duration.survfunc import survdiff
+from statsmodels.stats import proportion, rates
+
+import samplesize_power as ssp
+from benchmarks.promises import Figure, share
+
+ASK = {"alpha": 0.05, "power": 0.8}
+POWER = 0.77, 0.86
+
+
+def repeat(study, runs, effort):
+    return [study() for _ in range(max(int(runs * effort), 2))]
+
+
+def conversions(rng, effort):
+    designs = {
+        "4% up by a tenth": (0.04, 0.044, 1, "relative", {}),
+        "0.1% to 2.2%": (0.001, 0.022, 1, "difference", {}),
+        "5% to 1%, arms 1:3": (0.05, 0.01, 3, "difference", {}),
+        "1% to 30%, arms 10:1": (0.01, 0.3, 0.1, "difference", {}),
+        "95% not 4 points worse": (0.95, 0.95, 0.5, "difference", {"null": -0.04}),
+        "2% not a fifth worse": (0.02, 0.021, 2, "relative", {"null": -0.2}),
+        "60% within 15 points": (0.6, 0.62, 1, "difference", {"equivalence": (-0.15, 0.15)}),
+    }
+    for label, (control, treated, ratio, scale, test) in designs.items():
+        relative, side = scale == "relative", "larger" if "null" in test else "two-sided"
+        effect = (treated - control) / (control if relative else 1)
+        model = ssp.ProportionsPower(control, scale, **test)
+        plan = model.plan(effect_size=effect, ratio=ratio, alternative=side, **ASK)
+        counts = rng.binomial([plan.nobs1, plan.nobs2], [treated, control], (int(4e4 * effort), 2))
+        table = counts[:, 0], plan.nobs1, counts[:, 1], plan.nobs2
+        how = {"method": "score", "compare": "ratio" if relative else "diff", "correction": False}
+        if "equivalence" in test:
+            result = proportion.tost_proportions_2indep(*table, *test["equivalence"], **how)
+        else:
+            null = test.get("null", 0) + relative
+            result = proportion.test_proportions_2indep(*table, null, alternative=side, **how)
+        yield share(f"{label}: power", result.pvalue < 0.05, *POWER)
+
+
+def welch(rng, effort):
+    for std, std2, ratio, effect in (1, 3, 1 / 3, 1), (4, 1, 5, 4):
+        plan = ssp.MeansPower(std, std2).plan(effect_size=effect, ratio=ratio, **ASK)
+        treated = rng.normal(effect, std, (plan.nobs1, int(1e4 * effort)))
+        control = rng.normal(0, std2, (plan.nobs2, int(1e4 * effort)))
+        pvalues = stats.ttest_ind(treated, control, equal_var=False).pvalue
+        yield share(f"spreads {std} and {std2}: power", pvalues < 0.05, *POWER)
+
+
+def revenue(rng, effort):
+    """Each study has a pilot of its own. One user in twenty buys, for a lognormal sum."""
+
+    def draw(users, buyers=0.05, spend=1.0):
+        values = np.zeros(users)
+        bought = rng.binomial(users, buyers)
+        values[:bought] = spend * rng.lognormal(0, 1, bought)
+        return values
+
+    def study(lift, ratio, treatment):
+        model = ssp.MeansPower.from_pilot(draw(20_000), scale="relative")
+        plan = model.plan(effect_size=lift, ratio=ratio, **ASK)
+        treated, control = draw(plan.nobs1, **treatment), draw(plan.nobs2)
+        return stats.ttest_ind(treated, control, equal_var=False).pvalue < 0.05
+
+    for label, design in {
+        "baskets up 25%": (0.25, 1, {"spend": 1.25}),
+        "buyers up 25%": (0.25, 1, {"buyers": 0.0625}),
+        "buyers down 25%, arms 1:4": (-0.25, 4, {"buyers": 0.0375}),
+        "baskets up 30%, arms 4:1": (0.3, 0.25, {"spend": 1.3}),
+    }.items():
+        yield share(f"{label}: power", repeat(lambda d=design: study(*d), 700, effort), *POWER)
+
+    def covers():
+        plan = ssp.MeansPower.from_pilot(draw(20_000)).plan(margin=0.01, alpha=0.05)
+        variance = 0.05 * np.exp(2) - 0.05**2 * np.e
+        return plan.nobs_low <= 4 * variance * (1.96 / 0.01) ** 2 <= plan.nobs_high
+
+    yield share("nobs_range holds the true size", repeat(covers, 400, effort), 0.82, 1)
+
+
+def clicks_for_each_view(rng, effort):
+    """Adjust a ratio of sums for each user's clicks and views before the study."""
+
+    def draw(users, lift=0.0):
+        views = 1 + rng.poisson(rng.lognormal(1.5, 1, users), (2, users))
+        rate = rng.beta(2, 12, users) * views[0] ** -0.1
+        return rng.binomial(views, [rate, rate * (1 + lift)]), views
+
+    clicks, views = draw(100_000)
+    past = np.column_stack([clicks[0], views[0]])
+    model = ssp.MeansPower.from_pilot(clicks[1], views[1], past, scale="relative")
+    plan = model.plan(effect_size=0.12, ratio=2, **ASK)
+
+    def study():
+        clicks, views = np.concatenate([draw(plan.nobs1, 0.12), draw(plan.nobs2)], axis=2)
+        values = (clicks[1] - clicks[1].sum() / views[1].sum() * views[1]) / views[1].mean()
+        treated = np.arange(plan.nobs) < plan.nobs1
+        fit = sm.OLS(values, sm.add_constant(np.column_stack([treated, clicks[0], views[0]])))
+        return fit.fit(cov_type="HC2", use_t=True).pvalues[1] < 0.05
+
+    yield share("power", repeat(study, 1000, effort), *POWER)
+
+
+def orders_in_shops(rng, effort):
+    """Whole shops are assigned, and the larger ones sell dearer goods."""
+
+    def draw(shops):
+        sizes = np.ceil(rng.lognormal(2, 0.7, shops)).astype(int)
+        shop = np.arange(shops).repeat(sizes)
+        return (rng.normal(np.log(sizes), 1)[shop] + rng.normal(0, 3, len(shop))), shop
+
+    values, shop = draw(5000)
+    plan = ssp.MeansPower.from_pilot(values, groups=shop).plan(effect_size=0.9, **ASK)
+
+    def study():
+        values, shop = draw(plan.n_clusters)
+        fit = sm.OLS(values + 0.9 * (shop % 2), sm.add_constant(shop % 2))
+        return fit.fit(cov_type="cluster", cov_kwds={"groups": shop}, use_t=True).pvalues[1] < 0.05
+
+    yield share("power", repeat(study, 1500, effort), *POWER)
+
+
+def counts_of_events(rng, effort):
+    for rate, effect, ratio in (1, 0.8, 1), (0.01, 0.1, 1), (0.02, 4, 0.25), (0.02, 0.3, 4):
+        plan = ssp.RatesPower(rate).plan(effect_size=effect, ratio=ratio, **ASK)
+        means = [plan.nobs1 * rate * effect, plan.nobs2 * rate]
+        treated, control = rng.poisson(means, (int(4e4 * effort), 2)).T
+        with np.errstate(all="ignore"):
+            test = rates.test_poisson_2indep(
+                treated, plan.nobs1, control, plan.nobs2, method="wald-log"
+            )
+        yield share(f"Poisson, ratio {effect}, arms 1:{ratio}: power", test.pvalue < 0.05, *POWER)
+
+    plan = ssp.RatesPower(1.2, exposure=2, dispersion=0.8).plan(effect_size=0.6, ratio=2, **ASK)
+    treated = 1.0 * (np.arange(plan.nobs) < plan.nobs1)
+
+    def study():
+        counts = rng.poisson(2.4 * 0.6**treated * rng.gamma(1 / 0.8, 0.8, plan.nobs))
+        fit = sm.NegativeBinomial(counts, sm.add_constant(treated), exposure=np.full(plan.nobs, 2))
+        return fit.fit(disp=0).pvalues[1] < 0.05
+
+    yield share("negative binomial: power", repeat(study, 500, effort), *POWER)
+
+
+def times_to_an_event(rng, effort):
+    def draw(plan, effect, median):
+        treated = np.arange(plan.nobs) < plan.nobs1
+        event = rng.exponential(median / np.log(2) / effect**treated)
+        lost = np.minimum(6 + 12 * rng.random(plan.nobs), rng.exponential(50, plan.nobs))
+        return np.minimum(event, lost), event < lost, treated
+
+    for effect, ratio, median in (0.7, 1, 6), (0.5, 4, 40), (0.5, 0.25, 40), (2.5, 0.5, 6):
+        model = ssp.LogRankPower(median, accrual=12, followup=6, dropout_hazard=0.02)
+        design = model.plan(effect_size=effect, ratio=ratio, **ASK), effect, median
+        outcomes = repeat(lambda d=design: survdiff(*draw(*d))[1] < 0.05, 2000, effort)
+        yield share(f"hazard ratio {effect}, arms 1:{ratio}: power", outcomes, *POWER)
+
+    model = ssp.LogRankPower(6, accrual=12, followup=6, dropout_hazard=0.02, null=1.6)
+    plan = model.plan(effect_size=0.8, alternative="smaller", **ASK)
+
+    def study():
+        time, status, treated = draw(plan, 0.8, 6)
+        return sm.PHReg(time, 1.0 * treated, status).fit().conf_int(0.1)[0, 1] < np.log(1.6)
+
+    yield share("non-inferiority: power", repeat(study, 300, effort), *POWER)
+
+
+def recall(y_true, y_pred):
+    return np.mean(y_pred[y_true] > 1)
+
+
+def auc(y_true, y_pred):
+    negatives = np.sort(y_pred[~y_true])
+    return negatives.searchsorted(y_pred[y_true]).mean() / len(negatives)
+
+
+def model_metrics(rng, effort):
+    def draw(items, prevalence):
+        truth = rng.random(items) < prevalence
+        score = 1.5 * truth + rng.standard_normal(items)
+        return truth, score, score + 0.5 * rng.standard_normal(items)
+
+    def within():
+        model = ssp.MetricPower(recall, *draw(4000, 0.02)[:2], n_resamples=200)
+        nobs = model.plan(margin=0.08, alpha=0.05).nobs
+        recalls = [recall(*draw(nobs, 0.02)[:2]) for _ in range(40)]
+        return np.mean(abs(np.array(recalls) - stats.norm.cdf(0.5)) <= 0.08)
+
+    shares = repeat(within, 60, effort)
+    error = 0.05 / len(shares) ** 0.5
+    yield Figure("recall of 2% positives: within the margin", np.mean(shares), 0.93, 0.97, error)
+
+    true_gain = stats.norm.cdf(1.5 / np.sqrt(2)) - stats.norm.cdf(1.5 / np.sqrt(2.5))
+    model = ssp.MetricPower(
+        auc, *draw(5000, 0.3), n_resamples=max(int(2000 * effort), 500), progress=False
+    )
+    plan = model.plan(effect_size=true_gain, **ASK)
+
+    def study():
+        truth, new, old = draw(plan.nobs, 0.3)
+
+        def gain(items):
+            return auc(truth[items], new[items]) - auc(truth[items], old[items])
+
+        how = {"n_resamples": 200, "method": "percentile", "rng": rng}
+        return stats.bootstrap((np.arange(plan.nobs),), gain, **how).confidence_interval.low > 0
+
+    yield share("gain in AUC: power", repeat(study, 250, effort), *POWER)
+
+
+def daily_pilot(rng, effort):
+    """Two markets, each a series of days with a memory of its own."""
+
+    def draw(days):
+        values = pd.Series(rng.standard_normal(days + 50)).ewm(alpha=0.4).mean()[50:]
+        return values.set_axis(pd.date_range("2024", periods=days))
+
+    def study():
+        days = ssp.MeansPower.from_pilot(draw(730)).plan(effect_size=0.25, **ASK).nobs1
+        record = draw(2 * days + 30)
+        return ssp.mean_test(record[-days:] + 0.25, record[:days]).pvalue < 0.05
+
+    yield share("power", repeat(study, 400, effort), 0.74, 0.86)
+
+
+SCENARIOS = [
+    conversions,
+    welch,
+    revenue,
+    clicks_for_each_view,
+    orders_in_shops,
+    counts_of_events,
+    times_to_an_event,
+    model_metrics,
+    daily_pilot,
+]
