@@ -48,7 +48,7 @@ def make_plan(
     design = model._confirm(question, unknown, asked, design)
     columns |= {name: design.get(name) for name in (goal, unknown)}
     columns |= size_columns(model, design) | design.call(model._extras)
-    columns["inflation"] = np.float64(1)
+    columns.setdefault("inflation", np.float64(1))
     if isinstance(own, DependentEquation):
         columns["inflation"] = design.apply(own.inflation, solved)
         longest = model._sample.extremes(design)[1]

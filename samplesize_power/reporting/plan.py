@@ -38,6 +38,7 @@ class _Quantities(Generic[Count, Real]):
     nobs_per_group: Count
     n_clusters: Count
     n_events: Count
+    n_periods: Count
     pilot_nobs: Count
     additional_nobs: Count
     days: Count
