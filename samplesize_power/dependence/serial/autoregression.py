@@ -1,77 +1,66 @@
 """Autoregressions, described by their partial autocorrelations. The first axis is the lag."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
-from samplesize_power._types import Array
-from samplesize_power.dependence.serial.blocks import LAGS
+from samplesize_power._types import Array, Floats
+from samplesize_power.dependence.serial.tuning import LAGS
+
+LAG = np.arange(1.0, LAGS + 1)[:, None]
+#: The lags between LAGS past values, nearest first, and then the present one.
+_BETWEEN = abs(np.subtract.outer(*[np.roll(np.arange(LAGS + 1), -1)] * 2))
+_FROM_HERE_ON = np.tri(LAGS + 1).T[:-1]
+#: Up to this many columns, one factorisation each is faster than a loop over the lags.
+_FEW_COLUMNS = 32
 
 
-def burg(products: Array, ends: Array, order: int) -> Array:
-    """Return Burg's partial autocorrelations from the lag products and the ends of a series.
-
-    This is Vos's recursion, which never visits the series itself. `gradient` is the matrix of
-    forward and backward products, over the times that the order leaves, applied to the filter.
-    """
-    columns = products.shape[1]
-    # vecdot has the smaller overhead, and einsum the greater speed across many columns.
-    dot: Callable = np.vecdot if columns < 32 else partial(np.einsum, "...i,...i")
-    partials = np.zeros((LAGS, columns))
-    taps, gradient, last_row = np.zeros((3, order + 1, columns))
-    taps[0] = 1
-    last_row[1:] = 2 * products[1 : order + 1]
-    # A trace of white noise keeps the recursion stable on a series that it predicts exactly.
-    gradient[0] = 2 * (1 + 1e-10) * products[0] - (ends[0] ** 2).sum(axis=0) + 1e-100
-    gradient[1] = last_row[1]
-    by_end, by_lag = ends.transpose(0, 2, 1), ends.transpose(1, 2, 0)  # `dot` sums the last axis
-    for lag in range(1, order + 1):
-        a, g = taps[: lag + 1], gradient[: lag + 1]
-        across, flipped = a.T, g[::-1]
-        k = np.divide(dot(across, flipped.T), dot(across, g.T), out=partials[lag - 1])
-        if lag == order:
-            break
-        a -= k * a[::-1]
-        g -= k * flipped
-        # The next order predicts one value fewer at each end.
-        edge, row = by_end[lag::-1], last_row[: lag + 1]
-        g -= dot(edge, dot(by_lag[..., lag::-1], across).T)
-        row -= dot(edge, edge[0])
-        gradient[lag + 1] = dot(across, last_row[lag + 1 : 0 : -1].T)
+def yule_walker(products: Array) -> Array:
+    """Return the partial autocorrelations at lags 1 to `LAGS`, from lag products in columns."""
+    # A trace of white noise keeps the solution stable for a series that it predicts exactly.
+    acf = products / (products[0] * (1 + 1e-9) + 1e-100)
+    acf[0] = 1
+    if acf.shape[1] <= _FEW_COLUMNS:
+        # The last row of the Cholesky factor holds what each further lag explains of the present.
+        explained: Array = np.linalg.cholesky(acf.T[:, _BETWEEN])[:, -1].T
+        partials: Array = explained[:-1] / np.sqrt(_FROM_HERE_ON @ explained**2)
+        return partials
+    # Schur's recursion, on the covariances of the series with the forward and backward errors.
+    partials = np.empty_like(acf[1:])
+    forward, backward = acf[1:], acf[:-1]
+    for lag in range(LAGS):
+        k = partials[lag] = forward[0] / backward[0]
+        forward, backward = forward[1:] - k * backward[1:], backward[:-1] - k * forward[:-1]
     return partials
 
 
-def long_run(z: Array) -> tuple[Array, Array]:
-    """Return F and B such that a sum of many values, m, has the variance of F m - B single ones.
+def information(partials: Array) -> Array:
+    """Return what one more value adds to the effective size, after 1, 2, ... `LAGS` values.
 
-    `z` holds the artanh of the partial autocorrelations.
+    The first value adds 1. The effective size is that of the best linear estimate of the mean,
+    from which the plain mean differs little.
     """
-    remaining = 2 * z[::-1].cumsum(axis=0)
-    slope = np.exp(remaining[-1])
-    return slope, slope * np.sinh(remaining).sum(axis=0)
+    return ((1 - partials) / (1 + partials)).cumprod(axis=0)
 
 
-def sum_variance(slope: Array, offset: Array, size: Array) -> Array:
-    """Return the variance of a sum of `size` values, as if correlation died out geometrically."""
-    decay = 1 - (slope - 1) / offset
-    decay = np.where((decay > 0) & (decay < 1), decay, 0.0)
-    variance = slope * size - offset * (1 - decay**size)
-    return np.minimum(np.maximum(variance, np.minimum(slope, 1) * size / 4), size**2)
+def information_beyond(last: Array, exponent: Floats, size: Array, start: Floats = LAGS) -> Array:
+    """Return what the values after the first `start` add to the effective size of `size` values.
+
+    Under long memory the partials go on as `exponent` / lag, so that each value adds less than
+    the one before. Otherwise `exponent` is 0, and each adds the `last` of `information`.
+    """
+    power = 1 - 2 * exponent
+    added: Array = last * start * (np.maximum(size / start, 1) ** power - 1) / power
+    return added
 
 
-def acf(z: Array, nlags: int) -> Array:
-    """Return the autocorrelations at lags 0 to `nlags`, which is at least ``len(z)``."""
-    order = len(z)
-    rho = np.ones((nlags + 1, *z.shape[1:]))
-    weights = np.zeros_like(z)
+def acf(partials: Array) -> Array:
+    """Return the autocorrelations at lags 0 to ``len(partials)``, by Durbin and Levinson."""
+    rho = np.ones((len(partials) + 1, *partials.shape[1:]))
+    weights = np.zeros_like(partials)
     unexplained = 1.0
-    for lag, k in enumerate(np.tanh(z)):
+    for lag, k in enumerate(partials):
         known = weights[:lag]
         rho[lag + 1] = k * unexplained + np.einsum("i...,i...", known, rho[lag:0:-1])
         known -= k * known[::-1]
         weights[lag] = k
         unexplained = unexplained * (1 - k**2)
-    for lag in range(order, nlags):
-        rho[lag + 1] = np.einsum("i...,i...", weights, rho[lag : lag - order : -1])
     return rho

@@ -1,119 +1,90 @@
-"""Average many models of the partial autocorrelations, each by its evidence.
+"""Average the models of the partial autocorrelations, each by its evidence.
 
-Sample partial autocorrelations are nearly independent and normal, so a normal prior on them, or
-on the height of a fixed profile, integrates in closed form. There are two kinds of model.
-
-- An order p from 0 up: the first p lags hold values of ordinary size, which falls with the lag.
-  Besides, any lag may hold a spike, as a season makes.
-- A tail, each of whose lags can be too faint to be seen alone. A geometric one, as noise on a slow
-  series or a moving average makes, starts at lag 1 or follows a first lag of any size. The last
-  is the power law of long memory.
-
-The constants were chosen on simulated series, for a small error and intervals that cover.
+Sample partials are nearly independent and normal, with a variance of one over the number of
+values. So a normal prior on each, or on the height of a shape, integrates in closed form.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from samplesize_power._types import Array, Floats
-from samplesize_power.dependence.serial.blocks import LAGS
+from samplesize_power.dependence.serial import models
+from samplesize_power.dependence.serial.autoregression import LAG
+from samplesize_power.dependence.serial.tuning import BLOCKS_A_LAG, LAGS, Tuning
 
-_LAG = np.arange(1.0, LAGS + 1)[:, None]
-_BIAS = 2 - _LAG % 2  # over the count
-_LOST = _LAG - 1  # values that each lag cannot predict
-_LARGEST = 1 - 1e-9
-
-_ORDINARY_VARIANCE = (0.85 * _LAG**-0.8) ** 2
-_SPIKE_VARIANCE = 0.6**2
-_SPIKE_LOG_ODDS = np.log(0.03 / _LAG**1.75)
-_ORDER_LOG_ODDS = np.log(0.7 / _LAG**2)  # against order 0
-_LONG_MEMORY_ODDS = 0.01
-
-
-def _tails() -> tuple[Array, Array, Array, Array]:
-    """Return the profiles in rows, and the prior mean, variance and log odds of their heights."""
-    spread = np.linspace(-1.5, 2.1, 19)[:, None]
-    rates = np.tanh(spread)
-    whole = rates ** (_LAG.T - 1)
-    whole /= 1 + rates**2 / 3 * ((whole**2).cumsum(axis=1) - whole**2)  # as ARMA(1, 1) bends it
-    odds = np.exp(-0.4 * spread**2)
-    slow = np.array([[0.6], [0.8], [0.9], [0.95]])
-    late = slow ** (_LAG.T - 2) * (_LAG.T > 1)
-    hyperbolic = np.where(_LAG.T > 1, 0.58 / _LAG.T, 1)  # as in fractional Gaussian noise
-    return (
-        np.vstack([whole, late, hyperbolic]),
-        np.vstack([0 * rates, 0.75 * (1 - slow), 0.55]),
-        np.vstack([np.full_like(rates, 0.35), 0.35 * (1 - slow), 0.15]) ** 2,
-        np.log(np.vstack([odds / odds.sum(), np.full_like(slow, 0.015), _LONG_MEMORY_ODDS])),
-    )
+#: With one row an order from 0, the lags within that order and those beyond it.
+_WITHIN = np.tri(LAGS + 1, LAGS, -1)
+_BEYOND = 1 - _WITHIN
+_BLOCKS_NEEDED = BLOCKS_A_LAG * LAG
+_ORDERS, _SHAPES = slice(LAGS + 1), slice(LAGS + 1, None)
+#: Stationary series have partials below 1 in size, and exponents of long memory below 1/2.
+_LARGEST, _LARGEST_EXPONENT = 1 - 1e-9, 0.49
 
 
-_PROFILES, _HEIGHT_MEAN, _HEIGHT_VARIANCE, _TAIL_LOG_ODDS = _tails()
-_SQUARES, _SUMS = _PROFILES**2, _PROFILES.sum(axis=1, keepdims=True)
-_LATE = 1 - _PROFILES[:, :1]
-_HEIGHT_SCORE = _HEIGHT_MEAN / _HEIGHT_VARIANCE
-_LOG_ODDS = np.vstack([0, _ORDER_LOG_ODDS, _TAIL_LOG_ODDS - _HEIGHT_SCORE * _HEIGHT_MEAN / 2])
-#: For each model, in rows, the lags that hold ordinary values, and those that hold only spikes.
-_WITHIN = np.vstack([np.tri(LAGS + 1, LAGS, -1), _LATE * (_LAG.T == 1)])
-_BEYOND = np.vstack([1 - _WITHIN[: LAGS + 1], 0 * _PROFILES])
-_ALL_ODDS = 1 + np.exp(_ORDER_LOG_ODDS).sum() + np.exp(_TAIL_LOG_ODDS).sum()
-_TAILS = slice(LAGS + 1, None)
+class Average(NamedTuple):
+    """The posterior, with one column a scale of a series."""
+
+    partials: Array  # (lag, ...)
+    exponent: Array  # past the last lag, the partials go on as this over the lag
+    long_chance: Array  # that memory is long; `exponent` is weighted by it
+    error: Array  # the variance of the log of the factor of the whole record
 
 
-def average(partials: Array, count: Array, order: Array) -> tuple[Array, Array, Array]:
-    """Average the models for each column of partials, of `count` values and valid up to `order`.
+def average(sample: Array, count: Array, size: Array, nobs: Array, tuning: Tuning) -> Average:
+    """Average the models for each column of `sample` partials.
 
-    Returns
-    -------
-    z : ndarray
-        The artanh of the averaged partials. Twice their sum is the log of the long-run factor.
-    variance : ndarray
-        The posterior variance of that log.
-    long_memory : ndarray
-        The log evidence for the power law, against all other models.
+    A column stands for `size` blocks, which are worth `count`, of a record of `nobs` values.
     """
-    fitted = order >= _LAG
-    # Subtracting the sample mean lowers every partial, and the first by more when it is large.
-    corrected = partials + _BIAS / count
-    corrected[0] += 1.75 * partials[0] / count
-    partials = _bounded(np.minimum(corrected, np.maximum(partials, 1 - 0.5 / count)))
-    precision = (count - _LOST) * fitted / (1 - partials**2)
-    score = precision * partials
+    prior = models.priors(tuning)
+    shapes, long = prior.shapes, prior.long
+    usable = count >= _BLOCKS_NEEDED
+    precision = count * usable
+    score = precision * sample
 
-    # One lag at a time: what it holds within a model's order, and beyond it.
-    usual, usual_variance, usual_evidence = _posterior(score, precision, _ORDINARY_VARIANCE)
-    spike, _, spike_evidence = _posterior(score, precision, _SPIKE_VARIANCE)
-    spike_evidence += _SPIKE_LOG_ODDS
-    spiked_within, within_evidence = _chance(spike_evidence - usual_evidence)
-    spiked_beyond, beyond_evidence = _chance(spike_evidence)
-    within_evidence += usual_evidence
-    within, beyond = usual + spiked_within * (spike - usual), spiked_beyond * spike
+    # What each lag holds if it is within a model's order, and if it is beyond.
+    within, within_variance, within_evidence = _posterior(score, precision, prior.partial_variance)
+    spike, _, spike_evidence = _posterior(score, precision, tuning.spike_std**2)
+    spike_evidence += prior.spike_log_odds
+    either = 1 + np.exp(np.minimum(spike_evidence, 40))  # the odds of no spike, plus of a spike
+    beyond, beyond_evidence = spike - spike / either, np.maximum(np.log(either), spike_evidence)
+    orders = _WITHIN @ within_evidence + _BEYOND @ beyond_evidence + prior.order_log_odds
 
-    height, height_variance, tail_evidence = _posterior(
-        _PROFILES @ score + _HEIGHT_SCORE, _SQUARES @ precision, _HEIGHT_VARIANCE
+    height, height_variance, shape_evidence = _posterior(
+        shapes.partials @ score + shapes.mean / shapes.variance,
+        shapes.partials**2 @ precision,
+        shapes.variance,
     )
-    evidence = _WITHIN @ within_evidence + _BEYOND @ beyond_evidence + _LOG_ODDS
-    evidence[_TAILS] += tail_evidence
-    weights = np.exp(np.maximum(evidence - evidence.max(axis=0), -60))
-    weights[1 : LAGS + 1] *= fitted
+    shape_evidence += np.log(shapes.odds) - shapes.mean**2 / (2 * shapes.variance)
+    height[long] = np.minimum(
+        np.maximum(height[long], 0), _LARGEST_EXPONENT / shapes.exponent[long]
+    )
+
+    evidence = np.concatenate([orders, shape_evidence])
+    weights = np.exp(np.maximum(evidence - evidence.max(axis=0), -60))  # subnormals are slow
+    weights[1 : LAGS + 1] *= usable
+    weights[long] *= nobs / (nobs + tuning.long_record)
     weights /= weights.sum(axis=0)
 
-    is_within, tails = _WITHIN.T @ weights, weights[_TAILS]
-    mean = is_within * within + (_BEYOND.T @ weights) * beyond + _PROFILES.T @ (tails * height)
-    mean = _bounded(mean)
-    sums = _WITHIN @ within + _BEYOND @ beyond - mean.sum(axis=0)
-    sums[_TAILS] += _SUMS * height
-    spread = sums**2
-    spread[_TAILS] += _SUMS**2 * height_variance
-    # The slope of artanh adds to the variance near a unit root, though not without bound.
-    squares = mean**2
+    is_within, heights = _WITHIN.T @ weights[_ORDERS], weights[_SHAPES] * height
+    partials = is_within * within + (_BEYOND.T @ weights[_ORDERS]) * beyond
+    partials = np.minimum(np.maximum(partials + shapes.partials.T @ heights, -_LARGEST), _LARGEST)
+    exponent = shapes.exponent[:, 0] @ heights
+
+    # The log of the factor is about twice the sum of the partials, to the end of the record. Its
+    # variance is that between the models' sums, plus that within each.
+    far = np.log(np.maximum(size / LAGS, 1))  # the sum of 1 / lag past the last lag
+    unit_sums = shapes.partials.sum(axis=1, keepdims=True) + shapes.exponent * far
+    sums = np.concatenate([_WITHIN @ within + _BEYOND @ beyond, unit_sums * height])
+    spread = (sums - (weights * sums).sum(axis=0)) ** 2
+    spread[_SHAPES] += unit_sums**2 * height_variance
+    # Near a unit root the factor is steeper in a partial than that, though not without bound.
+    squares = partials**2
     steep = np.minimum(squares / (count * (1 - squares)), 0.5)
-    variance = (weights * spread).sum(axis=0) + (is_within * usual_variance + steep).sum(axis=0)
-    long_memory = np.log(weights[-1] / weights[:-1].sum(axis=0) / _LONG_MEMORY_ODDS * _ALL_ODDS)
-    return np.arctanh(mean), 4 * variance, long_memory
-
-
-def _bounded(partials: Array) -> Array:
-    return np.minimum(np.maximum(partials, -_LARGEST), _LARGEST)
+    variance = (weights * spread).sum(axis=0) + (is_within * within_variance + steep).sum(axis=0)
+    unfinished = (LAGS * partials[-1] - exponent) * far
+    error = 4 * variance + tuning.unfinished * unfinished**2
+    return Average(partials, exponent, weights[long].sum(axis=0), error)
 
 
 def _posterior(score: Array, precision: Array, prior: Floats) -> tuple[Array, Array, Array]:
@@ -121,9 +92,3 @@ def _posterior(score: Array, precision: Array, prior: Floats) -> tuple[Array, Ar
     variance = 1 / (precision + 1 / prior)
     mean = score * variance
     return mean, variance, 0.5 * (score * mean + np.log(variance / prior))
-
-
-def _chance(log_odds: Array) -> tuple[Array, Array]:
-    """Return the probability with these log odds, and the log of one plus the odds."""
-    total = 1 + np.exp(np.minimum(log_odds, 40))
-    return 1 - 1 / total, np.maximum(np.log(total), log_odds)

@@ -9,19 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samplesize_power._types import Array, Floats
+from samplesize_power._types import Array, Integers, Mask
+from samplesize_power.dependence.serial.tuning import LAGS, MIN_BLOCKS, RATIO
 
-#: Blocks of one scale to a block of the next.
-RATIO = 4
-#: The longest lag at each scale.
-LAGS = 32
-#: A scale coarser than the first needs this many blocks.
-MIN_BLOCKS = 12
-
-_FOLD = LAGS // 2
 #: Long rows are multiplied in pieces that stay in the cache, and that BLAS keeps on one thread.
-_FOLDS_A_PIECE = 2000
-_ONES = np.ones(_FOLD)
+_PIECE = 8192
+_ONES = np.ones(RATIO)
 _BACKWARDS = -np.arange(1, LAGS + 2)[:, None]
 
 
@@ -29,9 +22,9 @@ class Centred(NamedTuple):
     """Series in padded rows, each from its first observation on, with zeros for gaps."""
 
     deviations: Array  # from the mean
-    observed: Floats | None  # booleans in the same layout; None if no series has a gap
-    span: Floats  # steps from the first observation to the last
-    nobs: Floats
+    observed: Mask | None  # in the same layout; None if no series has a gap
+    span: Integers  # steps from the first observation to the last
+    nobs: Integers
     mean: Array
     unit: Array  # the size of a deviation of 1
 
@@ -39,7 +32,7 @@ class Centred(NamedTuple):
 class Blocks(NamedTuple):
     """Summaries whose last two axes are the scale and the series."""
 
-    width: Floats  # steps to a block
+    size: Array  # blocks to the record, a broken last one included
     length: Array  # whole blocks
     worth: Array  # what `length` is worth to an autocorrelation, given the gaps
     products: Array  # (lag, ...): the sum of x[t] * x[t + lag]
@@ -58,15 +51,15 @@ def centre(values: Array) -> Centred:
     low, high = series.min(axis=1, initial=np.inf), series.max(axis=1, initial=-np.inf)
     span = nobs = np.full(k, n)
     observed = None
-    if np.isnan(low).any():
-        low, high = np.fmin.reduce(series, axis=1), np.fmax.reduce(series, axis=1)
-        observed, span = _align(rows, n)
-        nobs = np.count_nonzero(observed, axis=1)
-    # A power of two scales without rounding.
-    unit = np.ldexp(0.5, np.frexp(np.fmax(np.maximum(high, -low), 1e-300))[1])
-    if unit.min() > 1e-9 and unit.max() < 1e9:
-        unit = np.ones(k)  # ordinary sizes are safe as they are, which saves a pass
-    else:
+    largest = np.maximum(high, -low)
+    unit = np.ones(k)
+    if not (largest.min() > 1e-9 and largest.max() < 1e9):  # ordinary series skip all this
+        if np.isnan(largest).any():
+            low, high = np.fmin.reduce(series, axis=1), np.fmax.reduce(series, axis=1)
+            observed, span = _align(rows, n)
+            nobs = np.count_nonzero(observed, axis=1)
+        # A power of two scales without rounding.
+        unit = np.ldexp(0.5, np.frexp(np.fmax(np.maximum(high, -low), 1e-300))[1])
         series *= 1 / unit[:, None]
     # The mean of equal values can be off by a rounding error, which would pass for variation.
     mean = np.where(low == high, low / unit, series.sum(axis=1) / nobs)
@@ -79,42 +72,45 @@ def centre(values: Array) -> Centred:
 
 def summarise(series: Centred) -> Blocks:
     """Summarise every scale that the longest series allows."""
-    sums, counts, k = series.deviations, series.observed, len(series.span)
     longest, depth = int(series.span.max()), 1
     while longest // RATIO**depth >= MIN_BLOCKS:
         depth += 1
-    width = RATIO ** np.arange(depth)[:, None]
-    lengths = series.span // width
-    products, ends = np.empty((LAGS + 1, depth, k)), np.empty((LAGS + 1, 2, depth, k))
-    pairs = np.empty_like(products)
-    row = np.arange(k)
+    size = series.span / RATIO ** np.arange(depth)[:, None]
+    whole = size.astype(np.intp)
+    products, ends = _scan(series.deviations, whole, longest)
+    length = np.floor(size)
+    if series.observed is None:
+        return Blocks(size, length, length, products, ends, None)
+    pairs, _ = _scan(series.observed.astype(float), whole, longest)
+    # The variance of an autocorrelation, were there none, is the reciprocal of this.
+    worth = np.minimum(length, series.nobs**2.0 / np.maximum(pairs[1:].max(axis=0), 1))
+    return Blocks(size, length, worth, products, ends, pairs)
+
+
+def _scan(rows: Array, lengths: Integers, longest: int) -> tuple[Array, Array]:
+    """Return the lag products and the ends of each scale, given its whole blocks in each row."""
+    products, ends = np.empty((LAGS + 1, *lengths.shape)), np.empty((LAGS + 1, 2, *lengths.shape))
+    row = np.arange(len(rows))
     for scale, length in enumerate(lengths):
+        n = longest // RATIO**scale
         if scale:
-            sums = _coarsen(sums, longest // RATIO**scale)
-            sums[row, length] = 0  # the broken last block of a shorter series
-        products[:, scale] = _lag_products(sums)
-        ends[:, 0, scale] = sums[:, : LAGS + 1].T
-        ends[:, 1, scale] = sums[row, length + _BACKWARDS]  # before the start comes the padding
-        if counts is not None:
-            if scale:
-                counts = _coarsen(counts, longest // RATIO**scale)
-                counts[row, length] = 0
-            pairs[:, scale] = _lag_products(counts)
-    length = worth = lengths.astype(float)
-    if counts is not None:
-        # The variance of an autocorrelation, were there none, is the reciprocal of this.
-        worth = np.minimum(length, series.nobs**2.0 / np.maximum(pairs[1:].max(axis=0), 1))
-    return Blocks(width, length, worth, products, ends, None if counts is None else pairs)
+            finer, rows = rows, _padded(len(row), n)
+            np.matmul(finer[:, : n * RATIO].reshape(-1, n, RATIO), _ONES, out=rows[:, :n])
+            rows[row, length] = 0  # the broken last block of a shorter series
+        products[:, scale] = _lag_products(rows, n)
+        ends[:, 0, scale] = rows[:, : LAGS + 1].T
+        ends[:, 1, scale] = rows[row, length + _BACKWARDS]  # before the start comes the padding
+    return products, ends
 
 
 def _padded(k: int, n: int) -> Array:
-    """Allocate `k` rows for `n` values and more than `LAGS` zeros, which fold evenly."""
-    rows = np.empty((k, (n // _FOLD + 3) * _FOLD))
+    """Allocate `k` rows for `n` values and more than `LAGS` zeros."""
+    rows = np.empty((k, n + LAGS + 1))
     rows[:, n:] = 0
     return rows
 
 
-def _align(rows: Array, n: int) -> tuple[Floats, Floats]:
+def _align(rows: Array, n: int) -> tuple[Mask, Integers]:
     """Move each row's first observation to its start and put zeros for NaN, in place."""
     observed = ~np.isnan(rows)
     observed[:, n:] = False
@@ -127,25 +123,13 @@ def _align(rows: Array, n: int) -> tuple[Floats, Floats]:
     return observed, span
 
 
-def _coarsen(rows: Array, n: int) -> Array:
-    """Sum the first `n` blocks of each row."""
-    sums = _padded(len(rows), n)
-    np.matmul(rows[:, : n * RATIO].reshape(-1, n, RATIO), _ONES[:RATIO], out=sums[:, :n])
-    return sums
-
-
-def _lag_products(rows: Array) -> Array:
+def _lag_products(rows: Array, n: int) -> Array:
     """Return the sums of x[t] * x[t + lag] in padded rows, with one row a lag up to `LAGS`."""
-    # Folding a row into a matrix turns its lag products into diagonals of matrix products.
-    rows = rows.astype(float, copy=False)
-    (k, n), (row, item) = rows.shape, rows.strides
-    shape, fold = (k, 3, n // _FOLD - 2, _FOLD), _FOLD * item
-    shifted = np.ndarray(shape, float, rows, strides=(row, fold, fold, item))  # by 0, 1 and 2 folds
-    gram = np.empty((k, _FOLD, 3, _FOLD))
-    by_shift, piece = gram.transpose(0, 2, 1, 3), shifted[:, :, :_FOLDS_A_PIECE]
-    np.matmul(piece[:, :1].mT, piece, out=by_shift)
-    for start in range(_FOLDS_A_PIECE, shape[2], _FOLDS_A_PIECE):
-        piece = shifted[:, :, start : start + _FOLDS_A_PIECE]
-        by_shift += piece[:, :1].mT @ piece
-    strides = (gram.strides[0], gram.strides[1] + item, item)
-    return (_ONES @ np.ndarray((k, _FOLD, LAGS + 1), float, gram, strides=strides)).T
+    row, item = rows.strides
+    lagged = np.ndarray((len(rows), LAGS + 1, n), float, rows, strides=(row, item, item))
+    piece = lagged[..., :_PIECE]
+    products: Array = np.vecdot(piece, piece[:, :1])
+    for start in range(_PIECE, n, _PIECE):
+        piece = lagged[..., start : start + _PIECE]
+        products += np.vecdot(piece, piece[:, :1])
+    return products.T

@@ -6,114 +6,141 @@ from typing import NamedTuple
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from samplesize_power._types import Array, Floats
+from samplesize_power._types import Array, Integers
 from samplesize_power.dependence.acf import SIZES, interpolate, sum_variances
 from samplesize_power.dependence.serial import autoregression, gaps
-from samplesize_power.dependence.serial.blocks import LAGS, MIN_BLOCKS, RATIO, Blocks
-from samplesize_power.dependence.serial.scales import Scales
+from samplesize_power.dependence.serial.blocks import Blocks
+from samplesize_power.dependence.serial.scales import Pooled, Scales
+from samplesize_power.dependence.serial.tuning import LAGS, MIN_BLOCKS, RATIO, Tuning
 
 _SIZES = SIZES[:, None]
-#: Lags to which a fitted autoregression is followed before its tail is taken as geometric.
-_FOLLOWED = 3 * LAGS
-_RUNNING_SUM = np.tri(LAGS + 1)
+#: The size, in blocks, up to which a fit's autocorrelations are summed one by one.
+_FOLLOWED = 2 * LAGS
 
 
 class Record(NamedTuple):
     """All that the curves of some series are drawn from. The last axis is the series."""
 
+    blocks: Blocks
     scales: Scales
-    windows: Array
-    length: Array
-    pairs: Array | None
-    nobs: Floats
-    inflation: Array
+    pooled: Pooled
+    nobs: Integers
 
 
-def window_squares(blocks: Blocks) -> Array:
-    """Return the sum of the squared sums over all windows of 1, 2, ... blocks, at each scale."""
-    products = blocks.products.reshape(LAGS + 1, -1)
-    # Lag products also count the windows that overhang either end.
-    overhang = (_RUNNING_SUM @ blocks.ends.reshape(LAGS + 1, -1)) ** 2
-    growth = 2 * _RUNNING_SUM @ products - products[0]
-    growth[1:] -= overhang[:-1, : products.shape[1]] + overhang[:-1, products.shape[1] :]
-    return (_RUNNING_SUM @ growth).reshape(blocks.products.shape)
-
-
-def tabulate(record: Record) -> tuple[Array, Array]:
+def tabulate(record: Record, tuning: Tuning) -> tuple[Array, Array]:
     """Return the effective size at `SIZES` and the standard error of its log, a column a series.
 
     The record's own windows assume nothing, but grow noisy with their size. They take the place
     of the fitted curve as far as that is the less precise, as near a season, or contradicted.
     """
-    span, nobs = record.length[0], record.nobs
-    gappy = nobs < span
-    extent = np.tile(span, (len(SIZES), 1))
-    if record.pairs is not None:
-        shares = gaps.pair_shares(record.pairs, record.length, nobs)
+    blocks, scales, pooled, nobs = record
+    span = extent = blocks.length[0]
+    if blocks.pairs is not None:
+        shares = gaps.pair_shares(blocks.pairs, blocks.length, nobs)
         # Long gaps, unlike scattered ones, leave fewer windows.
         coverage = shares.cumsum(axis=0) / np.arange(1, len(SIZES) + 1)[:, None]
-        extent = np.where(gappy, np.minimum(span, nobs / coverage), span)
+        extent = np.where(nobs < span, np.minimum(span, nobs / coverage), span)
 
-    log_factor, error = _fitted(record.scales, span)
+    log_factor, error = _fitted(scales, blocks.size)
     # Windows vary about the sample mean, so they lack its variance. That is at most what
-    # independent windows would give it.
-    seen, share = _observed(record.windows, record.length), _SIZES / extent
-    seen = np.minimum(seen + (_SIZES - seen) * record.inflation / extent, seen / (1 - share))
-    noise = 4 / 3 * _SIZES / nobs
+    # independent windows would give it, unless memory is long.
+    seen, share = _observed(blocks), _SIZES / extent
+    lacking = np.maximum(share, share * pooled.inflation / np.exp(log_factor))
+    seen = np.minimum(
+        seen + (_SIZES - seen) * pooled.inflation / extent, seen / np.maximum(1 - lacking, 0)
+    )
+    noise = 4 / 3 * _SIZES / nobs  # the variance of the log of the windows' variance
     departure = np.where((share < 1 / 2) & (seen > 0), np.log(seen) - log_factor, 0)
     deviance = 2 * (np.expm1(departure) - departure) / noise
-    doubt = (error / noise) ** 2 + (deviance / 12) ** 2
-    trust = doubt / (1 + doubt) * np.minimum(3 - 6 * share, 1)
-    factor = np.exp(log_factor + trust * departure)
+    odds = (error / (tuning.window_precision * noise)) ** 2 + (
+        deviance / tuning.window_deviance
+    ) ** 2
+    trust = odds / (1 + odds) * np.minimum(3 - 6 * share, 1)  # gone at half the record
+    factor = np.exp(log_factor + trust * departure).clip(1 / nobs, _SIZES)
+    factor[0] = 1
+
+    # Bend the curve by the little that makes it pass through the record's own factor.
+    series, last = np.arange(len(nobs)), SIZES[SIZES.searchsorted(span, side="right") - 1]
+    miss = pooled.inflation * interpolate(SIZES, _SIZES / factor, span, series) / span
+    nearness = np.minimum((_SIZES - 1) / (last - 1), 1)
+    factor *= miss**nearness
+    error = error + nearness * (pooled.error - error)
+    beyond = np.log(np.maximum(_SIZES / span, 1))
+    error += (2 * tuning.exponent_error_beyond * pooled.exponent * beyond) ** 2
     error = np.where(share < 1 / 2, np.minimum(error, noise), error)
-    if record.pairs is not None:
+    if blocks.pairs is not None:
+        gappy = nobs < span
         thinned = factor[:, gappy], error[:, gappy], shares[:, gappy]
         factor[:, gappy], error[:, gappy] = gaps.restore(*thinned)
     factor[0], error[0] = 1, 0
-    effective = _SIZES / factor.clip(1 / nobs, _SIZES)
-    # Bend the curve by the little that makes it pass through the record's own factor.
-    miss = nobs / record.inflation / interpolate(SIZES, effective, nobs, np.arange(len(nobs)))
-    last = SIZES[SIZES.searchsorted(nobs, side="right") - 1]
-    effective *= np.where(gappy, 1, miss) ** np.minimum((_SIZES - 1) / (last - 1), 1)
-    unusable = 0 * record.inflation
-    return np.maximum(effective, 1) + unusable, np.sqrt(error) + unusable
+    unusable = 0 * pooled.inflation
+    return np.maximum(_SIZES / factor, 1) + unusable, np.sqrt(error) + unusable
 
 
-def _fitted(scales: Scales, span: Array) -> tuple[Array, Array]:
+def _fitted(scales: Scales, record: Array) -> tuple[Array, Array]:
     """Return the log of the fitted factor, and its variance, at `SIZES`.
 
     Each scale enters as the size grows from one of its blocks to four, and from then on counts
-    as it does in the record's own factor.
+    as it does in the record's own factor. Until then it leaves its weight to the next finer one.
     """
-    slope, offset = autoregression.long_run(scales.z)
-    exact = sum_variances(autoregression.acf(scales.z, _FOLLOWED - 1))
-    log_factor, error = np.zeros((2, len(SIZES), slope.shape[1]))
-    entered: Floats = 0 * error
-    for scale in reversed(range(len(slope))):
-        size = np.maximum(_SIZES / RATIO**scale, 1)
-        variance = autoregression.sum_variance(slope[scale], offset[scale], size)
+    # The fit gives the variance of the best linear estimate of the mean at any size. That of the
+    # plain mean is greater by an effect of the two ends, which the first lags settle.
+    further = scales.exponent / np.arange(LAGS + 1, _FOLLOWED)[:, None, None]
+    exact = sum_variances(autoregression.acf(np.concatenate([scales.partials, further])))
+    gains = autoregression.information(scales.partials)
+    first = 1 + gains[:-1].sum(axis=0)
+    late = np.arange(LAGS, _FOLLOWED + 1.0)[:, None, None]
+    best = late**2 / (first + autoregression.information_beyond(gains[-1], scales.exponent, late))
+    end_effect = np.maximum(exact[LAGS - 1 :] - best, 0).mean(axis=0)
+
+    # Long memory that is only a possibility must not multiply a plan far beyond the record.
+    end, lasting = np.maximum(record, LAGS), scales.exponent * scales.long_chance**2
+    last = gains[-1] * (end / LAGS) ** (-2 * scales.exponent)
+
+    size = np.maximum(_SIZES / RATIO ** np.arange(len(first))[:, None, None], 1)
+    entered = _ease(np.log(size) / np.log(RATIO))
+    entered[0] = 1
+    from_here_on = entered * scales.weight[::-1].cumsum(axis=0)[::-1, None]
+    weights = -np.diff(from_here_on, axis=0, append=0)
+    log_factor, error = np.zeros((2, len(SIZES), first.shape[1]))
+    for scale, (m, weight) in enumerate(zip(size, weights, strict=True)):
+        within = np.minimum(m, end[scale])
+        added = autoregression.information_beyond(gains[-1, scale], scales.exponent[scale], within)
+        added += autoregression.information_beyond(last[scale], lasting[scale], m, end[scale])
+        variance = m**2 / (first[scale] + added) + end_effect[scale]
         rows, spline = _spline(scale, _FOLLOWED)
-        # The phase of a cycle is not known as far as the end of the record.
-        followed = (2 - 2 * np.maximum(size[rows] / _FOLLOWED, _SIZES[rows] / span)).clip(0, 1)
         own = np.maximum(spline @ exact[:, scale], exact[:, scale].min(axis=0))
-        variance[rows] += followed * (own - variance[rows])
-        keep = entered * (1 - scales.gain[scale])
-        own = np.log(scales.level[scale] * variance / size)
-        log_factor = np.where(keep > 0, own + keep * (log_factor - own), own)
-        error = np.where(keep > 0, keep * error, 0) + (1 - keep) * scales.error[scale]
-        entered = np.minimum(np.log(size) / np.log(RATIO), 1)
+        variance[rows] += _ease(2 - m[rows] / LAGS) * (own - variance[rows])
+        variance[: rows.start] = 1
+        log_factor += np.where(weight > 0, weight * np.log(scales.level[scale] * variance / m), 0)
+        error += weight * scales.error[scale]
     return log_factor, error
 
 
-def _observed(windows: Array, length: Array) -> Array:
+def _observed(blocks: Blocks) -> Array:
     """Return the factor that the record's windows show at `SIZES`; NaN beyond the longest."""
+    # The squared sums over all windows of 1, 2, ... blocks follow from the lag products, which
+    # also count the windows that overhang either end.
+    length, growth = blocks.length, 2 * blocks.products.cumsum(axis=0) - blocks.products[0]
+    growth[1:] -= (blocks.ends[:-1].cumsum(axis=0) ** 2).sum(axis=1)
+    windows = growth.cumsum(axis=0)
     mean_squares = windows / np.maximum(length - np.arange(LAGS + 1)[:, None, None], 1)
     variance = np.full((len(SIZES), length.shape[1]), np.nan)
     for scale in reversed(range(len(length))):
         rows, spline = _spline(scale, LAGS + 1)
         enough = (length[scale] >= MIN_BLOCKS) | (scale == 0)
-        np.copyto(variance[rows], spline @ mean_squares[:, scale], where=enough)
+        own, coarser = spline @ mean_squares[:, scale], variance[rows]
+        # Scales see slightly different windows, so the last few blocks pass over to the next.
+        handed = _ease((_SIZES[rows] / RATIO**scale - (LAGS + 1)) / RATIO + 1)
+        own += handed * np.where(np.isnan(coarser), 0, coarser - own)
+        np.copyto(variance[rows], own, where=enough)
     return variance / variance[0] / _SIZES
+
+
+def _ease(share: Array) -> Array:
+    """Rise from 0 to 1 as `share` does, without corners, which contrasts would magnify."""
+    share = share.clip(0, 1)
+    return share**2 * (3 - 2 * share)
 
 
 @cache

@@ -5,16 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from samplesize_power._types import Array, Floats, Positions
+from samplesize_power._types import Array, Floats, Integers, Positions
 from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate, sample_acf, sum_variances
-from samplesize_power.dependence.serial import blocks, curve, scales
+from samplesize_power.dependence.serial import blocks, curve, moments, scales
+from samplesize_power.dependence.serial.tuning import MIN_NOBS, TUNING, Tuning
 
-#: The fewest values from which anything is estimated.
-MIN_NOBS = 8
-#: An estimate is unreliable if one standard error less puts its effective size below the first
-#: of these, if its memory is more than the second as a share of the record, or if the log
-#: evidence of long memory is above the third.
-_RELIABLE_ESS, _RELIABLE_MEMORY, _LONG_MEMORY_EVIDENCE = 5.5, 1 / 7, 6
 #: Columns are taken in batches that stay in the processor's cache.
 _BATCH_VALUES, _BATCH_COLUMNS = 2**20, 160
 
@@ -28,7 +23,7 @@ class Status(IntEnum):
     UNRELIABLE = 3
 
     def caveat(self, nobs: int) -> str | None:
-        """Phrase the fault, if any, of a series of `nobs` values, to follow its name."""
+        """Say why a series of `nobs` values gives NaN, if it does, to follow its name."""
         caveat = _CAVEATS.get(self)
         return caveat and caveat.format(nobs=nobs)
 
@@ -36,10 +31,29 @@ class Status(IntEnum):
 _CAVEATS = {
     Status.CONSTANT: "it is constant, so its effective sample size is undefined",
     Status.TOO_FEW: f"it has too few values: {{nobs}}, where at least {MIN_NOBS} are needed",
-    Status.UNRELIABLE: (
-        "its effective sample size is unreliable, because the record is too short for its "
-        "memory, as with a trend, a cycle, a random walk or long memory. Remove a cycle first, as "
-        "by subtracting each month's mean, and difference a trend or a random walk"
+}
+#: Why an estimate is unreliable, and what helps. The first cause that applies is the one given.
+_CAUSES = {
+    "outlier": (
+        "one value, {where}, carries most of its variance, so the effective sample size says "
+        "little of the others. If that value is an error, set it to NaN; if it is real, only a "
+        "longer record can show how often such values come"
+    ),
+    "trend": (
+        "its effective sample size is unreliable, because the record is too short for its memory. "
+        "Its level moves one way, as with a trend, a shift or a random walk, so it may have no "
+        "fixed mean. Measure the change with trend_test, study the differences between steps, or "
+        "drop the warm-up of a simulation"
+    ),
+    "short": (
+        "its effective sample size is unreliable, because the record is too short for its memory, "
+        "or too short to show how long that is. Only a longer record, or a longer run of a "
+        "simulation, can settle it"
+    ),
+    "long memory": (
+        "its effective sample size is unreliable, because its level wanders at every time scale "
+        "that the record shows (long memory). The interval allows for that, but the size can be "
+        "wrong by a factor of 3, and a plan for a much longer record by more"
     ),
 }
 
@@ -61,25 +75,37 @@ class SerialEstimate(Tabulated):
         The standard error of the log of ``std**2``, which heavy tails and memory raise.
     status : ndarray of int
         The `Status` of each series.
+    unreliable : ndarray of bool
+        Which usable series have a caveat.
+    outlier : ndarray of int
+        The row of a value that carries most of the variance, or -1.
     """
 
     description = "Serial dependence was estimated from the data given, taken to be stationary."
 
-    def __init__(self, values: Array) -> None:
+    def __init__(self, values: Array, tuning: Tuning = TUNING) -> None:
         n, k = values.shape
-        self.shape = (k,)
+        self.shape, self._tuning = (k,), tuning
         self._records: list[curve.Record] = []
-        figures = np.empty((8, k))
+        figures, codes = np.empty((6, k)), np.empty((4, k), np.intp)
         step = min(max(_BATCH_VALUES // max(n, 1), 1), _BATCH_COLUMNS)
         for start in range(0, k, step):
-            figures[:, start : start + step], record = _measure(values[:, start : start + step])
+            batch = slice(start, start + step)
+            figures[:, batch], codes[:, batch], record = _measure(values[:, batch], tuning)
             self._records.append(record)
-        self.nobs, self.status = figures[:2].astype(np.int64)
-        self.mean, self.std, self.record_inflation, self.std_error, self.df = figures[2:7]
-        self.variance_error = figures[7]
+        self.mean, self.std, self.record_inflation = figures[:3]
+        self.std_error, self.df, self.variance_error = figures[3:]
+        self.nobs, self.status, self.outlier, self._cause = codes
+        self.unreliable = self.status == Status.UNRELIABLE.value
 
-    def caveat(self, series: int) -> str | None:
-        """Say why this series is unusable or its factor is unreliable, if it is."""
+    def caveat(self, series: int, where: str | None = None) -> str | None:
+        """Say why this series is unusable or its factor is unreliable, if it is.
+
+        `where` places its `outlier` for the reader, as in "on 2020-01-31".
+        """
+        if self.unreliable[series]:
+            cause = list(_CAUSES.values())[self._cause[series]]
+            return cause.format(where=where or f"at position {self.outlier[series]:,}")
         return Status(self.status[series]).caveat(self.nobs[series])
 
     def doubt(self, nobs: Floats, series: Positions) -> Floats:
@@ -96,7 +122,8 @@ class SerialEstimate(Tabulated):
     def _table(self) -> tuple[Array, Array]:
         """The effective size and the standard error of its log, at the knots."""
         with np.errstate(all="ignore"):
-            effective, error = zip(*map(curve.tabulate, self._records), strict=True)
+            tables = [curve.tabulate(record, self._tuning) for record in self._records]
+        effective, error = zip(*tables, strict=True)
         return np.hstack(effective), np.hstack(error)
 
 
@@ -132,33 +159,40 @@ class SampleEstimate(SerialEstimate):
         self._table = np.maximum(effective * ratio**plain, 1), error + plain * (noise - error)
 
 
-def _measure(values: Array) -> tuple[list[Array], curve.Record]:
-    """Return the figures that `SerialEstimate` shows, and what it draws its curves from."""
+def _measure(values: Array, tuning: Tuning) -> tuple[list[Array], list[Integers], curve.Record]:
+    """Return the figures and the codes that `SerialEstimate` holds, and what its curves need."""
     series = blocks.centre(values)
     summary = blocks.summarise(series)
     nobs, squares = series.nobs, summary.products[0, 0]
-    fitted, pooled = scales.fit(summary, nobs)
-    inflation = np.where((nobs >= MIN_NOBS) & (squares > 0), pooled.inflation, np.nan)
+    fitted, pooled = scales.fit(summary, nobs, tuning)
+    inflation, error, exponent = pooled
+    inflation[(nobs < MIN_NOBS) | (squares == 0)] = np.nan
     ess = nobs / inflation
     std = series.unit * np.sqrt(squares / np.maximum(nobs - 1, 0))
     std_error = series.unit * np.sqrt(squares / (nobs * (ess - 1)))
 
-    # Two things leave the standard error in doubt: the factor, and skew, as with rare events.
-    cubes = np.einsum("ij,ij,ij->i", *[series.deviations] * 3)
-    skew = cubes**2 * inflation / squares**3
-    df = np.minimum(1 / (1 / (1 + 2 / pooled.error) + skew), 0.7 * (ess - 1))
+    skew, variance_error, outlier, trend = moments.measure(series, squares, tuning.outlier_share)
+    # Two things leave the standard error in doubt: the factor, and skew, as with rare events. The
+    # log of a variance with df degrees of freedom has a variance of about 2 / (df - 1).
+    df = np.minimum(1 / (1 / (1 + 2 / error) + skew * inflation), tuning.df_share * (ess - 1))
 
-    few = ess * np.exp(-np.sqrt(pooled.error)) < _RELIABLE_ESS
-    slow = (pooled.memory > _RELIABLE_MEMORY) | (pooled.long_memory > _LONG_MEMORY_EVIDENCE)
-    status = np.where(few | slow, Status.UNRELIABLE.value, Status.FINE.value)
+    causes = np.array(  # in the order of _CAUSES
+        [
+            outlier >= 0,
+            trend > tuning.trend_share,
+            ess < tuning.reliable_ess * np.exp(np.sqrt(error) / 2),
+            exponent > tuning.reliable_exponent,
+        ]
+    )
+    status = causes.any(axis=0) * Status.UNRELIABLE.value
     status[squares == 0] = Status.CONSTANT.value
     status[nobs < MIN_NOBS] = Status.TOO_FEW.value
-    kurtosis = nobs * np.einsum("ij,ij,ij,ij->i", *[series.deviations] * 4) / squares**2
-    variance_error = np.sqrt(np.maximum(kurtosis - 2 + np.maximum(inflation, 1), 0) / nobs)
-    windows = curve.window_squares(summary)
+    for column in causes[0].nonzero()[0]:  # count the rows before the first value too
+        outlier[column] += np.isnan(values[:, column]).argmin()
     return (
-        [nobs, status, series.mean, std, inflation, std_error, np.maximum(df, 1), variance_error],
-        curve.Record(fitted, windows, summary.length, summary.pairs, nobs, inflation),
+        [series.mean, std, inflation, std_error, np.maximum(df, 1), variance_error],
+        [nobs, status, outlier, causes.argmax(axis=0)],
+        curve.Record(summary, fitted, pooled, nobs),
     )
 
 

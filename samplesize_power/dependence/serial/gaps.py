@@ -8,9 +8,9 @@ from functools import cache
 
 import numpy as np
 
-from samplesize_power._types import Array, Floats
+from samplesize_power._types import Array, Integers
 from samplesize_power.dependence.acf import SIZES
-from samplesize_power.dependence.serial.blocks import MIN_BLOCKS, RATIO
+from samplesize_power.dependence.serial.tuning import MIN_BLOCKS, RATIO
 
 #: The AR(1) coefficients among which the reference process is sought.
 _RATES = np.tanh(np.arange(-36, 160) / 20 + 0.001)
@@ -18,7 +18,7 @@ _RATES = np.tanh(np.arange(-36, 160) / 20 + 0.001)
 _UNKNOWN = 2
 
 
-def pair_shares(pairs: Array, length: Array, nobs: Floats) -> Array:
+def pair_shares(pairs: Array, length: Array, nobs: Integers) -> Array:
     """Return the chance that the value at each lag from an observed one is observed too."""
     shares = np.tile(nobs / length[0], (len(SIZES), 1))
     for scale in reversed(range(len(length))):
@@ -52,14 +52,17 @@ def restore(factor: Array, error: Array, shares: Array) -> tuple[Array, Array]:
     decay = decays[:, best]
     reference = decay * height[best, np.arange(len(best))]
 
-    whole = 1 + kernel @ reference
-    share = kernel @ (abs(decay) * shares) / (kernel @ abs(decay))
+    # What was seen stands, and only what the gaps took is added, so that a few gaps change little.
+    whole = factor + kernel @ (reference * (1 - shares))
+    share = np.maximum(kernel @ (abs(decay) * shares) / (kernel @ abs(decay)), 1e-100)
     # What the reference leaves unexplained is scaled up too, as far as it is more than noise.
-    precision = (share * whole / factor) ** 2 / error
     unexplained = factor - 1 - kernel @ (reference * shares)
-    restored = whole + unexplained * precision / ((precision + 1) * np.maximum(share, 1e-300))
-    restored = np.maximum(restored, np.minimum(whole, factor) / 2)
-    return restored, 1 / (precision * (restored / whole) ** 2 + 1 / _UNKNOWN)
+    expected = np.maximum(1 + kernel @ reference, whole)
+    precision = (share * expected / factor) ** 2 / error
+    known = precision / (precision + 1 - share)
+    restored = whole + unexplained * (known / share - 1)
+    restored = np.maximum(restored, np.minimum(expected, factor) / 2)
+    return restored, 1 / ((share * restored / factor) ** 2 / error + (1 - share) / _UNKNOWN)
 
 
 @cache

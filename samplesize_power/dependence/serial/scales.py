@@ -1,30 +1,29 @@
 """Fit every time scale, and pool what they say of the record's mean."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-from samplesize_power._types import Array, Floats
+from samplesize_power._types import Array, Integers, Mask
 from samplesize_power.dependence.serial import autoregression, averaging
-from samplesize_power.dependence.serial.blocks import LAGS, MIN_BLOCKS, RATIO, Blocks
+from samplesize_power.dependence.serial.autoregression import LAG
+from samplesize_power.dependence.serial.blocks import Blocks
+from samplesize_power.dependence.serial.tuning import LAGS, LEAST_ESS, MIN_BLOCKS, RATIO, Tuning
 
-#: Over the number of blocks, the variance of a scale's log estimate that no model accounts for.
-_UNMODELLED = 17
-#: The prior log odds that a scale misses no slower dependence; its log error's variance if it does.
-_SOUND_LOG_ODDS, _MISS_VARIANCE = 4, 4
-#: An effective size of 1 would leave nothing from which to estimate the variance.
-_LEAST_ESS = 1.1
+#: The lags of a scale that the next finer one does not reach.
+_UNREACHED = slice(LAGS // RATIO, None)
 
 
 class Scales(NamedTuple):
     """The fit to series with zeros for gaps. The last two axes are the scale and the series."""
 
-    z: Array  # (lag, ...): the artanh of the fitted partial autocorrelations
+    partials: Array  # (lag, ...)
+    exponent: Array  # past the last lag, the partials go on as this over the lag
+    long_chance: Array  # that memory is long; `exponent` is weighted by it
     level: Array  # the factor at the size of one block
     error: Array  # the variance of the log of the scale's estimate
-    gain: Array  # how far its estimate replaces that of the coarser scales
-    used: Floats  # whether it has enough blocks
+    weight: Array  # its share in the pooled estimate
 
 
 class Pooled(NamedTuple):
@@ -32,71 +31,84 @@ class Pooled(NamedTuple):
 
     inflation: Array  # the factor of the record as observed
     error: Array  # the variance of its log
-    memory: Array  # the mean lag of the autocorrelations, as a share of the record
-    long_memory: Array  # the log evidence that they die out as a power of the lag
+    exponent: Array  # of long memory: Hurst's less 1/2, times the chance of it
 
 
-def fit(blocks: Blocks, nobs: Floats) -> tuple[Scales, Pooled]:
-    """Fit an autoregression at every scale, and pool them."""
-    count, length = blocks.worth, blocks.length
-    order = np.minimum(count // 3, np.minimum(10 * np.log10(length[0]), LAGS)).ravel()
-    partials = autoregression.burg(
-        blocks.products.reshape(-1, order.size),
-        blocks.ends.reshape(-1, 2, order.size),
-        int(order.max(initial=1)),
+def fit(blocks: Blocks, nobs: Integers, tuning: Tuning) -> tuple[Scales, Pooled]:
+    """Average the models at every scale, and pool the scales."""
+    count, size, shape = blocks.worth.ravel(), blocks.size.ravel(), blocks.size.shape
+    records = nobs + np.zeros(shape)
+    sample = _sample_partials(blocks, tuning)
+    partials, exponent, chance, error = averaging.average(
+        sample, count, size, records.ravel(), tuning
     )
-    z, error, long_memory = averaging.average(partials, count.ravel(), order)
-    z, error = z.reshape(LAGS, *count.shape), error.reshape(count.shape)
-    seen = np.minimum(count, nobs)
-    error += _UNMODELLED / seen
+    gains = autoregression.information(partials)
+    effective = 1 + (gains * np.minimum(np.maximum(size - LAG, 0), 1))[:-1].sum(axis=0)
+    in_blocks = size / (effective + autoregression.information_beyond(gains[-1], exponent, size))
 
-    size = length[0] / blocks.width
-    slope, offset = autoregression.long_run(z)
-    in_blocks = autoregression.sum_variance(slope, offset, size) / size
     # Deviations from the sample mean lack one part in the effective size of their variance.
-    kept = np.maximum(1 - in_blocks / count, 1 - 1 / _LEAST_ESS)
-    factor = in_blocks * blocks.products[0] / blocks.products[0, 0] * size / (length * kept)
-    # Even where a cycle cancels exactly, one value more or less would move the sum.
-    factor = np.maximum(factor / (1 + factor / nobs), 1 / nobs)
+    kept = np.maximum(1 - in_blocks / count, 1 - 1 / LEAST_ESS)
+    level = blocks.products[0] / blocks.products[0, 0] * blocks.size / blocks.length
+    factor = level * (in_blocks / kept).reshape(shape)
+    # So does the variance of one value. And even where a cycle cancels exactly, one value more or
+    # less would move the sum.
+    factor = np.maximum(factor / (1 + factor / records), 1 / records)
 
+    seen = np.minimum(blocks.worth, records)
+    error = error.reshape(shape) + tuning.unmodelled / seen
     used = seen >= MIN_BLOCKS
     used[0] = True
-    logs = np.log(factor)
-    beyond = count * (z[LAGS // RATIO :] ** 2).sum(axis=0)
-    memory = np.where(slope > 1, offset / (slope * size), 0)
-    gain, (log_factor, pooled_error, memory) = _pool(np.array([logs, error, memory]), beyond, used)
-    # Long memory is a property of the coarse scales, so the fine ones have no say.
-    say = np.minimum(np.log(8000 / count) / np.log(RATIO), 1)
-    long_memory = (say * long_memory.reshape(count.shape)).sum(axis=0, where=used & (say > 0))
-    inflation = np.minimum(np.exp(log_factor), nobs / _LEAST_ESS)
+    # Finer scales allow for long memory too, so only what is left of a partial tells against them.
+    left = partials[_UNREACHED] - exponent / LAG[_UNREACHED]
+    unreached = (count * (left**2).sum(axis=0)).reshape(shape)
+    logs, error = np.where(used, np.log(factor), 0), np.where(used, error, 1)
+    weight = _weights(logs, error, unreached, used, tuning)
+    pooled = (weight * logs).sum(axis=0)
+    pooled_error = (weight * (error + tuning.spread_weight * (logs - pooled) ** 2)).sum(axis=0)
+    level, exponent = factor / in_blocks.reshape(shape), exponent.reshape(shape)
+    pooled_exponent = (weight * exponent).sum(axis=0, where=used)
+    pooled_error += (
+        2 * tuning.exponent_error * pooled_exponent * np.log(blocks.size[0] / LAGS)
+    ) ** 2
+    inflation = np.minimum(np.exp(pooled), nobs / LEAST_ESS)
     return (
-        Scales(z, factor / in_blocks, error, gain, used),
-        Pooled(inflation, pooled_error, memory, long_memory),
+        Scales(
+            partials.reshape(LAGS, *shape), exponent, chance.reshape(shape), level, error, weight
+        ),
+        Pooled(inflation, pooled_error, pooled_exponent),
     )
 
 
-def _pool(estimates: Array, beyond: Array, used: Floats) -> tuple[Array, Array]:
-    """Move from the coarsest scale, which misses least, to finer ones as far as they are sound.
+def _sample_partials(blocks: Blocks, tuning: Tuning) -> Array:
+    """Return the sample partial autocorrelations, less their bias, with one column a scale."""
+    products, count = blocks.products.reshape(LAGS + 1, -1), blocks.worth.ravel()
+    partials = autoregression.yule_walker(products)
+    # Yule and Walker take the series to drop to zero at both ends, which makes a persistent one
+    # look less so. Burg's first partial is free of that.
+    first, last = blocks.ends[0].reshape(2, -1) ** 2
+    partials[0] = products[1] / (products[0] - (first + last) / 2 + 1e-100)
+    corrected = partials + (tuning.mean_bias + tuning.shrinkage_bias * LAG * partials) / count
+    # The correction must not carry a partial to 1.
+    return np.minimum(corrected, np.maximum(partials, 1 - 0.5 / count))
 
-    `estimates` holds each scale's log factor, the variance of that, and its memory; the gains
-    and the three pooled figures are returned. `beyond` is the strength of what a scale found at
-    lags that the finer one cannot reach, which tells against all finer ones.
+
+def _weights(logs: Array, error: Array, unreached: Array, used: Mask, tuning: Tuning) -> Array:
+    """Weigh each scale by its precision, and by the chance that no coarser one faults it.
+
+    A coarser scale is less precise, but misses less. It faults a finer one by disagreeing with
+    it, or by what it finds at lags that the finer one does not reach.
     """
-    gains = np.ones_like(beyond)
-    prior = _SOUND_LOG_ODDS - 2 * np.where(used, beyond, 0)[::-1].cumsum(axis=0)[::-1]
-    pooled = estimates[:, -1]
-    for scale in reversed(range(len(gains) - 1)):
-        finer = estimates[:, scale]
-        change = finer - pooled
-        # The square of the disagreement has one variance if the scale is sound, and another if not.
-        square, if_sound = change[0] ** 2, 0.7 * pooled[1]
-        odds = _MISS_VARIANCE / if_sound
-        evidence = np.log1p(odds) - square * odds / (if_sound + _MISS_VARIANCE)
-        sound = special.expit(prior[scale + 1] + evidence / 2)
-        gain = sound / (1 + (finer[1] / pooled[1]) ** 1.5)
-        pooled = pooled + gain * change
-        pooled[1] += sound * (1 - sound) * square
-        # A shorter series starts afresh at its own coarsest scale.
-        np.copyto(gains[scale], gain, where=used[scale + 1])
-        pooled = np.where(used[scale + 1], pooled, finer)
-    return gains, pooled
+    excess = logs - logs[:, None]  # (finer, coarser, series)
+    sides = np.where(excess > 0, tuning.excess_weight, tuning.shortfall_weight)
+    fault = sides * excess**2 / error + (tuning.beyond_weight * unreached - tuning.sound_log_odds)
+    unsound = np.logaddexp(0, fault).sum(axis=1, where=_coarser(len(logs)) & used)
+    log_weight = np.where(used, -tuning.precision_power * np.log(error) - unsound, -np.inf)
+    weight: Array = np.exp(log_weight - log_weight.max(axis=0))
+    weight /= weight.sum(axis=0)
+    return weight
+
+
+@cache
+def _coarser(depth: int) -> Mask:
+    """Return whether the scale on the second axis is coarser than that on the first."""
+    return ~np.tri(depth, dtype=bool)[..., None]

@@ -1,36 +1,49 @@
 import numpy as np
 import pytest
+from scipy import linalg
 from statsmodels.tsa.arima_process import arma_acf, arma_pacf
-from statsmodels.tsa.stattools import pacf_burg
+from statsmodels.tsa.stattools import pacf_yw
 
 from samplesize_power.dependence.serial import autoregression, blocks
+from samplesize_power.dependence.serial.autoregression import LAG
+from samplesize_power.dependence.serial.tuning import LAGS
 
 FILTER = [1, -0.5, 0.3, -0.4]
-Z = np.arctanh(arma_pacf(FILTER, [1], 6)[1:, None])
+PARTIALS = arma_pacf(FILTER, [1], LAGS + 1)[1:, None]
+
+
+def effective_size(partials, exponent, size):
+    gains = autoregression.information(partials)
+    return 1 + gains[:-1].sum() + autoregression.information_beyond(gains[-1], exponent, size)[0]
+
+
+def best_linear_size(acf):
+    return linalg.solve_toeplitz(acf, np.ones(len(acf))).sum()
 
 
 @pytest.mark.parametrize("columns", [1, 40])
-def test_burg_from_summaries_agrees_with_statsmodels_at_every_scale(columns):
-    values = np.random.default_rng(0).normal(size=(400, columns)).cumsum(axis=0)
+@pytest.mark.parametrize("n", [1600, 20000])
+def test_partials_from_summaries_agree_with_statsmodels_at_every_scale(n, columns):
+    values = np.random.default_rng(0).normal(size=(n, columns)).cumsum(axis=0)
     summary = blocks.summarise(blocks.centre(values))
-    for scale, order in enumerate([32, 20, 8]):
+    for scale in range(3):
         sums = values[:, -1].reshape(-1, 4**scale).sum(axis=1)
-        partials = autoregression.burg(summary.products[:, scale], summary.ends[:, :, scale], order)
-        assert partials[:order, -1] == pytest.approx(pacf_burg(sums, order)[0][1:], abs=1e-6)
+        partials = autoregression.yule_walker(summary.products[:, scale])[:, -1]
+        assert partials == pytest.approx(pacf_yw(sums, LAGS, "mle")[1:], abs=1e-5)
 
 
 def test_autocorrelations_agree_with_statsmodels():
-    assert autoregression.acf(Z, 50)[:, 0] == pytest.approx(arma_acf(FILTER, [1], 51))
+    assert autoregression.acf(PARTIALS)[:, 0] == pytest.approx(arma_acf(FILTER, [1], LAGS + 1))
 
 
-def test_the_long_run_line_agrees_with_the_sums_that_define_it():
-    acf = arma_acf(FILTER, [1], 500)
-    expected = 2 * acf.sum() - 1, 2 * acf @ np.arange(500)
-    assert np.ravel(autoregression.long_run(Z)) == pytest.approx(expected)
+@pytest.mark.parametrize("size", [LAGS, 300])
+def test_the_effective_size_is_that_of_generalised_least_squares(size):
+    expected = best_linear_size(arma_acf(FILTER, [1], size))
+    assert effective_size(PARTIALS, 0.0, size) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("size", [1, 7, 300])
-def test_the_variance_of_a_sum_is_exact_for_a_first_order_process(size):
-    line = autoregression.long_run(np.arctanh([[0.95]]))
-    expected = (0.95 ** abs(np.subtract.outer(range(size), range(size)))).sum()
-    assert autoregression.sum_variance(*line, np.array(size)) == pytest.approx(expected)
+@pytest.mark.parametrize("d", [0.1, 0.4])
+def test_long_memory_is_carried_past_the_last_lag(d):
+    lags = np.arange(1, 3000)
+    acf = np.cumprod([1, *(lags - 1 + d) / (lags - d)])  # fractionally integrated noise
+    assert effective_size(d / (LAG - d), d, 3000) == pytest.approx(best_linear_size(acf), rel=0.02)

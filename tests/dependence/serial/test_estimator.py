@@ -82,7 +82,9 @@ def test_the_stated_error_does_not_understate_the_real_one():
     result = estimate(arma(1000, 200))
     for m in 10, 100, 1e6:
         errors = np.log(result.inflation(m, np.arange(200)) / true_factor(m))
-        assert errors.std() < np.median(result.log_error(m, np.arange(200))) < 3 * errors.std()
+        assert (
+            1 < np.sqrt(np.mean(result.log_error(m, np.arange(200)) ** 2) / np.mean(errors**2)) < 3
+        )
 
 
 STEPS = np.arange(4000)
