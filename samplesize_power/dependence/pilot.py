@@ -49,7 +49,7 @@ class Pilot(Estimate):
 
     def __init__(self, table: Table, method: str = "auto", seasons: Seasons = "auto") -> None:
         self.shape, self.labels, self.name = table.shape, table.labels, table.name
-        named = _to_take_out(table, method, seasons)
+        self._seasons, named = seasons, _to_take_out(table, method, seasons)
         self._faults: dict[int, str] = {}
         self._excerpts: dict[int, Array] = {}
         self._grids: list[tuple[Integers, Grid]] = []
@@ -198,7 +198,7 @@ class Pilot(Estimate):
         """Return the factor for the correlation of two columns."""
         if self._table is None:
             raise ValueError(pair.NOT_A_PAIR)
-        return pair.estimate_pair(self._table)
+        return pair.estimate_pair(self._table, self._seasons)
 
 
 def _to_take_out(table: Table, method: str, seasons: Seasons) -> Named:

@@ -62,7 +62,7 @@ def draw_memory(
         x = steps[:, None] * scale
         ax.axhline(independent, color="0.7", linewidth=0.8)
         curves = zip(labels, x.T, columns.T, strict=True)
-        legend = None if names and ax is left else {"label": None}
+        legend = None if names and ax is right else {"label": None}
         figure = draw_curves(curves, f"{across} ({unit})", up, title, ax, legend)
         if ax is right and error is not None:
             widths = np.exp(Z95 * np.asarray(error))

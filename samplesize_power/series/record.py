@@ -282,7 +282,8 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         --------
         >>> days = pd.date_range("2024-01-01", periods=140)
         >>> noise = np.random.default_rng(0).normal(size=140)
-        >>> EffectiveSampleSize(pd.Series(noise - 4 * (days.day_of_week > 4), days)).seasons.round(1)
+        >>> visits = pd.Series(noise - 4 * (days.day_of_week > 4), days)
+        >>> EffectiveSampleSize(visits).seasons.round(1)
                period  days  share
         cycle
         week      7.0   7.0    0.8

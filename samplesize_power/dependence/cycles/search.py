@@ -13,6 +13,8 @@ from samplesize_power.dependence.cycles.evidence import Background, Verdict
 
 #: Fewer values are not searched, and no series is searched for more periods than this.
 _LEAST_NOBS, _MOST_SEARCHES = 14, 4
+#: A cycle may be made of up to this many turns of one that was found before.
+_MOST_MULTIPLE = 7
 #: Series are taken in batches that stay in the processor's cache.
 _BATCH_VALUES, _BATCH_SERIES = 2**20, 256
 
@@ -114,8 +116,8 @@ class _Batch:
             by_period: dict[float, list[int]] = {}
             for row, frequency, spacing in zip(which.tolist(), *peaks.tolist(), strict=True):
                 if frequency > 0:
-                    period = spectrum.sharpen(self.rows[row], frequency, spacing)
-                    if self._is_new(period, row):
+                    peak = spectrum.sharpen(self.rows[row], frequency, spacing)
+                    if period := self._period_for(row, peak):
                         by_period.setdefault(period, []).append(row)
             changed = [
                 np.compress(self.remove([Dial("", period)], np.array(rows), needed), rows)
@@ -125,15 +127,21 @@ class _Batch:
                 return
             which, peaks = np.sort(np.concatenate(changed)), None
 
-    def _is_new(self, period: float, row: int) -> bool:
-        """Tell whether a period is more than a side peak of a cycle whose size or phase varies."""
-        turns = len(self.steps) / period
-        for wave in self.waves:
-            if self.series[row] in wave.series:
-                lines = wave.harmonics * (len(self.steps) / wave.dial.period)
-                if abs(lines - turns).min() < 1.5:
-                    return False
-        return turns > tuning.LEAST_CYCLES - 0.5
+    def _period_for(self, row: int, peak: float) -> float | None:
+        """Return the cycle that a peak at some period belongs to, unless the row has it already."""
+        n = len(self.steps)
+        earlier = [wave for wave in self.waves if self.series[row] in wave.series]
+        for wave in earlier:
+            # A cycle whose size or phase varies leaves side peaks.
+            if abs(wave.harmonics / wave.dial.period - 1 / peak).min() * n < 1.5:
+                return None
+        for wave in earlier:
+            # A week of hours may show first by its day, and then by any other harmonic.
+            for period in wave.dial.period * np.arange(2, _MOST_MULTIPLE + 1):
+                miss = abs(period / peak - round(period / peak)) * n / period
+                if wave.dial.is_whole and miss < 2 * tuning.WHOLE_PERIOD and 3 * period <= n:
+                    return float(period)
+        return peak if n / peak > tuning.LEAST_CYCLES - 0.5 else None
 
     def write(self, noise: Array) -> None:
         """Put what is left of the rows that had a cycle into the columns of `noise`."""

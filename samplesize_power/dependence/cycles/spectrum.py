@@ -17,6 +17,8 @@ from samplesize_power.dependence.cycles import tuning
 _LEAST_RATIO, _MOST_RATIO = 4, 16
 #: The ordinates in each flank of a peak, and how many of a cycle's harmonics the screen looks at.
 _FLANK, _SCREENED = 8, 3
+#: The square of the mean amplitude of noise, over its mean power.
+_MEAN_SQUARED = np.pi / 4
 
 
 class _Scale(NamedTuple):
@@ -91,27 +93,30 @@ def screen(rows: Array, observed: Mask | None, periods: tuple[float, ...]) -> tu
     """
     frequency, reach, amplitude = periodogram(rows, observed, tuning.SCREEN_LENGTH)
     padded = np.zeros((len(rows), len(frequency) + 2 * _FLANK + 3), np.float32)
-    power = padded[:, _FLANK + 1 : -_FLANK - 2]
-    np.divide(amplitude, amplitude.max(axis=1, keepdims=True), out=power, casting="same_kind")
-    padded *= padded
+    inner = padded[:, _FLANK + 1 : -_FLANK - 2]
+    np.divide(amplitude, amplitude.max(axis=1, keepdims=True), out=inner, casting="same_kind")
+    padded[:, : _FLANK + 1] = inner[:, :1]
+    power = padded[:, _FLANK + 1 : -_FLANK - 1] ** 2
     suspect = np.zeros(len(rows), bool)
     if periods:
         peaks, neighbours = _harmonic_weights(rows.shape[1], tuning.SCREEN_LENGTH, periods)
-        suspect = (power @ peaks > tuning.CALENDAR_SCREEN * (power @ neighbours)).any(axis=1)
+        ratio = power[:, :-1] @ peaks / (inner @ neighbours) ** 2
+        suspect = (ratio > tuning.CALENDAR_SCREEN / _MEAN_SQUARED).any(axis=1)
 
     # A line between two ordinates shares its power among them, and leaks some to the next two.
-    twos = padded[:, 1:] + padded[:, :-1]
-    fours = twos[:, 2:] + twos[:, :-2]
-    flanks = fours[:, 4:] + fours[:, :-4]
-    pairs = twos[:, _FLANK + 1 : -_FLANK - 1]
+    pairs = power[:, 1:] + power[:, :-1]
+    # Flanks are summed by amplitude, in which a neighbouring harmonic counts for less.
+    flanks = padded
+    for width in 1, 2, 4:
+        flanks = flanks[:, width:] + flanks[:, :-width]
     higher = np.maximum(flanks[:, : len(frequency)], flanks[:, -len(frequency) :])
-    sharp = pairs > tuning.SEARCH_SCREEN / _FLANK * higher
+    sharp = pairs > tuning.SEARCH_SCREEN / _MEAN_SQUARED / _FLANK**2 * higher**2
     sharp[:, : tuning.LEAST_CYCLES - 1] = False
     found = np.full((2, len(rows)), np.nan)
     if len(some := sharp.any(axis=1).nonzero()[0]):
         # Of several peaks take that of most variance, which is never the alias of another.
         first = (sharp[some] * pairs[some] / reach).argmax(axis=1)
-        best = first + (padded[some, first + _FLANK + 2] > power[some, first])
+        best = first + (power[some, first + 1] > power[some, first])
         found[:, some] = frequency[best], 1 / reach[best]
     return suspect, found
 

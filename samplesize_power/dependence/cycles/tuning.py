@@ -1,10 +1,10 @@
 """Every tuned constant of the search for cycles. Each is read when it is used."""
 
 #: The log Bayes factor that a cycle of the calendar needs.
-CALENDAR_EVIDENCE = 4.0
+CALENDAR_EVIDENCE = 2.0
 #: The log Bayes factor that a cycle needs whose period was searched for, besides the log of the
 #: number of periods that could have been.
-SEARCH_EVIDENCE = 4.0
+SEARCH_EVIDENCE = 2.0
 #: A harmonic's power is taken to be log-uniform over this many powers of e above the noise's.
 POWER_RANGE = 8.0
 #: The prior chance that a cycle has its harmonic h is this over h.
