@@ -44,17 +44,12 @@ class Dial(NamedTuple):
         """The cycle's name in a table or a plot."""
         return self.name or f"{self.period:.5g} steps"
 
-    def place(self, steps: Integers) -> Integers:
-        """Return the places of steps in a whole cycle, which goes on evenly beyond the record."""
+    def phase(self, steps: Integers) -> Array:
+        """Return the share of the cycle that has passed at steps within the record or beyond it."""
         if self.slots is not None:
             nearest = steps.clip(0, len(self.slots) - 1)
             steps = self.slots[nearest] + steps - nearest
-        return steps - steps // int(self.period) * int(self.period)  # far faster than %
-
-    def phase(self, steps: Integers) -> Array:
-        """Return the share of the cycle that has passed at each step."""
-        turns = (self.place(steps) if self.is_whole else steps) / self.period
-        return turns - np.floor(turns)
+        return steps % self.period / self.period
 
     def harmonics(self, most: int) -> Integers:
         """Return the cycle's own harmonics, up to the `most`-th."""
@@ -115,20 +110,20 @@ def calendar(grid: Grid | None, length: int) -> list[Dial]:
     return dials
 
 
-def choose(named: tuple[str | float, ...], grid: Grid | None, length: int) -> list[Dial]:
-    """Return the cycles that were named, or raise a ValueError that says why one cannot be."""
+def choose(named: tuple[str | float, ...], grid: Grid | None, length: int) -> list[Dial] | str:
+    """Return the cycles that were named, or else why a series cannot have one of them."""
     known = {dial.name: dial for dial in calendar(grid, length)}
     for season in named:
         if isinstance(season, float):
             if season > length / LEAST_SPAN:
-                raise ValueError(f"its {length:,} steps do not span a cycle of {season:g}")
+                return f"its {length:,} steps do not span a cycle of {season:g}"
         elif grid is None or np.isnan(in_days(grid.step)):
-            raise ValueError(
+            return (
                 f"it has no dates, which seasons={season!r} needs. Pass time=, or give the "
                 "period in steps"
             )
         elif season not in known:
-            raise ValueError(
+            return (
                 f"seasons={season!r} needs a record of at least a {season}, with at least two "
                 f"steps to the {season}, but it has {length:,} steps, {grid.note}"
             )

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from samplesize_power._types import Array, Integers, Mask
-from samplesize_power.dependence.cycles import tuning
+from samplesize_power.dependence.cycles import folding, tuning
 from samplesize_power.dependence.cycles.dials import Dial
 
 #: The phases to which a long record is rounded. That errs by 0.3% of a sine's amplitude at most.
@@ -38,7 +38,7 @@ class Fit(ABC):
     imbalance: Array
     leverage: Array
     level: Array
-    _places: Integers | slice
+    _folding: folding.Folding
     _visits: Array
 
     @abstractmethod
@@ -49,37 +49,43 @@ class Fit(ABC):
     def variance(self, gain: Array) -> Array:
         """Return the variance of each harmonic, scaled by its gain."""
 
-    def unroll(self, profile: Array) -> Array:
-        """Return a profile's value at each step of the record."""
-        return profile if isinstance(self._places, slice) else profile.take(self._places, axis=1)
+    def subtract(self, rows: Array, observed: Mask | None, profile: Array) -> None:
+        """Take a profile out of the rows, in place."""
+        self._folding.subtract(rows, profile)
+        if observed is not None:
+            rows *= observed
 
     def offset(self, gain: Array) -> Array:
         """Return the cycle's mean over the steps that were observed."""
         return np.vecdot(self.profile(gain), self._visits) / self._visits.sum(axis=1)
 
-    def _fold(self, rows: Array, observed: Mask | None, places: Integers, count: int) -> Array:
+    def _fold(self, rows: Array, observed: Mask | None, places: folding.Folding) -> Array:
         """Note the steps' places, and return the sum of each row at each place."""
-        self._places = places
-        if observed is None:
-            self._visits = np.bincount(places, minlength=count)[None].astype(float)
-        else:
-            self._visits = np.array([np.bincount(places, seen, count) for seen in observed])
-        return np.array([np.bincount(places, row, count) for row in rows])
+        self._folding = places
+        self._visits = places.visits()[None] if observed is None else places.fold(observed)
+        return places.fold(rows)
 
 
-def fit(dial: Dial, rows: Array, observed: Mask | None, steps: Integers) -> Fit:
-    """Fit a cycle place by place if the record comes to each twice, and else as a smooth curve."""
-    by_place = dial.is_whole and len(steps) >= 2 * dial.period
-    return (_ByPlace if by_place else _Smooth)(dial, rows, observed, steps)
+def fit(dial: Dial, rows: Array, observed: Mask | None, start: int) -> Fit:
+    """Fit a cycle place by place if the rows come to each twice, and else as a smooth curve.
+
+    The rows begin at step `start` of the record.
+    """
+    if dial.is_whole and rows.shape[1] >= 2 * dial.period:
+        return _ByPlace(dial, rows, observed, start)
+    return _Smooth(dial, rows, observed)
 
 
 class _ByPlace(Fit):
     """A mean for each place in the cycle, whose transform holds every harmonic."""
 
-    def __init__(self, dial: Dial, rows: Array, observed: Mask | None, steps: Integers) -> None:
-        self.dial, count = dial, int(dial.period)
+    def __init__(self, dial: Dial, rows: Array, observed: Mask | None, start: int) -> None:
+        self.dial, count, n = dial, int(dial.period), rows.shape[1]
         self.harmonics = dial.harmonics(count // 2)
-        sums = self._fold(rows, observed, dial.place(steps), count)
+        if dial.slots is None:
+            sums = self._fold(rows, observed, folding.Tiles(n, count))
+        else:
+            sums = self._fold(rows, observed, folding.Places(dial.slots[start : start + n], count))
         visits = np.maximum(self._visits, 1)
         means = sums / visits
         if not self._visits.all():
@@ -114,32 +120,24 @@ class _ByPlace(Fit):
 class _Smooth(Fit):
     """The first few harmonics by least squares, each made orthogonal to those before it."""
 
-    def __init__(self, dial: Dial, rows: Array, observed: Mask | None, steps: Integers) -> None:
-        self.dial, n = dial, len(steps)
+    def __init__(self, dial: Dial, rows: Array, observed: Mask | None) -> None:
+        self.dial, n = dial, rows.shape[1]
         # A short record keeps most of its lowest frequencies, from which drift is judged.
         most = min(tuning.MOST_HARMONICS, 2 + round(n / dial.period), int(dial.period / 2 - 0.01))
         self.harmonics = dial.harmonics(max(most, 1))
-        phase = dial.phase(steps)
-        if n > _PHASES:
-            rows = self._fold(rows, observed, (phase * _PHASES).astype(np.intp), _PHASES)
-            self._basis = _rounded_basis(tuple(self.harmonics.tolist()))
-        else:
-            self._places = slice(None)
-            self._visits = np.ones((1, n)) if observed is None else observed.astype(float)
-            self._basis = _basis(phase, self.harmonics)
-        gram = np.array([(self._basis * visits) @ self._basis.T for visits in self._visits])
-        nobs = gram[:, :1, 0]
-        self.imbalance = _pairs((gram[:, 0, 1:] / nobs) ** 2)
-        root = np.linalg.cholesky(gram + 1e-9 * n * np.eye(len(self._basis)))
-        information = root.diagonal(axis1=1, axis2=2) ** 2 / (nobs / 2)
-        known = np.logical_and.accumulate(information > tuning.LEAST_INFORMATION, axis=1)
-        known[:, 1::2] = known[:, 2::2]
-        self._whiten = np.linalg.inv(root) * known[..., None]
-        scores = (self._whiten @ (rows @ self._basis.T)[..., None])[..., 0]
+        design = n, dial.period, tuple(self.harmonics.tolist())
+        places, self._basis = _design(*design)
+        sums = self._fold(rows, observed, places)
+        least = tuning.LEAST_INFORMATION
+        self._whiten, self.imbalance, self.leverage = (
+            _whiten_unbroken(*design, least)
+            if observed is None
+            else _whiten(self._basis, self._visits, least)
+        )
+        scores = (self._whiten @ (sums @ self._basis.T)[..., None])[..., 0]
         self.level = np.vecdot(scores, self._whiten[:, :, 0])[:, None]
         self._scores = scores[:, 1:]
         self.power = _pairs(self._scores**2) / 2
-        self.leverage = _pairs(self._whiten[:, 1:, 0] ** 2)
 
     def _coefficients(self, gain: Array | float) -> Array:
         scores = self._scores * (gain.repeat(2, axis=1) if isinstance(gain, np.ndarray) else gain)
@@ -157,14 +155,37 @@ def _pairs(columns: Array) -> Array:
     return columns[:, ::2] + columns[:, 1::2]
 
 
-def _basis(phase: Array, harmonics: Integers) -> Array:
-    """Return a constant, and each harmonic's cosine and sine, in rows."""
-    angles = np.outer(2 * np.pi * harmonics, phase).astype(np.float32)  # ten times as fast
+@lru_cache(maxsize=4)
+def _design(n: int, period: float, harmonics: tuple[int, ...]) -> tuple[folding.Folding, Array]:
+    """Return the steps' places, and in rows a constant and each harmonic's cosine and sine."""
+    places: folding.Folding = folding.Tiles(n, n)
+    phase = np.arange(min(n, _PHASES)) / period % 1
+    if n > _PHASES:
+        places, phase = folding.by_phase(n, period, _PHASES), (np.arange(_PHASES) + 0.5) / _PHASES
+    angles = np.outer(harmonics, 2 * np.pi * phase).astype(np.float32)  # ten times as fast
     basis = np.ones((1 + 2 * len(harmonics), len(phase)))
     basis[1::2], basis[2::2] = np.cos(angles), np.sin(angles)
-    return basis
+    return places, basis
+
+
+def _whiten(basis: Array, visits: Array, least: float) -> tuple[Array, Array, Array]:
+    """Return the matrices that make the basis orthonormal, the imbalance and the leverage.
+
+    The first harmonic with less than the `least` share of its information ends the basis.
+    """
+    gram = np.array([(basis * row) @ basis.T for row in visits])
+    nobs = gram[:, :1, 0]
+    root = np.linalg.cholesky(gram + 1e-9 * nobs[..., None] * np.eye(len(basis)))
+    information = root.diagonal(axis1=1, axis2=2) ** 2 / (nobs / 2)
+    known = np.logical_and.accumulate(information > least, axis=1)
+    known[:, 1::2] = known[:, 2::2]
+    whiten = np.linalg.inv(root) * known[..., None]
+    return whiten, _pairs((gram[:, 0, 1:] / nobs) ** 2), _pairs(whiten[:, 1:, 0] ** 2)
 
 
 @lru_cache(maxsize=16)
-def _rounded_basis(harmonics: tuple[int, ...]) -> Array:
-    return _basis((np.arange(_PHASES) + 0.5) / _PHASES, np.array(harmonics))
+def _whiten_unbroken(
+    n: int, period: float, harmonics: tuple[int, ...], least: float
+) -> tuple[Array, Array, Array]:
+    places, basis = _design(n, period, harmonics)
+    return _whiten(basis, places.visits()[None], least)

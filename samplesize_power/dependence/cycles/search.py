@@ -1,7 +1,7 @@
 """Find the cycles of many series at once, and take them out."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,9 @@ _MOST_MULTIPLE = 7
 #: Series are taken in batches that stay in the processor's cache.
 _BATCH_VALUES, _BATCH_SERIES = 2**20, 256
 
+#: The frequency of a peak and the spacing of the ordinates around it, for each row that has one.
+Peaks: TypeAlias = dict[int, tuple[float, float]]
+
 
 class Wave(NamedTuple):
     """One cycle in some series. Arrays have one row for each, in units of its own `std`."""
@@ -32,7 +35,7 @@ class Wave(NamedTuple):
     offset: Array  # the cycle's mean over the steps that were observed
     offset_error: Array  # the variance of that estimate
     imbalance: Array  # the mean square of that mean, over all phases of the cycle
-    error: Array  # the variance of the log of the cycle's variance
+    error: Array  # the variance of the estimate of the cycle's variance
 
     @property
     def share(self) -> Array:
@@ -49,87 +52,80 @@ class Separation(NamedTuple):
 
 
 class _Batch:
-    """Series that start and end together, as deviations in rows with zeros for gaps."""
+    """Series that start and end together, standardised in rows with zeros for gaps."""
 
     def __init__(self, rows: Array, series: Integers, start: int) -> None:
-        self.series, self.steps = series, np.arange(start, start + rows.shape[1])
+        self.series, self.start, self.n = series, start, rows.shape[1]
         self.rows, self.observed, self.mean = _centre(rows)
-        self.unit = np.maximum(self.rows.max(axis=1), -self.rows.min(axis=1)).clip(1e-300)
-        self.rows /= self.unit[:, None]
-        nobs = rows.shape[1] if self.observed is None else self.observed.sum(axis=1)
-        self.spread = np.vecdot(self.rows, self.rows) / (nobs - 1)
+        nobs = self.n if self.observed is None else np.count_nonzero(self.observed, axis=1)
+        self.std = np.sqrt(np.vecdot(self.rows, self.rows) / (nobs - 1))
+        if not (self.std.min() > 1e-100 and self.std.max() < 1e100):
+            unit = abs(self.rows).max(axis=1, keepdims=True).clip(1e-300)
+            self.std = unit[:, 0] * np.sqrt(((self.rows / unit) ** 2).sum(axis=1) / (nobs - 1))
+        self.rows *= 1 / self.std[:, None].clip(1e-300)
         self.waves: list[Wave] = []
 
-    def remove(self, candidates: list[Dial], which: Integers, needed: float) -> Mask:
-        """Fit cycles to some rows, take out those with enough evidence, and say which had any."""
+    def remove(self, candidates: list[Dial], which: Integers, needed: float) -> Peaks:
+        """Fit cycles to some rows, take out those with enough evidence, and return other peaks."""
         every = slice(None) if len(which) == len(self.rows) else which
         observed = None if self.observed is None else self.observed[every]
-        rows = residuals = self.rows[every]
-        fits = []
+        rows = self.rows[every]
+        residuals, fits = rows.copy(), []
         for dial in candidates:
-            fits.append(fit := fitting.fit(dial, residuals, observed, self.steps))
-            residuals = _less(residuals, fit.unroll(fit.profile(1.0) + fit.level), observed)
+            fits.append(fit := fitting.fit(dial, residuals, observed, self.start))
+            fit.subtract(residuals, observed, fit.profile(1.0) + fit.level)
         left = spectrum.periodogram(residuals, observed, tuning.TEST_LENGTH)
-        background = Background(left, fits, len(self.steps))
-        changed = np.zeros(len(which), bool)
+        background = Background(left, fits, self.n)
         for fit in fits:
             verdict = background.judge(fit)
             if needed == -np.inf:
                 verdict.likely[:, 0] = fit.power[:, 0] > 0
             found = (verdict.evidence > needed) & verdict.likely.any(axis=1)
             if found.any():
-                rows = _less(rows, self._record(fit, verdict, found, which), observed)
-                changed |= found
-        self.rows[every] = rows
-        return changed
+                fit.subtract(rows, observed, self._record(fit, verdict, found, which))
+        if every is which:
+            self.rows[which] = rows
+        return {int(which[row]): peak for row, peak in spectrum.sharpest(left).items()}
 
     def _record(self, fit: fitting.Fit, verdict: Verdict, found: Mask, which: Integers) -> Array:
-        """Note a cycle in the rows that have it, and return what is to be taken out of all."""
+        """Note a cycle in the rows that have it, and return the profile to take out of all."""
         likely = verdict.likely & found[:, None]
         noise_share = np.where(likely, np.minimum(verdict.noise / fit.power, 0.99), 1)
-        spread = self.spread[which]
-        variance = fit.variance(np.sqrt(1 - noise_share)) / spread[:, None]
-        total = variance.sum(axis=1) + 1e-300
+        variance = fit.variance(np.sqrt(1 - noise_share))
         figures = (
             self.series[which],
             self.mean[which, 0],
-            self.unit[which] * np.sqrt(spread),
+            self.std[which],
             likely,
             variance,
-            fit.offset(likely) / np.sqrt(spread),
-            np.vecdot(likely * verdict.noise, fit.leverage) / spread,
+            fit.offset(likely),
+            np.vecdot(likely * verdict.noise, fit.leverage),
             np.vecdot(variance, fit.imbalance),
-            2 * np.vecdot((variance / total[:, None]) ** 2, noise_share),
+            2 * np.vecdot(variance**2, noise_share),
         )
-        self.waves.append(Wave(fit.dial, fit.harmonics, *(figure[found] for figure in figures)))
+        kept = figures if found.all() else (figure[found] for figure in figures)
+        self.waves.append(Wave(fit.dial, fit.harmonics, *kept))
         # Each harmonic keeps the noise's own power, or the noise's spectrum would have holes.
-        return fit.unroll(fit.profile(1 - np.sqrt(noise_share)))
+        return fit.profile(1 - np.sqrt(noise_share))
 
-    def search(self, which: Integers, peaks: Array | None) -> None:
-        """Take out cycles of any period, starting from the rows' peaks if those are known."""
-        needed = tuning.SEARCH_EVIDENCE + np.log(len(self.steps))
+    def search(self, peaks: Peaks) -> None:
+        """Take out cycles of any period, starting from the chief peak of each row."""
+        needed = tuning.SEARCH_EVIDENCE + np.log(self.n)
         for _ in range(_MOST_SEARCHES):
-            if peaks is None:
-                observed = None if self.observed is None else self.observed[which]
-                rows = self.rows if len(which) == len(self.rows) else self.rows[which]
-                _, peaks = spectrum.screen(rows, observed, ())
             by_period: dict[float, list[int]] = {}
-            for row, frequency, spacing in zip(which.tolist(), *peaks.tolist(), strict=True):
-                if frequency > 0:
-                    peak = spectrum.sharpen(self.rows[row], frequency, spacing)
-                    if period := self._period_for(row, peak):
-                        by_period.setdefault(period, []).append(row)
-            changed = [
-                np.compress(self.remove([Dial("", period)], np.array(rows), needed), rows)
-                for period, rows in by_period.items()
-            ]
-            if not any(map(len, changed)):
-                return
-            which, peaks = np.sort(np.concatenate(changed)), None
+            for row, peak in sorted(peaks.items()):
+                if period := self._period_for(row, spectrum.sharpen(self.rows[row], *peak)):
+                    by_period.setdefault(period, []).append(row)
+            peaks = {}
+            for period, rows in by_period.items():
+                before = len(self.waves)
+                left = self.remove([Dial("", period)], np.array(rows), needed)
+                for wave in self.waves[before:]:
+                    peaks |= {r: peak for r, peak in left.items() if self.series[r] in wave.series}
 
     def _period_for(self, row: int, peak: float) -> float | None:
         """Return the cycle that a peak at some period belongs to, unless the row has it already."""
-        n = len(self.steps)
+        n = self.n
         earlier = [wave for wave in self.waves if self.series[row] in wave.series]
         for wave in earlier:
             # A cycle whose size or phase varies leaves side peaks.
@@ -143,16 +139,17 @@ class _Batch:
                     return float(period)
         return peak if n / peak > tuning.LEAST_CYCLES - 0.5 else None
 
-    def write(self, noise: Array) -> None:
-        """Put what is left of the rows that had a cycle into the columns of `noise`."""
-        changed = np.zeros(noise.shape[1], bool)
+    def noise(self) -> tuple[Integers, Array]:
+        """Return the series that had a cycle, and what is left of them in the data's units."""
+        self.rows *= self.std[:, None]
+        self.rows += self.mean
+        if self.observed is not None:
+            self.rows[~self.observed] = np.nan
+        changed = np.zeros(self.series[-1] + 1, bool)
         for wave in self.waves:
             changed[wave.series] = True
-        left = self.rows * self.unit[:, None] + self.mean
-        if self.observed is not None:
-            left[~self.observed] = np.nan
         own = changed[self.series]
-        noise.T[self.series[own], self.steps[0] : self.steps[-1] + 1] = left[own]
+        return (self.series, self.rows) if own.all() else (self.series[own], self.rows[own])
 
 
 @np.errstate(all="ignore")
@@ -170,34 +167,36 @@ def separate(values: Array, grid: Grid | None, named: Named, screen: bool = True
     screen : bool
         Whether to save time by passing over cycles too faint to matter to the mean.
     """
-    noise = values
     waves: list[Wave] = []
     faults: dict[int, str] = {}
     if named == () or (named is None and len(values) < _LEAST_NOBS):
-        return Separation(noise, waves, faults)
+        return Separation(values, waves, faults)
     known = dials.calendar(grid, len(values)) if named is None else []
+    noise = values
     for series, rows, start in _stretches(values):
-        n = rows.shape[1]
-        if named:
-            try:
-                candidates = dials.choose(named, grid, n)
-            except ValueError as fault:
-                faults |= dict.fromkeys(series.tolist(), str(fault))
-                noise = values.copy(order="F") if noise is values else noise
-                noise[:, series] = np.nan
-                continue
-            batch = _Batch(rows, series, start)
-            batch.remove(candidates, np.arange(len(series)), -np.inf)
-        else:
+        n, batch = rows.shape[1], None
+        if named is None:
             candidates = [dial for dial in known if dial.period <= n / dials.LEAST_SPAN]
-            if (searched := _search(rows, series, start, candidates, screen)) is None:
-                continue
-            batch = searched
-        if batch.waves:
-            noise = values.copy(order="F") if noise is values else noise
-            batch.write(noise)
+            batch = _search(rows, series, start, candidates, screen)
+        elif isinstance(chosen := dials.choose(named, grid, n), str):
+            faults |= dict.fromkeys(series.tolist(), chosen)
+            noise = _replace(noise, values, start, series, np.full_like(rows, np.nan))
+        else:
+            batch = _Batch(rows, series, start)
+            batch.remove(chosen, np.arange(len(series)), -np.inf)
+        if batch is not None and batch.waves:
+            noise = _replace(noise, values, start, *batch.noise())
             waves += batch.waves
     return Separation(noise, waves, faults)
+
+
+def _replace(noise: Array, values: Array, start: int, series: Integers, rows: Array) -> Array:
+    """Put rows in the place of some series of `noise`, but never write to the `values`."""
+    if rows.T.shape == values.shape:
+        return rows.T
+    noise = values.copy(order="F") if noise is values else noise
+    noise.T[series, start : start + rows.shape[1]] = rows
+    return noise
 
 
 def _search(
@@ -205,23 +204,27 @@ def _search(
 ) -> _Batch | None:
     """Take the calendar's cycles and then any others out of the rows that may have some."""
     centred, observed = _centre(rows)[:2] if np.isnan(rows.sum()) else (rows, None)
-    periods = tuple(dial.period for dial in candidates)
-    suspect, peaks = spectrum.screen(centred, observed, periods)
-    peaked = peaks[0] > 0
+    seen = spectrum.periodogram(centred, observed, tuning.SCREEN_LENGTH)
+    peaks = spectrum.sharpest(seen)
+    # Each row's kind is a sum: 1 if it may have a year, and 2 if a day or a week.
+    bits = [1 if dial.name == "year" else 2 for dial in candidates]
+    kinds = np.zeros(len(rows), np.intp)
     if candidates:
+        suspect = spectrum.suspects(seen, rows.shape[1], tuple(d.period for d in candidates))
         # Skipped holidays blur a cycle in the periodogram of the steps.
-        blurred = any(dial.slots is not None for dial in candidates)
-        suspect |= peaked | blurred | (not screen)
-    if not (chosen := suspect | peaked).any():
+        suspect |= [dial.slots is not None or not screen for dial in candidates]
+        kinds = np.bitwise_or.reduce(suspect * bits, axis=1)
+    if not (peaks or kinds.any()):
         return None
+    chosen = kinds > 0
+    chosen[list(peaks)] = True
     batch = _Batch(rows if chosen.all() else rows[chosen], series[chosen], start)
-    every = np.arange(len(batch.rows))
-    if candidates:
-        changed = batch.remove(candidates, every, tuning.CALENDAR_EVIDENCE)
-        if len(again := every[changed | peaked[chosen]]):
-            batch.search(again, None)
-    else:
-        batch.search(every, peaks[:, chosen])
+    kinds, position = kinds[chosen], chosen.cumsum() - 1
+    peaks = {int(position[row]): peak for row, peak in peaks.items() if not kinds[position[row]]}
+    for kind in set(kinds.tolist()) - {0}:
+        fitted = [dial for dial, bit in zip(candidates, bits, strict=True) if bit & kind]
+        peaks |= batch.remove(fitted, (kinds == kind).nonzero()[0], tuning.CALENDAR_EVIDENCE)
+    batch.search(peaks)
     return batch
 
 
@@ -253,11 +256,6 @@ def _centre(rows: Array) -> tuple[Array, Mask | None, Array]:
     deviations[gaps] = 0
     observed = ~gaps
     mean = deviations.sum(axis=1, keepdims=True) / np.count_nonzero(observed, 1, keepdims=True)
-    return _less(deviations, mean, observed), observed, mean
-
-
-def _less(rows: Array, cycle: Array, observed: Mask | None) -> Array:
-    left = rows - cycle
-    if observed is not None:
-        left *= observed
-    return left
+    deviations -= mean
+    deviations *= observed
+    return deviations, observed, mean

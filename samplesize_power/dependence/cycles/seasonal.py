@@ -40,10 +40,9 @@ class SeasonalEstimate(Dependence):
         totals = np.zeros((6, len(self.nobs)))
         for wave in waves:
             self.mean[wave.series], self.std[wave.series] = wave.mean, wave.std
-            variance = wave.variance.sum(axis=1)
             totals[:, wave.series] += (
-                variance,
-                variance**2 * wave.error,
+                wave.variance.sum(axis=1),
+                wave.error,
                 wave.likely.sum(axis=1),
                 wave.offset,
                 wave.offset_error,

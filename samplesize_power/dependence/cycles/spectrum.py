@@ -86,24 +86,23 @@ def _position(ordinates: Array, frequency: Array) -> Array:
     return np.interp(frequency, np.append(0, ordinates), np.arange(len(ordinates) + 1))
 
 
-def screen(rows: Array, observed: Mask | None, periods: tuple[float, ...]) -> tuple[Mask, Array]:
-    """Return which rows may have a cycle of the given periods, and each row's sharpest other peak.
+def suspects(seen: Periodogram, n: int, periods: tuple[float, ...]) -> Mask:
+    """Return which cycles each row of `n` steps may have, from its periodogram for the screen."""
+    peaks, neighbours = _harmonic_weights(n, tuning.SCREEN_LENGTH, periods)
+    amplitude = seen.amplitude / seen.amplitude.max(axis=1, keepdims=True)
+    level = tuning.CALENDAR_SCREEN / _MEAN_SQUARED * (amplitude @ neighbours) ** 2
+    return (amplitude**2 @ peaks > level).reshape(-1, len(periods), _SCREENED).any(axis=2)
 
-    The peak is a frequency and the spacing of the ordinates around it, or NaN.
-    """
-    frequency, reach, amplitude = periodogram(rows, observed, tuning.SCREEN_LENGTH)
-    padded = np.zeros((len(rows), len(frequency) + 2 * _FLANK + 3), np.float32)
+
+def sharpest(seen: Periodogram) -> dict[int, tuple[float, float]]:
+    """Return the chief peak of each row that has one: its frequency, and the ordinates' spacing."""
+    frequency, reach, amplitude = seen
+    padded = np.zeros((len(amplitude), len(frequency) + 2 * _FLANK + 3), np.float32)
     inner = padded[:, _FLANK + 1 : -_FLANK - 2]
     np.divide(amplitude, amplitude.max(axis=1, keepdims=True), out=inner, casting="same_kind")
     padded[:, : _FLANK + 1] = inner[:, :1]
-    power = padded[:, _FLANK + 1 : -_FLANK - 1] ** 2
-    suspect = np.zeros(len(rows), bool)
-    if periods:
-        peaks, neighbours = _harmonic_weights(rows.shape[1], tuning.SCREEN_LENGTH, periods)
-        ratio = power[:, :-1] @ peaks / (inner @ neighbours) ** 2
-        suspect = (ratio > tuning.CALENDAR_SCREEN / _MEAN_SQUARED).any(axis=1)
-
     # A line between two ordinates shares its power among them, and leaks some to the next two.
+    power = padded[:, _FLANK + 1 : -_FLANK - 1] ** 2
     pairs = power[:, 1:] + power[:, :-1]
     # Flanks are summed by amplitude, in which a neighbouring harmonic counts for less.
     flanks = padded
@@ -112,13 +111,13 @@ def screen(rows: Array, observed: Mask | None, periods: tuple[float, ...]) -> tu
     higher = np.maximum(flanks[:, : len(frequency)], flanks[:, -len(frequency) :])
     sharp = pairs > tuning.SEARCH_SCREEN / _MEAN_SQUARED / _FLANK**2 * higher**2
     sharp[:, : tuning.LEAST_CYCLES - 1] = False
-    found = np.full((2, len(rows)), np.nan)
-    if len(some := sharp.any(axis=1).nonzero()[0]):
-        # Of several peaks take that of most variance, which is never the alias of another.
-        first = (sharp[some] * pairs[some] / reach).argmax(axis=1)
-        best = first + (power[some, first + 1] > power[some, first])
-        found[:, some] = frequency[best], 1 / reach[best]
-    return suspect, found
+    if not sharp.any():
+        return {}
+    some = sharp.any(axis=1).nonzero()[0]
+    # Of several peaks take that of most variance, which is never the alias of another.
+    first = (sharp[some] * pairs[some] / reach).argmax(axis=1)
+    best = first + (power[some, first + 1] > power[some, first])
+    return {int(row): (frequency[at], 1 / reach[at]) for row, at in zip(some, best, strict=True)}
 
 
 @lru_cache(maxsize=64)
@@ -134,7 +133,7 @@ def _harmonic_weights(n: int, length: int, periods: tuple[float, ...]) -> tuple[
         part[..., :_SCREENED].reshape(len(frequency), -1) for part in (peaks, neighbours)
     )
     shares = neighbours / np.maximum(neighbours.sum(axis=0), 1)
-    return peaks.astype(np.float32), shares.astype(np.float32)
+    return peaks.astype(float), shares
 
 
 def sharpen(row: Array, frequency: float, spacing: float) -> float:
