@@ -47,8 +47,6 @@ class Estimate(Dependence):
         Which usable series have a caveat.
     name : hashable
         The name of a single series.
-    is_serial : bool
-        Whether the values came in sequence, so that a new record must estimate its own factor.
     """
 
     nobs: Integers
@@ -59,8 +57,6 @@ class Estimate(Dependence):
     df: Array
     unreliable: Mask
     name: Hashable = None
-    is_serial: bool = False
-    period: Array | None = None
 
     @property
     def has_values(self) -> bool:

@@ -90,14 +90,13 @@ class Pilot(Estimate):
         for number, (members, noise, model) in enumerate(self._parts):
             self._part[members], self._column[members] = number, np.arange(len(members))
             figures[:, members] = [getattr(model, name) for name in FIGURES]
-            self.unreliable[members] = noise.status == estimator.Status.UNRELIABLE.value
+            self.unreliable[members] = model.unreliable
             self.knots = np.union1d(self.knots, model.knots) if number else model.knots
         vars(self).update(zip(FIGURES, figures, strict=True), nobs=figures[0].astype(int))
         self.unreliable &= ~np.isnan(self.record_inflation)
         self.description = self._method
         if self._waves:
-            found = listing.describe(self._waves, self.shape)
-            self.description += f" It is that of the departures from {found}. {meaning}"
+            self.description += f" {listing.describe(self._waves, self.shape)} {meaning}"
 
     def _ask(self, method: str, nobs: Floats, series: Positions) -> Floats:
         """Put a question to the part that holds each series."""

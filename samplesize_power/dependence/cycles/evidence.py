@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samplesize_power._types import Array
+from samplesize_power._types import Array, Integers, Mask
 from samplesize_power.dependence.cycles import tuning
 from samplesize_power.dependence.cycles.fitting import Fit
 from samplesize_power.dependence.cycles.spectrum import Periodogram
 
-#: The least power of the noise, as a share of the largest deviation squared.
+#: The least power of the noise, as a share of the variance.
 _ROUNDING = 1e-14
 #: Drift is Markov noise plus white noise. These are the frequencies, in cycles a record, at which
 #: its spectrum may start to fall, and at which it may level out.
@@ -28,18 +28,21 @@ class Verdict(NamedTuple):
     """What the noise says of a fit. Arrays have one row a series and one column a harmonic."""
 
     evidence: Array  # the log Bayes factor for the cycle, one a series
-    likely: np.ndarray  # which harmonics it more probably has than not
+    likely: Mask  # which harmonics it more probably has than not
     noise: Array  # the noise's power at each
 
 
 class Background:
     """The spectrum of the noise, from the periodogram of what some fits leave of `n` steps."""
 
-    def __init__(self, residuals: Periodogram, fits: list[Fit], n: int) -> None:
+    def __init__(self, residuals: Periodogram, fits: list[Fit], n: int, nobs: Integers) -> None:
         self._position, count = residuals.position, len(residuals.frequency)
-        self._power = residuals.amplitude**2 + _ROUNDING
         # Each harmonic that was fitted took one ordinate's worth from those on either side.
         taken = self._position(np.concatenate([f.harmonics / f.dial.period for f in fits]))
+        # With gaps, the fits took a greater share of the values than of the steps.
+        spent = 2 * len(taken)
+        made_good = max(1 - spent / n, 0.01) / np.maximum(1 - spent / nobs, 0.01)
+        self._power = residuals.amplitude**2 * made_good[:, None] + _ROUNDING
         below = taken.astype(np.intp)
         lost = np.bincount(below, below + 1 - taken, count + 2)
         lost += np.bincount(below + 1, taken - below, count + 2)

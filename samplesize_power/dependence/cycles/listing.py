@@ -34,18 +34,22 @@ def tabulate(waves: list[Wave], days: Array, labels: pd.Index | None) -> pd.Data
 
 
 def describe(waves: list[Wave], shape: tuple[int, ...]) -> str:
-    """Name the cycles within a sentence, with their shares or the numbers of series with each."""
-    if not shape:
+    """Name the cycles, with their shares of the variance or the numbers of series with each."""
+    if shape:
+        counts: Counter[str] = Counter()
+        for wave in waves:
+            counts[wave.dial.describe()] += len(wave.series)
+        parts = [f"{kind} in {count:,}" for kind, count in counts.most_common(_NAMED)]
+        parts[0] += f" of the {shape[0]:,} series"
+        parts += ["other cycles"] * (len(counts) > _NAMED)
+    else:
         ordered = sorted(waves, key=lambda wave: wave.dial.period)
         parts = [f"{w.dial.describe()} ({_percent(w.share[0])} of the variance)" for w in ordered]
-        return in_words(parts)
-    counts: Counter[str] = Counter()
-    for wave in waves:
-        counts[wave.dial.describe()] += len(wave.series)
-    parts = [f"{kind} in {count:,}" for kind, count in counts.most_common(_NAMED)]
-    parts[0] += f" of the {shape[0]:,} series"
-    return in_words(parts + ["other cycles"] * (len(counts) > _NAMED))
+    text = f"Besides, the data have {in_words(parts)}."
+    if (covered := min(wave.covered.min() for wave in waves)) < 1:
+        text += f" The record covers only {covered:.0%} of a cycle, and its mean is of that part."
+    return text
 
 
 def _percent(share: float) -> str:
-    return f"{100 * share:.{2 if share < 0.995 else 3}g}%"
+    return f"{100 * share:.{2 if share < 0.995 else 3}g}%" if share >= 1e-4 else "under 0.01%"

@@ -15,6 +15,8 @@ from samplesize_power.dependence.cycles.evidence import Background, Verdict
 _LEAST_NOBS, _MOST_SEARCHES = 14, 4
 #: A cycle may be made of up to this many turns of one that was found before.
 _MOST_MULTIPLE = 7
+#: A fit that leaves less than this share of the variance leaves only its own rounding.
+_ROUNDING = 1e-5
 #: Series are taken in batches that stay in the processor's cache.
 _BATCH_VALUES, _BATCH_SERIES = 2**20, 256
 
@@ -30,9 +32,10 @@ class Wave(NamedTuple):
     series: Integers
     mean: Array  # of the values, in the data's units
     std: Array
+    covered: Array  # the share of the cycle at which the record is open
     likely: Mask  # (series, harmonic): those that stand out from the noise
     variance: Array  # (series, harmonic), less what the noise adds to it
-    offset: Array  # the cycle's mean over the steps that were observed
+    offset: Array  # the cycle's mean over the steps observed, less that over whole cycles
     offset_error: Array  # the variance of that estimate
     imbalance: Array  # the mean square of that mean, over all phases of the cycle
     error: Array  # the variance of the estimate of the cycle's variance
@@ -57,7 +60,9 @@ class _Batch:
     def __init__(self, rows: Array, series: Integers, start: int) -> None:
         self.series, self.start, self.n = series, start, rows.shape[1]
         self.rows, self.observed, self.mean = _centre(rows)
-        nobs = self.n if self.observed is None else np.count_nonzero(self.observed, axis=1)
+        self.nobs = nobs = (
+            np.full(len(rows), self.n) if self.observed is None else self.observed.sum(axis=1)
+        )
         self.std = np.sqrt(np.vecdot(self.rows, self.rows) / (nobs - 1))
         if not (self.std.min() > 1e-100 and self.std.max() < 1e100):
             unit = abs(self.rows).max(axis=1, keepdims=True).clip(1e-300)
@@ -67,15 +72,25 @@ class _Batch:
 
     def remove(self, candidates: list[Dial], which: Integers, needed: float) -> Peaks:
         """Fit cycles to some rows, take out those with enough evidence, and return other peaks."""
+        nobs = self.nobs[which]
+        least = [tuning.VALUES_A_PLACE * d.period if d.is_whole else np.inf for d in candidates]
+        for enough in (nobs >= count for count in least if self.observed is not None):
+            if enough.any() and not enough.all():
+                first, second = (self.remove(candidates, which[w], needed) for w in (enough, ~enough))
+                return first | second
         every = slice(None) if len(which) == len(self.rows) else which
         observed = None if self.observed is None else self.observed[every]
         rows = self.rows[every]
         residuals, fits = rows.copy(), []
-        for dial in candidates:
-            fits.append(fit := fitting.fit(dial, residuals, observed, self.start))
+        for dial, count in zip(candidates, least, strict=True):
+            if nobs[0] >= count:
+                fit: fitting.Fit = fitting.ByPlace(dial, residuals, observed, self.start)
+            else:
+                fit = fitting.Smooth(dial, residuals, observed)
+            fits.append(fit)
             fit.subtract(residuals, observed, fit.profile(1.0) + fit.level)
         left = spectrum.periodogram(residuals, observed, tuning.TEST_LENGTH)
-        background = Background(left, fits, self.n)
+        background = Background(left, fits, self.n, nobs)
         for fit in fits:
             verdict = background.judge(fit)
             if needed == -np.inf:
@@ -85,7 +100,11 @@ class _Batch:
                 fit.subtract(rows, observed, self._record(fit, verdict, found, which))
         if every is which:
             self.rows[which] = rows
-        return {int(which[row]): peak for row, peak in spectrum.sharpest(left).items()}
+        return {
+            int(which[row]): peak
+            for row, peak in spectrum.sharpest(left).items()
+            if residuals[row] @ residuals[row] > _ROUNDING * nobs[row]
+        }
 
     def _record(self, fit: fitting.Fit, verdict: Verdict, found: Mask, which: Integers) -> Array:
         """Note a cycle in the rows that have it, and return the profile to take out of all."""
@@ -96,6 +115,7 @@ class _Batch:
             self.series[which],
             self.mean[which, 0],
             self.std[which],
+            np.broadcast_to(fit.covered[:, 0], len(which)),
             likely,
             variance,
             fit.offset(likely),

@@ -13,6 +13,10 @@ HARMONIC_CHANCE = 0.9
 MOST_HARMONICS = 8
 #: A harmonic is left out if gaps leave it less than this share of its information.
 LEAST_INFORMATION = 0.05
+#: A record is closed at a part of a cycle that it never sees, if that is at least this share.
+LEAST_CLOSURE = 0.1
+#: A cycle gets a mean for each of its places if the record has this many values to a place.
+VALUES_A_PLACE = 1.75
 
 #: A cycle that the record spans fewer times than this is tested against drift.
 FEW_CYCLES = 8
