@@ -26,7 +26,10 @@ from samplesize_power.exceptions import TooFewValuesError
 PLOTTED_SERIES, _PLOTTED_STEPS = 10, 100_000
 #: With fewer degrees of freedom, a 95% interval is over 30% wider than with a known factor.
 _FEW_DF = 5
-_PLAIN = "The plain mean keeps whatever part of a cycle the record leaves over."
+_PLAIN = (
+    "The plain mean keeps whatever part of a cycle a record leaves over. For the mean over whole "
+    "cycles, and plans in whole cycles, use the estimate's .adjusted."
+)
 _ADJUSTED = "The mean gives each part of a cycle its due weight, and plans are in whole cycles."
 
 
@@ -90,7 +93,7 @@ class Pilot(Estimate):
         for number, (members, noise, model) in enumerate(self._parts):
             self._part[members], self._column[members] = number, np.arange(len(members))
             figures[:, members] = [getattr(model, name) for name in FIGURES]
-            self.unreliable[members] = model.unreliable
+            self.unreliable[members] = model.status != estimator.Status.FINE.value
             self.knots = np.union1d(self.knots, model.knots) if number else model.knots
         vars(self).update(zip(FIGURES, figures, strict=True), nobs=figures[0].astype(int))
         self.unreliable &= ~np.isnan(self.record_inflation)
@@ -168,6 +171,8 @@ class Pilot(Estimate):
         """Say why this series is unusable or its factor is unreliable, if it is."""
         if series in self._faults:
             return self._faults[series]
+        if not (self.unreliable[series] or np.isnan(self.record_inflation[series])):
+            return None
         return self._parts[self._part[series]].noise.caveat(self._column[series])
 
     def caveats(self) -> list[str]:

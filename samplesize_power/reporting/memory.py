@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 #: The lags that are drawn at most, unless a cycle is longer; and the points of the factor's curve.
 _MOST_LAGS, _SIZES = 1000, 2000
+#: A factor that cycles swing by more than this is drawn on a logarithmic scale.
+_WIDE_SWING = 20
 
 
 def draw_memory(
@@ -73,8 +75,13 @@ def draw_memory(
         for name, period in cycles.items():
             if period <= steps[-1] and (ax is right or period > steps[-1] / 20):
                 _mark(ax, period * scale[0], name)
-    # Cycles make the factor swing over orders of magnitude.
-    right.set(xscale="log", **{"yscale": "log"} if cycles else {"ylim": (0, None)})
+    right.set_xscale("log")
+    right.xaxis.set_major_formatter("{x:,.10g}")
+    if cycles and np.nanmax(factor) > _WIDE_SWING * np.nanmin(factor):
+        right.set_yscale("log")
+        right.yaxis.set_major_formatter("{x:,.10g}")
+    else:
+        right.set_ylim(bottom=0)
     return figure
 
 

@@ -424,15 +424,14 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         return None if self._estimate is None else self._estimate.name
 
     def _report(self) -> Report:
-        frame, notes = self.to_frame(), [self._factor.description]
+        frame = self.to_frame()
         if self.adjusted is not self:
             plain, whole = self._record, self.adjusted._record
             if (abs(np.log(plain.std_error / whole.std_error)) > np.log(_MUCH)).any():
                 frame = frame.assign(adjusted_mean=whole.mean, adjusted_std_error=whole.std_error)
-                notes.append("For the mean over whole cycles, and plans for it, use .adjusted.")
         table = frame if self._factor.shape else frame.astype(object).iloc[0]
         title = "Effective sample size" + ("" if self._name is None else f" of {self._name}")
-        return Report(title, table, [*notes, *self._factor.caveats()])
+        return Report(title, table, [self._factor.description, *self._factor.caveats()])
 
     def plot(self, axes: "Sequence[Axes] | None" = None) -> "Figure":
         """Plot the autocorrelations, and the inflation factor against the length of a record.

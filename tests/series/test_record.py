@@ -153,18 +153,18 @@ def test_a_trend_or_a_random_walk_is_worth_little(values):
 SEASONAL = 13 * np.sin(2 * np.pi * np.arange(1461) / 365.25) + 3 * ar(1461)
 
 
-def test_an_interval_that_a_cycle_widens_says_so():
-    e = EffectiveSampleSize(SEASONAL)
+def test_an_interval_that_rests_on_few_degrees_of_freedom_says_so():
+    e = EffectiveSampleSize(SEASONAL, seasons=None)
     for report in e, e.plan(margin=1, alpha=0.05):
         assert "few degrees of freedom" in " ".join(report.summary().split())
-    both = EffectiveSampleSize(np.column_stack([SEASONAL, X[:1461], X[-1461:]]))
+    both = EffectiveSampleSize(np.column_stack([SEASONAL, X[:1461], X[-1461:]]), seasons=None)
     assert "1 of the 3 series" in " ".join(both.summary().split())
     assert "freedom" not in ONE.summary()
 
 
 def test_the_plot_shows_a_long_cycle_and_little_noise():
     cyclic, plain = (e.plot().axes[0] for e in (EffectiveSampleSize(SEASONAL), ONE))
-    assert cyclic.lines[-1].get_xdata().max() > 365
+    assert cyclic.lines[1].get_xdata().max() > 365
     assert plain.lines[-1].get_xdata().max() < 40
 
 

@@ -10,10 +10,11 @@ from samplesize_power.data.grid import Grid
 from samplesize_power.dependence.cycles import dials, fitting, spectrum, tuning
 from samplesize_power.dependence.cycles.dials import Dial, Named
 from samplesize_power.dependence.cycles.evidence import Background, Verdict
+from samplesize_power.dependence.cycles.folding import Tiles
 
 #: Fewer values are not searched, and no series is searched for more periods than this.
 _LEAST_NOBS, _MOST_SEARCHES = 14, 4
-#: A cycle may be made of up to this many turns of one that was found before.
+#: A cycle may be made of up to this many turns of a peak's period.
 _MOST_MULTIPLE = 7
 #: A fit that leaves less than this share of the variance leaves only its own rounding.
 _ROUNDING = 1e-5
@@ -76,7 +77,9 @@ class _Batch:
         least = [tuning.VALUES_A_PLACE * d.period if d.is_whole else np.inf for d in candidates]
         for enough in (nobs >= count for count in least if self.observed is not None):
             if enough.any() and not enough.all():
-                first, second = (self.remove(candidates, which[w], needed) for w in (enough, ~enough))
+                first, second = (
+                    self.remove(candidates, which[w], needed) for w in (enough, ~enough)
+                )
                 return first | second
         every = slice(None) if len(which) == len(self.rows) else which
         observed = None if self.observed is None else self.observed[every]
@@ -151,13 +154,24 @@ class _Batch:
             # A cycle whose size or phase varies leaves side peaks.
             if abs(wave.harmonics / wave.dial.period - 1 / peak).min() * n < 1.5:
                 return None
-        for wave in earlier:
-            # A week of hours may show first by its day, and then by any other harmonic.
-            for period in wave.dial.period * np.arange(2, _MOST_MULTIPLE + 1):
-                miss = abs(period / peak - round(period / peak)) * n / period
-                if wave.dial.is_whole and miss < 2 * tuning.WHOLE_PERIOD and 3 * period <= n:
+        if n / peak < tuning.LEAST_CYCLES - 0.5:
+            return None
+        # A week of hours may show first by its day, and then by any other harmonic.
+        for period in (p for wave in earlier for p in self._multiples(wave.dial.period)):
+            if abs(period / peak - round(period / peak)) * n / period < 2 * tuning.WHOLE_PERIOD:
+                return float(period)
+        # Gaps that recur, as at night, can make a harmonic stand out more than its cycle.
+        if self.observed is not None:
+            for period in self._multiples(peak):
+                unseen = np.mean(Tiles(n, period).fold(self.observed[row, None]) == 0)
+                if unseen > tuning.LEAST_CLOSURE + (1 - self.nobs[row] / n) ** (n // period):
                     return float(period)
-        return peak if n / peak > tuning.LEAST_CYCLES - 0.5 else None
+        return peak
+
+    def _multiples(self, period: float) -> range:
+        """Return the first multiples of a whole period, as far as the rows span them thrice."""
+        most = min(_MOST_MULTIPLE * period, self.n / tuning.LEAST_CYCLES)
+        return range(0) if period % 1 else range(int(period), int(most) + 1, int(period))
 
     def noise(self) -> tuple[Integers, Array]:
         """Return the series that had a cycle, and what is left of them in the data's units."""
