@@ -120,7 +120,7 @@ def infinite_columns(values: Array, times: pd.Index | None = None) -> dict[int, 
 
 def _as_numbers(column: pd.Series) -> Array:
     if column.dtype.kind == "m":
-        raise ValueError("it holds durations. Convert them with .dt.total_seconds()")
+        raise ValueError("it holds durations. Name it in time=, or use its .dt.total_seconds()")
     if column.dtype.kind in "Mc":
         raise ValueError(f"it holds {column.dtype} values, not real numbers")
     cells = column.astype(object).where(column.notna(), np.nan)

@@ -1,10 +1,12 @@
 """Read xarray's arrays and datasets, without importing xarray for those who have none."""
 
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 import pandas as pd
+
+from samplesize_power._types import Data
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -16,6 +18,14 @@ def is_field(data: object) -> TypeGuard[Field]:
     """Tell whether data are a DataArray or a Dataset."""
     xarray = sys.modules.get("xarray")
     return xarray is not None and isinstance(data, xarray.DataArray | xarray.Dataset)
+
+
+def out_of_tree(data: Data) -> Data:
+    """Return the dataset of a DataTree's node, or the posterior of ArviZ's results."""
+    if not (isinstance(data, Mapping) and hasattr(type(data), "groups")):
+        return data
+    node = data.get("posterior", data)
+    return node.to_dataset() if hasattr(type(node), "children") else node
 
 
 def time_dims(field: Field, chains: object = None) -> list[Hashable]:

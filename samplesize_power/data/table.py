@@ -15,7 +15,7 @@ from samplesize_power.data.columns import (
     infinite_columns,
     read_columns,
 )
-from samplesize_power.data.fields import field_as_frame, find_dims, is_field
+from samplesize_power.data.fields import field_as_frame, find_dims, is_field, out_of_tree
 from samplesize_power.data.grid import Grid, place, ticks_of
 from samplesize_power.data.keys import Key, number_groups, split_keys
 from samplesize_power.data.labels import SCALAR, Layout
@@ -99,12 +99,12 @@ def read_table(data: Data, time: Key = None, by: Key = None, chains: Key = None)
 
     Of a labelled array, `time` and `chains` name dimensions.
     """
-    if is_field(data):
+    if is_field(data := out_of_tree(data)):
         dim, chains = find_dims(data, time if isinstance(time, str) else None, chains, "time")
         frame = field_as_frame(data, dim, chains)
-        if time is None or isinstance(time, str):
-            time = times_along(data, dim)
-        table = _read(frame, time, split_keys(frame, by)[1])
+        along = time is None or isinstance(time, str)
+        table = _read(frame, times_along(data, dim) if along else time, split_keys(frame, by)[1])
+        table = table._replace(source=f"the dimension {dim!r}") if along else table
         return table if chains is None else _pooled(table, -1)
 
     frame = as_pandas(data)

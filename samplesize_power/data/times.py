@@ -134,6 +134,16 @@ def _index_times(index: pd.Index) -> pd.Index | None:
         raise ValueError("Several index levels hold times. Name the one to use in time=.")
     if dated or _counts_time(index):
         return read_times((dated or levels)[0], "The index")
+    # With commas in its numbers, read_csv makes an index of all but a row's last digits.
+    if (
+        len(index)
+        and isinstance(index[0], str)
+        and re.fullmatch(r".*[;\t]-?[\d.]+", index[0][:200])
+    ):
+        raise ValueError(
+            f"The index holds pieces of rows, such as {index[0]!r}. Read the file with its own "
+            "separator and decimal mark."
+        )
     return None
 
 

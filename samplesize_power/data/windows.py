@@ -1,17 +1,18 @@
 """Cut a table's series into trailing windows, a batch at a time."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import timedelta
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
+from pandas.tseries.frequencies import to_offset
 
 from samplesize_power._types import Array, Integers
 from samplesize_power.data.grid import Grid
-from samplesize_power.data.table import Table
+from samplesize_power.data.table import Table, rows_by_group
 
 #: A number of steps, or a length of time such as "90D".
 Window: TypeAlias = int | str | timedelta | pd.offsets.BaseOffset
@@ -21,19 +22,18 @@ BATCH = 2**20
 
 def read_window(window: Window, least: int) -> int | pd.Timedelta:
     """Return a window as a number of steps or a length of time."""
-    if isinstance(window, np.timedelta64):
-        return pd.Timedelta(window)
-    if isinstance(window, int | float | np.integer):
+    if isinstance(window, int | float | np.integer) and not isinstance(window, np.timedelta64):
         if not window >= least or window % 1:
             raise ValueError(f"window={window} must be a whole number of steps, {least} or more.")
         return int(window)
-    try:
-        return pd.Timedelta(pd.tseries.frequencies.to_offset(window).nanos)
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"window={window!r} must be a number of steps, or a fixed length of time such as "
-            "'90D'. Give weeks in days, and months in steps."
-        ) from None
+    with suppress(TypeError, ValueError):
+        offset = to_offset(pd.Timedelta(window) if isinstance(window, np.timedelta64) else window)
+        if offset.nanos > 0:
+            return pd.Timedelta(offset.nanos)
+    raise ValueError(
+        f"window={window!r} must be a number of steps, or a fixed length of time such as '90D'. "
+        "Give weeks in days, and months in steps."
+    )
 
 
 def trailing_windows(
@@ -48,35 +48,46 @@ def trailing_windows(
     positions = np.arange(table.values.size, dtype=float).reshape(table.values.shape)
     positions = np.where(np.isfinite(table.values), positions, table.values)
     for piece, cells in zip(table.pieces(), table._replace(values=positions).pieces(), strict=True):
-        values, grid = piece.values, piece.grid
-        if values is None or cells.values is None:
+        if piece.values is None or cells.values is None:
             yield piece.series, piece.note
             continue
+        values, grid = piece.values, piece.grid
         times = None if grid is None else grid.step_times()
-        starts = _starts(times, len(values), window)
-        lengths = np.where(starts >= 0, np.arange(1, len(values) + 1) - starts, 0)
-        if (width := lengths.max(initial=0)) < least:
-            if 0 < width < len(values):
-                yield piece.series, f"a window holds at most {width} steps of it, and needs {least}"
-            continue
-        padded = np.pad(values.T, [(0, 0), (0, width)], constant_values=np.nan)
-        windows, size = sliding_window_view(padded, width, axis=1), max(BATCH // width, 1)
+        ends = np.flatnonzero(~np.isnan(values).all(axis=1))
+        starts = _starts(times, len(values), window)[ends]
+        ends, starts = ends[starts >= 0], starts[starts >= 0]
+        if 0 < (width := (ends - starts + 1).max(initial=0)) < min(least, len(values)):
+            yield piece.series, f"a window holds at most {width} steps of it, and needs {least}"
+        elif width >= least:
+            cyclic = _is_uneven(grid) and has_cycles(_as_table(values, grid))
+            for (steps, series), windows in _cut(values, grid, starts, ends, cyclic):
+                yield cells.values[steps, series].astype(np.intp), windows
 
-        # Windows share the first one's clock, since a shift changes only a cycle's phase. Closures
-        # and clock changes are no mere shift, so only windows that have them alike can share.
-        ends = [np.flatnonzero(lengths >= least)]
-        if grid is not None and _is_uneven(grid) and has_cycles(_as_table(values, grid)):
-            ends = _alike(grid, starts, ends[0])
-        for alike in ends:
-            longest, own = alike[lengths[alike].argmax()], None
-            if grid is not None and times is not None:
-                own = grid._replace(times=times[starts[longest] : longest + 1], steps=slice(None))
-            series, rows = np.nonzero(~np.isnan(values[alike].T))
-            for first in range(0, len(rows), size):
-                which, last = series[first : first + size], alike[rows[first : first + size]]
-                batch = windows[which, starts[last], : lengths[longest]]
-                batch[np.arange(batch.shape[1]) >= lengths[last, None]] = np.nan
-                yield cells.values[last, which].astype(np.intp), _as_table(batch.T, own)
+
+def _cut(
+    values: Array, grid: Grid | None, starts: Integers, ends: Integers, cyclic: bool
+) -> Iterator[tuple[tuple[Integers, Integers], Table]]:
+    """Yield the steps and series at which some windows end, and those windows."""
+    known = np.flatnonzero(~np.isnan(values).all(axis=1))
+    starts = known[known.searchsorted(starts)]
+    lengths = ends - starts + 1
+    padded = np.pad(values.T, [(0, 0), (0, lengths.max())], constant_values=np.nan)
+    times = None if grid is None else grid.step_times()
+    # Windows share the longest one's clock, since a shift changes only a cycle's phase. Closures
+    # and clock changes are no mere shift, so only windows that have them alike can share.
+    for alike in _alike(grid, starts, ends) if grid and cyclic else [np.arange(len(ends))]:
+        longest, own = alike[lengths[alike].argmax()], None
+        if grid is not None and times is not None:
+            steps = known[slice(*known.searchsorted([starts[longest], ends[longest] + 1]))]
+            own = grid._replace(times=times[steps], steps=steps - steps[0])
+        width = lengths[longest]
+        windows, size = sliding_window_view(padded, width, axis=1), max(BATCH // width, 1)
+        series, rows = np.nonzero(~np.isnan(values[ends[alike]].T))
+        for first in range(0, len(rows), size):
+            which, these = series[first : first + size], alike[rows[first : first + size]]
+            batch = windows[which, starts[these]]
+            batch[np.arange(width) >= lengths[these, None]] = np.nan
+            yield (ends[these], which), _as_table(batch.T, own)
 
 
 def _starts(times: pd.Index | None, steps: int, window: int | pd.Timedelta) -> Integers:
@@ -88,18 +99,17 @@ def _starts(times: pd.Index | None, steps: int, window: int | pd.Timedelta) -> I
     return times.searchsorted(times - window, "right")
 
 
-def _is_uneven(grid: Grid) -> bool:
-    zoned = getattr(grid.times, "tz", None) is not None
-    return isinstance(grid.times, pd.DatetimeIndex | pd.PeriodIndex) and (grid.stretch > 1 or zoned)
+def _is_uneven(grid: Grid | None) -> bool:
+    if grid is None or not isinstance(grid.times, pd.DatetimeIndex | pd.PeriodIndex):
+        return False
+    return grid.stretch > 1 or getattr(grid.times, "tz", None) is not None
 
 
 def _alike(grid: Grid, starts: Integers, ends: Integers) -> list[Integers]:
     """Collect the windows through which the local clock runs in the same way."""
     strides = np.diff(np.asarray(grid.clock()))
-    found = defaultdict(list)
-    for end in ends.tolist():
-        found[hash(strides[starts[end] : end].tobytes())].append(end)
-    return [np.array(alike) for alike in found.values()]
+    keys = [hash(strides[start:end].tobytes()) for start, end in zip(starts, ends, strict=True)]
+    return rows_by_group(np.unique(keys, return_inverse=True)[1])
 
 
 def _as_table(values: Array, grid: Grid | None) -> Table:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,12 @@ class FillDistance(Reportable):
         Whether `upper` came within the tolerance of `lower` before the budget ran out.
     queries, budget : int
         The nearest-point queries that were made, and that were allowed.
+
+    Examples
+    --------
+    >>> hole = fill_distance([1, 2, 6], region=(0, 7))
+    >>> hole.lower <= 2 <= hole.upper, hole.converged
+    (True, True)
     """
 
     lower: float
@@ -83,6 +89,10 @@ class FillDistance(Reportable):
         Returns
         -------
         matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = fill_distance([[0, 0], [0, 1], [1, 0]]).plot()
         """
         labels, points = self._points.columns, self._points.to_numpy()
         shown = self._shown(x, y)
@@ -115,7 +125,7 @@ class FillDistance(Reportable):
         else:
             ax.set_yticks([])
         ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=3, frameon=False)
-        return ax.get_figure(root=True)  # type: ignore[return-value]
+        return cast("Figure", ax.get_figure(root=True))
 
     def _range(self, digits: int) -> str:
         return " to ".join(dict.fromkeys(f"{end:.{digits}g}" for end in (self.lower, self.upper)))
@@ -173,6 +183,15 @@ def fill_distance(
     -------
     FillDistance
         `lower`, `upper` and the `location` of the largest hole, with a summary and a plot.
+
+    See Also
+    --------
+    CoverageBound : The number of random points that leaves no large hole.
+
+    Notes
+    -----
+    A box is searched by branch and bound. No place in a cell is farther from the data than the
+    cell's far corner is from the point nearest its centre, which gives the upper bound.
 
     Examples
     --------

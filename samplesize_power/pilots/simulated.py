@@ -64,6 +64,10 @@ class SimulatedPower(SolvesOneSample):
     progress : bool
         Whether runs of more than two seconds show a bar.
 
+    See Also
+    --------
+    MetricPower : The size of a test set for any metric, without a test of your own.
+
     Notes
     -----
     A size or an effect is found by a line through the probits of three simulated powers, and is

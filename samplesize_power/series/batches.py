@@ -45,7 +45,10 @@ class Tally:
             return np.nan
         self._total += len(found.nobs)
         unusable = np.isnan(found.record_inflation) & (found.nobs >= MIN_NOBS)
-        kinds = {UnusableSeriesWarning: unusable, UnreliableEstimateWarning: found.unreliable}
+        unreliable = found.unreliable
+        if table.grid is not None:  # a record's first windows are short, which is no news
+            unreliable = unreliable & (2 * found.nobs > found.nobs.max())
+        kinds = {UnusableSeriesWarning: unusable, UnreliableEstimateWarning: unreliable}
         for category, faulty in kinds.items():
             if faulty.any():
                 self._count(category, int(faulty.sum()), found.caveat(int(faulty.argmax())))
@@ -81,7 +84,10 @@ class Batches:
         figures, tally = np.full(table.values.size, np.nan), Tally(self.estimate, "windows")
         for positions, windows in trailing_windows(table, self.window, MIN_NOBS, self._has_cycles):
             if isinstance(windows, Table):
-                figures[positions] = tally.ess(windows)
+                try:
+                    figures[positions] = tally.ess(windows)
+                except ValueError as fault:  # windows too short for a cycle that was named
+                    tally.skip(len(positions), str(fault).partition(": ")[2].partition(". ")[0])
             elif len(positions) == np.prod(table.shape):
                 raise ValueError(f"The series cannot be used: {windows}.")
             else:

@@ -8,14 +8,14 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from samplesize_power._types import Array, Data, Many
 from samplesize_power.data.columns import as_pandas
-from samplesize_power.data.fields import Field, is_field
+from samplesize_power.data.fields import Field, is_field, out_of_tree
 from samplesize_power.data.keys import Key
 from samplesize_power.data.labels import Layout
 from samplesize_power.data.table import read_table
 from samplesize_power.data.times import split_times
 from samplesize_power.data.windows import Window, read_window
 from samplesize_power.dependence.chains import pool_chains
-from samplesize_power.dependence.cycles import Seasons
+from samplesize_power.dependence.cycles import Seasons, read_seasons
 from samplesize_power.dependence.pilot import Pilot
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.exceptions import TooFewValuesError
@@ -68,6 +68,11 @@ def effective_sample_size(
     --------
     EffectiveSampleSize : The same estimate, with its interval, plans, summary and plot.
 
+    Notes
+    -----
+    Windows and cells are estimated in batches, so memory does not grow with their number. Each
+    kind of fault among them gives one warning, with a count.
+
     Examples
     --------
     >>> twice = np.random.default_rng(0).normal(size=5000).repeat(2)
@@ -79,11 +84,12 @@ def effective_sample_size(
     5000.0
     """
     check_choice("method", method, ("auto", "sample"))
+    read_seasons(seasons)
     estimate = partial(Pilot, method=method, seasons=seasons)
     batches = Batches(estimate, None if window is None else read_window(window, MIN_NOBS))
     if window is not None and chains is not None:
         raise ValueError("Windows cannot be pooled over chains. Pass by= for each chain's own.")
-    if is_field(data) and by is None:
+    if is_field(data := out_of_tree(data)) and by is None:
         if not isinstance(time, str | None) or axis is not None:
             raise ValueError("A labelled array's times are the coordinate of dim=. Name that.")
         return batches.of_field(data, time if dim is None else dim, chains)

@@ -284,9 +284,10 @@ def test_bad_input_names_its_cause(data, options, cause):
         ess(data, **options)
 
 
-def test_rows_split_at_their_decimal_commas_are_refused():
-    frame = pd.read_csv(io.StringIO("day;x\n" + "2020-01-01;3,5\n" * 20))
-    with pytest.raises(ValueError, match="'2020-01-01;3'"):
+@pytest.mark.parametrize("first", ["2020-01-01", "north"])
+def test_rows_split_at_their_decimal_commas_are_refused(first):
+    frame = pd.read_csv(io.StringIO("key;x\n" + f"{first};3,5\n" * 20))
+    with pytest.raises(ValueError, match=f"'{first};3'"):
         ess(frame)
 
 

@@ -52,6 +52,7 @@ def test_every_form_gives_the_same():
         ess(wide.rename_axis(["run", "step"]).reset_index(), chains="run", time="step"),
         ess(stacked, by="p", chains="chain"),
         [ess(DRAWS[p].to_numpy(), chains=0) for p in range(3)],
+        ess(xr.DataTree.from_dict({"posterior": DRAWS.to_dataset()}))["theta"],
         EffectiveSampleSize(DRAWS).ess,
         EffectiveSampleSize(DRAWS.to_dataset()).ess[["theta[a]", "theta[b]", "theta[c]"]],
     ]

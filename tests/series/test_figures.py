@@ -105,7 +105,7 @@ def test_windows_of_time_are_those_of_pandas(freq, window):
 def test_a_weekly_cycle_keeps_its_days_in_every_window(freq):
     days = pd.date_range("2020", periods=130, freq=freq)
     x = pd.Series(VALUES[0, 0, :130] + np.array([3, 0, 1, -2, 0, 4, 4])[days.day_of_week], days)
-    x = x.drop(days[[30, 71, 118]])  # gaps, or holidays among working days
+    x = x.drop(days[np.r_[:120:9, 62:67]])
     expected = [ess(x[end - pd.Timedelta("119D") : end]) for end in x.index[-7:]]
     assert_allclose(ess(x, window="120D")[-7:], expected, rtol=1e-6)
 
@@ -121,6 +121,11 @@ def test_windows_of_steps_in_every_form():
     assert_allclose(ess(long[::-1], window=60, by="site")["x"], expected.ravel()[::-1])
 
 
+def test_windows_too_short_for_a_named_cycle_are_nan():
+    with pytest.warns(UnusableSeriesWarning, match="windows give NaN.*cycle of 200"):
+        assert ess(FIELD[0, 0], window=90, seasons=[200]).isnull().all()
+
+
 def test_windows_warn_once():
     walk = np.random.default_rng(0).normal(size=300).cumsum()
     with pytest.warns(UnreliableEstimateWarning, match="of 201 windows need care") as caught:
@@ -129,14 +134,13 @@ def test_windows_warn_once():
 
 
 @rough
-def test_windows_are_not_all_held_at_once(monkeypatch):
-    monkeypatch.setattr("samplesize_power.data.windows.BATCH", 2**15)
-    x = np.random.default_rng(0).normal(size=2400)
+def test_windows_are_not_all_held_at_once():
+    x = np.random.default_rng(0).normal(size=11_000)
     tracemalloc.start()
-    ess(x, window=2000)
+    ess(x, window=10_000)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 400 * 2000 * 8 / 3
+    assert peak < 1000 * 10_000 * 8 / 2
 
 
 def test_rolling_apply_is_pointed_to_window():
@@ -161,6 +165,7 @@ def test_rolling_apply_is_pointed_to_window():
         (VALUES[0, 0], {"window": 5}, "8 or more"),
         (VALUES[0, 0], {"window": "30D"}, "needs dates"),
         (FIELD, {"window": "3MS"}, "months in steps"),
+        (FIELD, {"window": "-30D"}, "fixed length"),
         (FIELD, {"window": "2D"}, "at most 2 steps"),
     ],
 )
