@@ -1,161 +1,341 @@
-"""Read from a fitted statsmodels regression what one coefficient's precision rests on."""
+"""Read any accepted statsmodels fit into one form: coefficients, covariance and design."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import orth
 
-from samplesize_power._types import Array
-from samplesize_power.data.times import TIME_INDEXES
+from samplesize_power._types import Array, Integers
 
-#: Covariances that treat the rows as independent. The others allow for dependence themselves.
-_ROW_BY_ROW = {"nonrobust", "fixed scale", "fixed_scale", "hc0", "hc1", "hc2", "hc3"}
-#: A sandwich estimate that rests on this many rows is trusted halfway below the pooled one.
-_FEW_ROWS = 20
+if TYPE_CHECKING:
+    from statsmodels.base.model import LikelihoodModelResults
+    from statsmodels.genmod.families import Family
+
+Results: TypeAlias = "LikelihoodModelResults"
+
+_REGULARISED = "A regularised fit has no standard errors to plan from. Use fit()."
+#: A quantile on which more than this share of the outcomes lie has no density.
+_MOST_TIES = 0.05
 
 
-class Coefficient:
-    """One coefficient of a fitted pilot, seen as the last step of weighted least squares.
+@dataclass
+class Fit:
+    """A fitted model, seen where possible as the last step of weighted least squares.
 
     Attributes
     ----------
-    family : statsmodels family or None
-        None for least squares.
-    x, others : ndarray
-        The term's regressor, and an orthonormal basis of the other regressors.
-    mean, prior : ndarray
-        Each row's fitted mean, and its weight before the family's.
-    std_error : float
-        The user's robust standard error, or else the sandwich estimate.
-    influence : Series or None
-        Each row's pull on the coefficient, unless the covariance already covers dependence.
+    names : list of str
+        The names of the parameters.
+    columns : sequence of int
+        The positions among them of the coefficients that can be planned for.
+    exog : ndarray
+        Their regressors, and then any other columns that were fitted.
+    design, residual : ndarray
+        The regressors and the residuals, weighted or whitened. `residual` is None where the rows
+        have no scores that can be summed.
+    covariance : str
+        The kind of the fitted covariance, in lower case.
+    is_classical : bool
+        Whether the covariance is only a default that a sandwich estimate should replace.
+    clusterings : list of ndarray
+        Each row's cluster, from 0, for each way in which the rows are clustered.
+    family, mean, prior
+        In a generalised model: the family, each row's fitted mean, and its weight before the
+        family's.
+    repeats : ndarray or None
+        The number of observations that each row stands for.
+    memory : (ndarray, ndarray) or None
+        The AR and MA polynomials of a model for which row order is time.
     """
 
-    def __init__(self, results: Any, term: str | int) -> None:
-        self.family = _family_of(results)
-        _check_fit(results)
-        model, names = results.model, list(results.model.exog_names)
-        position = _position(term, names)
-        self.name, self.estimate = names[position], np.asarray(results.params)[position]
-        self.x, self.others = model.exog[:, position], _basis(np.delete(model.exog, position, 1))
-        self.mean, self._labels = np.asarray(results.predict()), model.data.row_labels
-        repeats = np.broadcast_to(getattr(model, "freq_weights", 1), len(self.x))
-        self.nobs = float(repeats.sum())
-        self.n_params = round(self.nobs - results.df_resid)
+    results: Results
+    names: list[str]
+    columns: Sequence[int]
+    exog: Array
+    design: Array
+    residual: Array | None = None
+    covariance: str = "nonrobust"
+    is_classical: bool = False
+    clusterings: list[Integers] = field(default_factory=list)
+    family: "Family | None" = None
+    mean: Array = field(default_factory=lambda: np.empty(0))
+    prior: Array | float = 1.0
+    repeats: Array | None = None
+    memory: tuple[Array, Array] | None = None
 
-        residual = model.endog - self.mean
-        if self.family is None:
-            self.prior = weights = model.weights * np.ones(len(self.x))
-        else:
-            self.prior = getattr(model, "iweights", 1.0) * getattr(model, "n_trials", 1.0)
-            weights = self.prior * self.family.weights(self.mean)
-            residual = residual * self.family.link.deriv(self.mean)
-        self._check_information(weights, model.endog)
+    @property
+    def kind(self) -> str:
+        """The name of the model's class."""
+        return type(self.results.model).__name__
 
-        root = np.sqrt(weights)
-        basis = _basis(self.others * root[:, None])
-        own = root * self.x - basis @ (basis.T @ (root * self.x))
-        pull, residual = own / (own @ own), root * residual
-        if results.cov_type == "nonrobust":
-            leverage = (np.sum(basis**2, axis=1) + own * pull) / np.maximum(repeats, 1)
-            self.std_error = _sandwich(pull, residual, leverage, repeats, results.df_resid)
-        else:
-            self.std_error = np.asarray(results.bse)[position]
-        if not 0 < self.std_error < np.inf:
-            raise ValueError(f"The pilot's standard error for {self.name!r} is {self.std_error}.")
-        # Rows that each stand for many observations are no sequence.
-        serial = results.cov_type.lower() in _ROW_BY_ROW and np.all(repeats == 1)
-        self.influence = (
-            pd.Series(pull * residual, self._labels, name=f"influence on {self.name}")
-            if serial
-            else None
-        )
-
-    def _check_information(self, weights: Array, outcome: Array) -> None:
-        own = self.x - self.others @ (self.others.T @ self.x)
-        if not np.linalg.norm(own) > 1e-10 * np.linalg.norm(self.x):
-            raise ValueError(
-                f"{self.name!r} is collinear with other terms, so no data can estimate it."
-            )
-        if np.linalg.norm(outcome - self.mean) <= 1e-12 * np.linalg.norm(outcome):
-            raise ValueError("The model fits the pilot exactly, so it shows no noise to plan from.")
-        if self.family is not None:
-            unexplained = self.x - project(self.x, self.others, weights)
-            if weights @ unexplained**2 < 1e-6 * weights.mean() * (own @ own):
-                raise ValueError(
-                    f"{self.name!r} separates the pilot's outcomes, as a category with no events "
-                    "does, so it has no estimate to plan from. Use SimulatedPower."
-                )
-
-    def drift(self) -> tuple[float, bool]:
-        """Return how closely the regressor follows the rows' order, and whether that is time."""
-        dated = isinstance(self._labels, TIME_INDEXES)
-        order = self._labels.asi8 if dated else np.arange(len(self.x))
-        varies = self.nobs == len(order) and np.ptp(self.x) > 0 and np.ptp(order) > 0
-        return abs(np.corrcoef(self.x, order)[0, 1]) if varies else 0.0, dated
+    @property
+    def nobs(self) -> float:
+        """The number of observations."""
+        return float(len(self.exog) if self.repeats is None else self.repeats.sum())
 
 
-def project(values: Array, basis: Array, weights: Array) -> Array:
-    """Return the weighted least-squares fit of some values on an orthonormal basis."""
-    weighted = basis.T * weights
-    return basis @ np.linalg.lstsq(weighted @ basis, weighted @ values)[0]
-
-
-def _basis(columns: Array) -> Array:
-    """Return an orthonormal basis, whatever the columns' units."""
-    norms = np.linalg.norm(columns, axis=0)
-    kept = columns[:, norms > 0] / norms[norms > 0]
-    return orth(kept, rcond=1e-12) if kept.size else kept
-
-
-def _sandwich(pull: Array, residual: Array, leverage: Array, repeats: Array, df: float) -> float:
-    """Return the HC2 standard error, drawn up to the pooled one where few rows carry it."""
-    squares = residual**2 / np.maximum(repeats, 1)
-    robust = pull**2 @ (squares / np.maximum(1 - leverage, 1e-6))
-    pooled = (pull @ pull) * (residual @ residual) / df
-    shares = pull**2 / (pull @ pull)
-    rows = 1 / np.sum(shares**2 / np.maximum(repeats, 1))
-    return np.sqrt(max(robust, (rows * robust + _FEW_ROWS * pooled) / (rows + _FEW_ROWS)))
-
-
-def _family_of(results: Any) -> Any:
-    from statsmodels.discrete.discrete_model import Logit, Poisson, Probit
-    from statsmodels.genmod import families
-    from statsmodels.genmod.generalized_linear_model import GLM
-    from statsmodels.regression.linear_model import OLS, WLS
-
+def read_fit(results: Results) -> Fit:
+    """Read the results of a fit, or say why they cannot be planned from."""
     model = getattr(results, "model", None)
-    known = {
-        OLS: None,
-        WLS: None,
-        GLM: getattr(model, "family", None),
-        Logit: families.Binomial(),
-        Probit: families.Binomial(families.links.Probit()),
-        Poisson: families.Poisson(),
-    }
-    if type(model) not in known:
+    known = type(model).__module__.startswith("statsmodels.") and type(model).__name__ in _READERS
+    if model is None or not known:
         raise TypeError(
-            "results must come from the fit() of a statsmodels OLS, WLS, GLM, Logit, Probit or "
-            f"Poisson model. It is a {type(results).__name__}."
+            f"results must come from the fit() of one of statsmodels' {', '.join(_READERS)}. It is "
+            f"a {type(results).__name__}. For another model, use SimulatedPower."
         )
-    return known[type(model)]
-
-
-def _check_fit(results: Any) -> None:
-    if getattr(results, "regularized", False) or not hasattr(results, "cov_type"):
-        raise TypeError("A regularised fit has no standard errors to plan from. Use fit().")
-    if results.model.exog is None:
+    penalised = type(results).__name__.startswith(("L1", "Regularized"))
+    if penalised or getattr(results, "regularized", False):
+        raise TypeError(_REGULARISED)
+    if hasattr(results, "results_constrained") or getattr(results, "fixed_params", None):
+        raise TypeError(
+            "A constrained fit does not keep the design of its free coefficients. Fit the model "
+            "without constraints: drop a term that is 0, sum regressors that share a coefficient, "
+            "and put a known term in the offset."
+        )
+    if model.endog is None:
         raise ValueError("The results have lost their data to remove_data(). Fit the model again.")
-    if not getattr(results, "mle_retvals", {}).get("converged", getattr(results, "converged", 1)):
-        raise ValueError("The fit did not converge, so its standard errors mean nothing.")
+    if model.exog is None:
+        raise ValueError(
+            "The model has no regressors. For the mean of a series, use EffectiveSampleSize."
+        )
+    # GLSAR stops after three rounds by default, and is efficient after one.
+    converged = getattr(results, "converged", True) or type(model).__name__ == "GLSAR"
+    if not (getattr(results, "mle_retvals", None) or {}).get("converged", converged):
+        raise ValueError(
+            "The fit did not converge, so its standard errors mean nothing. Raise maxiter, "
+            "rescale the regressors, or try another method."
+        )
     if results.df_resid < 1:
         raise ValueError("The pilot has no more observations than coefficients.")
+    return _READERS[type(model).__name__](results)
 
 
-def _position(term: str | int, names: list[str]) -> int:
-    if isinstance(term, str) and term in names:
-        return names.index(term)
-    if isinstance(term, int | np.integer) and -len(names) <= term < len(names):
-        return int(term) % len(names)
-    raise ValueError(f"term={term!r} is not in the model, whose terms are {names}.")
+def _plain(results: Results) -> Fit:
+    """Read what most fits share: a coefficient for each regressor, and a covariance."""
+    exog = np.asarray(results.model.exog, float)
+    names = list(results.model.exog_names[: exog.shape[1]])
+    covariance = getattr(results, "cov_type", "nonrobust").lower()
+    fit = Fit(results, names, range(len(names)), exog, exog, covariance=covariance)
+    settings = getattr(results, "cov_kwds", None) or {}
+    if covariance.startswith("cluster"):
+        groups = np.asarray(settings["groups"]).reshape(len(exog), -1)
+        fit.clusterings = [_codes(labels) for labels in groups.T]
+    elif covariance == "hac-groupsum":
+        fit.clusterings = [_codes(settings["time"])]
+    elif covariance == "hac-panel":
+        # As statsmodels does, start a new entity where the label changes or time goes back.
+        by_label = settings["groups"] is not None
+        keys = np.asarray(settings["groups" if by_label else "time"])
+        starts = keys[1:] != keys[:-1] if by_label else keys[1:] < keys[:-1]
+        fit.clusterings = [np.append(0, starts.cumsum())]
+    return fit
+
+
+def _codes(labels: Array) -> Integers:
+    return pd.factorize(np.asarray(labels), use_na_sentinel=False)[0]
+
+
+def _check_noise(outcome: Array, residual: Array) -> None:
+    if residual @ residual <= 1e-24 * (outcome @ outcome):
+        raise ValueError("The model fits the pilot exactly, so it shows no noise to plan from.")
+
+
+def _least_squares(results: Results) -> Fit:
+    fit, model = _plain(results), results.model
+    fit.design, fit.residual = model.wexog, model.wendog - model.wexog @ np.asarray(results.params)
+    _check_noise(model.wendog, fit.residual)
+    fit.is_classical = fit.covariance == "nonrobust"
+    return fit
+
+
+def _gls(results: Results) -> Fit:
+    fit, sigma = _least_squares(results), results.model.sigma
+    if np.ndim(sigma) == 2:
+        fit.is_classical = False
+        # A covariance that depends on the lag alone says that row order is time.
+        if sigma[0, 1:].any() and np.allclose(np.diagonal(sigma, 1), sigma[0, 1], atol=0):
+            weights = results.model.cholsigmainv[-1, ::-1][: len(sigma) // 4 + 1]
+            reach = np.flatnonzero(abs(weights) > 1e-4 * abs(weights[0]))[-1]
+            fit.memory = weights[: reach + 1] / weights[0], np.ones(1)
+    return fit
+
+
+def _glsar(results: Results) -> Fit:
+    fit = _least_squares(results)
+    if fit.clusterings:
+        raise ValueError("GLSAR takes its rows as one series. For a panel, use GEE or MixedLM.")
+    fit.is_classical, fit.memory = False, (np.append(1, -results.model.rho), np.ones(1))
+    return fit
+
+
+def _generalised(results: Results, family: "Family", mean: Array) -> Fit:
+    fit, model = _plain(results), results.model
+    fit.family, fit.mean = family, np.asarray(mean)
+    fit.prior = getattr(model, "iweights", 1.0) * getattr(model, "n_trials", 1.0)
+    _check_noise(model.endog, error := model.endog - fit.mean)
+    slope = family.link.deriv(fit.mean)
+    root = np.sqrt(fit.prior / (slope**2 * family.variance(fit.mean)))
+    fit.design, fit.residual = fit.exog * root[:, None], root * slope * error
+    fit.is_classical = fit.covariance == "nonrobust"
+    return fit
+
+
+def _glm(results: Results) -> Fit:
+    fit = _generalised(results, results.family, results.mu)
+    if (repeats := results.model.freq_weights * 1.0).max() != 1 or repeats.min() != 1:
+        if (repeats % 1).any():
+            raise ValueError(
+                "freq_weights count observations, but these are not whole numbers. Pass sampling "
+                "or precision weights as var_weights."
+            )
+        fit.repeats = repeats
+    return fit
+
+
+def _discrete(results: Results) -> Fit:
+    from statsmodels.genmod import families
+
+    name = type(results.model).__name__
+    link = families.links.Probit() if name == "Probit" else None
+    family = families.Poisson() if name == "Poisson" else families.Binomial(link)
+    return _generalised(results, family, results.predict())
+
+
+def _negative_binomial(results: Results) -> Fit:
+    from statsmodels.genmod import families
+
+    model = results.model
+    form = getattr(model, "loglike_method", None) or f"nb{model.parameterization}"
+    alpha = 1.0 if form == "geometric" else max(np.asarray(results.params)[-1], 1e-8)
+    # NB1's variance is proportional to the mean, as Poisson's is.
+    family = families.Poisson() if form == "nb1" else families.NegativeBinomial(alpha=alpha)
+    fit = _generalised(results, family, results.predict())
+    fit.is_classical = False
+    return fit
+
+
+def _robust(results: Results) -> Fit:
+    fit, norm, scaled = _plain(results), results.model.M, np.asarray(results.sresid)
+    fit.residual = results.scale * norm.psi(scaled) / np.mean(norm.psi_deriv(scaled))
+    _check_noise(results.model.endog, fit.residual)
+    return fit
+
+
+def _quantile(results: Results) -> Fit:
+    fit, error = _plain(results), np.asarray(results.resid)
+    on_line = np.sum(abs(error) < 1e-4 * abs(error).mean()) - len(fit.names)
+    if on_line > _MOST_TIES * len(error) or not np.isfinite(results.sparsity):
+        raise ValueError(
+            "Many outcomes are tied at the fitted quantile, so it has no normal sampling "
+            "distribution. Use SimulatedPower."
+        )
+    fit.residual = results.sparsity * (results.q - (error < 0))
+    return fit
+
+
+def _mixed(results: Results) -> Fit:
+    if not hasattr(results, "reml"):
+        raise TypeError(_REGULARISED)
+    fit = _plain(results)
+    fit.covariance, fit.clusterings = "model-based", [_codes(results.model.groups)]
+    return fit
+
+
+def _gee(results: Results) -> Fit:
+    if not hasattr(results, "cov_naive"):
+        raise TypeError(_REGULARISED)
+    fit = _generalised(results, results.family, results.fittedvalues)
+    fit.residual, fit.clusterings = None, [_codes(results.model.groups)]
+    return fit
+
+
+def _hazards(results: Results) -> Fit:
+    fit, model = _plain(results), results.model
+    # The baseline hazard takes the place of a constant in each stratum.
+    strata = np.zeros(len(fit.exog)) if model.strata is None else model.strata
+    means = pd.DataFrame(fit.exog).groupby(strata).transform("mean").to_numpy()
+    fit.exog = fit.design = fit.exog - means
+    # Before statsmodels 0.15 only the model keeps the groups.
+    if (groups := getattr(results, "groups", model.groups)) is not None:
+        fit.covariance, fit.clusterings = "cluster", [_codes(groups)]
+    return fit
+
+
+def _autoregression(results: Results) -> Fit:
+    model, params = results.model, np.asarray(results.params)
+    lags, steps = np.array(model.ar_lags or [], int), np.arange(len(model.endog))
+    first = len(params) - model.exog.shape[1]
+    # Any basis of the deterministic terms will do, as none of them is planned for.
+    if model.deterministic is not None:
+        fixed = [np.asarray(model.deterministic.in_sample())]
+    else:
+        trend = model.trend or ""
+        powers = [0] * ("c" in trend) + list(range(1, trend.count("t") + 1))
+        fixed = [(steps[:, None] + 1.0) ** np.array(powers)]
+        if model.seasonal:
+            fixed.append(steps[:, None] % model.period == np.arange("c" in trend, model.period))
+    exog = np.column_stack([model.exog, *fixed, model.endog[steps[:, None] - lags]])
+    polynomial = np.zeros(lags.max(initial=0) + 1)
+    polynomial[0], polynomial[lags] = 1, -params[first - len(lags) : first]
+    residual = np.asarray(results.resid)
+    _check_noise(model.endog, residual)
+    names, columns = list(model.exog_names), range(first, len(params))
+    design = exog[-len(residual) :]
+    return Fit(results, names, columns, exog, design, residual, memory=(polynomial, np.ones(1)))
+
+
+def _arima(results: Results) -> Fit:
+    model = results.model
+    if not model.mle_regression or model.simple_differencing or results.cov_type == "none":
+        raise ValueError(
+            "The fit has no covariance for the coefficients of its regressors as they were given. "
+            "Leave cov_type, mle_regression, time_varying_regression and simple_differencing at "
+            "their defaults."
+        )
+    ar = results.polynomial_reduced_ar
+    for lag in [1] * model.k_diff + [model.seasonal_periods] * model.k_seasonal_diff:
+        ar = np.convolve(ar, np.r_[1, np.zeros(lag - 1), -1])
+    names, exog = list(model.param_names), np.asarray(model.exog, float)
+    first = names.index(model.exog_names[0])
+    columns = range(first, first + exog.shape[1])
+    # SARIMAX keeps its trend apart from the regressors, and differences nothing of it.
+    if first:
+        powers = np.flatnonzero(model.polynomial_trend) + model.k_diff + model.k_seasonal_diff
+        exog = np.column_stack([exog, np.arange(1.0, len(exog) + 1)[:, None] ** powers])
+    memory = ar, results.polynomial_reduced_ma
+    design = whiten(exog, *memory)
+    return Fit(results, names, columns, exog, design, None, results.cov_type, memory=memory)
+
+
+def whiten(columns: Array, ar: Array, ma: Array) -> Array:
+    """Apply the filter that turns an ARMA process into white noise. The first rows are lost."""
+    from scipy.signal import lfilter
+
+    filtered = lfilter(ar, [1.0], columns, axis=0)[len(ar) - 1 :]
+    # Differences of a constant must be zero, not rounding errors.
+    filtered[abs(filtered) < 1e-12 * abs(columns).max(axis=0)] = 0
+    return lfilter([1.0], ma, filtered, axis=0)
+
+
+_READERS: dict[str, Callable[[Results], Fit]] = {
+    "OLS": _least_squares,
+    "WLS": _least_squares,
+    "GLS": _gls,
+    "GLSAR": _glsar,
+    "GLM": _glm,
+    "Logit": _discrete,
+    "Probit": _discrete,
+    "Poisson": _discrete,
+    "NegativeBinomial": _negative_binomial,
+    "NegativeBinomialP": _negative_binomial,
+    "RLM": _robust,
+    "QuantReg": _quantile,
+    "MixedLM": _mixed,
+    "GEE": _gee,
+    "PHReg": _hazards,
+    "AutoReg": _autoregression,
+    "ARIMA": _arima,
+    "SARIMAX": _arima,
+}

@@ -1,179 +1,211 @@
-"""One coefficient of a fitted regression."""
+"""One coefficient, or one contrast, of a fitted regression."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
-from samplesize_power._types import Array, Floats
+from samplesize_power._types import Floats, Values
+from samplesize_power.data.keys import Key
+from samplesize_power.data.rows import times_of_rows
 from samplesize_power.dependence.base import DependenceLike
-from samplesize_power.dependence.resolve import as_dependence
-from samplesize_power.distributions.noncentral import INFINITE_DF
-from samplesize_power.exceptions import UnreliableEstimateWarning, warn
-from samplesize_power.model.estimate import (
-    EstimateModel,
-    OneGroupModel,
-    Sampling,
-)
+from samplesize_power.dependence.serial.estimator import MIN_NOBS
+from samplesize_power.model.estimate import OneGroupModel, Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
-from samplesize_power.model.samples import OneSample, Resize
-from samplesize_power.pilots.fitted import Coefficient
-from samplesize_power.pilots.glm_signal import signal_curve
+from samplesize_power.pilots.clustered import by_clusters, by_periods
+from samplesize_power.pilots.contrast import Contrast, Term
+from samplesize_power.pilots.fitted import Fit, Results, read_fit
+from samplesize_power.pilots.growth import Growth, by_independent_rows, count_events
+from samplesize_power.pilots.signal import Signal, find_signal
+from samplesize_power.pilots.timed import Timeline, by_time, check_independence, try_timeline
+from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import count, round_up
-from samplesize_power.solving.elementwise import clip
-
-#: Clustered standard errors reject a true null far too often with fewer clusters than this.
-FEWEST_CLUSTERS = 10
-
-
-class _Rows(OneSample):
-    def effective(self, worth: Resize, d: Design) -> Floats:
-        return worth(d.nobs - d.n_params) + d.n_params
-
-    def round(self, solved: str | None, whole: Resize, d: Design) -> Design:
-        if solved and d.rows_a_cluster:
-            d = d.replace(nobs=d.rows_a_cluster * round_up(d.nobs / d.rows_a_cluster))
-        return super().round(solved, whole, d)
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class RegressionPower(OneGroupModel):
-    """Power and precision for one coefficient, from a regression fitted to a pilot.
+    """Power and precision for one coefficient, from a model fitted to a pilot.
 
     The effect size and the margin are in the coefficient's units. The effect is always the one
-    that you state, never the pilot's estimate. A plan adds `pilot_nobs` and `additional_nobs`,
-    and `n_clusters` for a clustered fit.
+    that you state, never the pilot's estimate. A plan says what its unit of information is and
+    what grows with it. It adds `pilot_nobs` and `additional_nobs`, and where they apply
+    `n_clusters`, `n_periods`, `n_events` and `duration`.
 
     Parameters
     ----------
     results : statsmodels results
-        A fitted OLS, WLS, GLM, Logit, Probit or Poisson model. A robust, clustered or HAC
-        covariance is used as fitted; otherwise the sandwich estimate is.
-    term : str or int
-        The coefficient's name or position.
+        A fitted OLS, WLS, GLS, GLSAR, GLM, Logit, Probit, Poisson, NegativeBinomial,
+        NegativeBinomialP, RLM, QuantReg, MixedLM, GEE, PHReg, AutoReg, ARIMA or SARIMAX.
+    term : str, int or array_like
+        A coefficient's name or position, or one linear contrast as ``results.t_test`` takes it,
+        such as ``"a - b"``. The right-hand side of ``"a - b = 1"`` is the null.
+    time : hashable or array_like, optional
+        The rows' times: a column of the fit's data, or one for each row. ``range(nobs)`` says
+        that row order is time. By default they come from a time index, and rows without one are
+        independent.
+    null : float or array_like, optional
+        The value of the term under the null hypothesis.
+    equivalence : (float, float), optional
+        Limits for two one-sided tests, each at alpha, in place of `null`.
     dependence : array_like, EffectiveSampleSize or float, optional
-        By default, serial dependence is estimated from the coefficient's influence series, in
-        the order of a time index or else of the rows, unless the covariance is clustered or HAC.
-        Pass 1 for rows that are known to be independent.
+        Replaces the serial dependence that is estimated from rows with times. Pass 1 for rows
+        that are known to be independent.
+
+    See Also
+    --------
+    SimulatedPower : Any other model or test, and very small samples.
+    FTestPowerF2 : Several coefficients at once, from a standardised effect.
+
+    Notes
+    -----
+    The variance starts from the fit's covariance. A sandwich estimate replaces the default one of
+    least squares and of generalised linear models, and any that the pilot shows to be too small.
+    It falls as more rows, clusters or periods like the pilot's are added. For a step or a trend
+    it comes from the residuals' autocorrelation, and follows the record as it runs on. Where it
+    depends on the coefficient, as in a logit or a Cox model, it is taken at the stated effect.
 
     Examples
     --------
     >>> import statsmodels.api as sm
     >>> import statsmodels.formula.api as smf
     >>> results = smf.ols("foodexp ~ income", sm.datasets.engel.load().data).fit()
-    >>> RegressionPower(results, "income", dependence=1).plan(margin=0.05, alpha=0.05).nobs
+    >>> RegressionPower(results, "income").plan(margin=0.05, alpha=0.05).nobs
     1230
     """
 
     term: str
     pilot_nobs: float
-    n_params: int
-    #: The standard error times the root of the residual degrees of freedom.
-    unit_std: float
-    #: Whether inference is by t, with degrees of freedom from the clusters if there are any.
-    use_t: bool
-    rows_a_cluster: float | None
-    least_nobs: float
-    #: Whether the regressor is time itself, whose range grows with the record.
-    is_trend: bool
-    covariance: str
-    signal: tuple[Array, Array] | None
+    cluster_size: float | None = field(repr=False)
+    _growth: Growth = field(repr=False)
+    _signal: Signal | None = field(repr=False)
 
-    _domains: ClassVar = {**EstimateModel._domains, "nobs": lambda least_nobs: count(least_nobs)}
-    _sample: ClassVar = _Rows()
+    _domains: ClassVar = {**OneGroupModel._domains, "nobs": lambda _growth: count(_growth.least)}
 
     def __init__(
-        self, results: Any, term: str | int, *, dependence: DependenceLike | None = None
+        self,
+        results: Results,
+        term: Term,
+        time: Key = None,
+        null: Values = 0,
+        *,
+        equivalence: tuple[Values, Values] | None = None,
+        dependence: DependenceLike | None = None,
     ) -> None:
-        coefficient = Coefficient(results, term)
-        nobs = coefficient.nobs
-        if dependence is None and coefficient.influence is not None:
-            dependence = _serial_dependence(coefficient)
-        drift, dated = coefficient.drift()
-        is_trend = bool(dated and drift > 0.9999)
-        if drift > 0.9 and not is_trend:
-            warn(
-                f"{coefficient.name!r} rises or falls with the order of the rows. The plan takes "
-                "new rows to spread over the pilot's range of it. For a trend that goes on, give "
-                "the data a time index and make the regressor proportional to time.",
-                UnreliableEstimateWarning,
-            )
-        n_clusters = getattr(results, "df_resid_inference", np.nan) + 1
-        clustered = "hac-" in results.cov_type.lower() or results.cov_type == "cluster"
-        size = nobs / n_clusters if clustered and n_clusters > 1 else None
-        least = size * min(n_clusters, FEWEST_CLUSTERS) if size else 0
-        self.__dict__.update(
-            dependence=dependence,
-            term=coefficient.name,
-            pilot_nobs=nobs,
-            n_params=coefficient.n_params,
-            unit_std=coefficient.std_error * np.sqrt(results.df_resid),
-            use_t=bool(results.use_t or size),
-            rows_a_cluster=size,
-            least_nobs=max(coefficient.n_params + 1, least),
-            is_trend=is_trend,
-            covariance="sandwich" if results.cov_type == "nonrobust" else results.cov_type,
-            signal=signal_curve(coefficient),
+        contrast = Contrast(read_fit(results), term)
+        if contrast.null and np.any(null):
+            raise ValueError(f"term={term!r} states a null already. Leave null out.")
+        growth = _find_growth(contrast, time, dependence)
+        vars(self).update(
+            dependence=growth.dependence,
+            null=contrast.null or null,
+            equivalence=equivalence,
+            term=contrast.name,
+            pilot_nobs=growth.nobs,
+            cluster_size=growth.cluster_size,
+            _growth=growth,
+            _signal=find_signal(contrast),
         )
         self.__post_init__()
+        growth.dependence = self.dependence  # as it was read, and not the caller's data
 
     def __repr__(self) -> str:
-        return f"RegressionPower(term={self.term!r}, pilot_nobs={self.pilot_nobs:g})"
+        settings: dict[str, object] = {"null": self.null} if np.any(self.null) else {}
+        if self.equivalence is not None:
+            settings = {"equivalence": self.equivalence}
+        shown = "".join(f", {name}={format_setting(value)}" for name, value in settings.items())
+        return f"RegressionPower(term={self.term!r}, pilot_nobs={self.pilot_nobs:.0f}{shown})"
 
-    def _std_error(self, d: Design) -> Floats:
-        std_error = self.unit_std / np.sqrt(d.nobs - self.n_params)
-        return std_error * self._pilot_worth(d) / d.nobs if self.is_trend else std_error
+    def _sampling(self, nobs: Floats, effect_size: Floats | None = None) -> Sampling:
+        growth = self._growth
+        variance, df, doubt = growth.variance_at(nobs), growth.df_at(nobs), growth.doubt_at(nobs)
+        if effect_size is None:
+            return Sampling(np.sqrt(variance * growth.excess), df, doubt=doubt)
+        if self._signal is not None:
+            variance = variance * self._signal.ratio(effect_size)
+        reported = None if growth.excess == 1 else np.sqrt(variance * growth.excess)
+        return Sampling(np.sqrt(variance), df, reported, doubt=doubt)
 
-    def _pilot_worth(self, d: Design) -> Floats:
-        """Return the pilot's size on the scale of `d.nobs`, which is an effective size."""
-        if self.dependence is None:
-            return self.pilot_nobs
-        return self._sample.effective(
-            lambda n: self.dependence.effective(n, d.series),
-            d.replace(nobs=np.float64(self.pilot_nobs)),
+    def _extras(self, nobs: Floats) -> dict[str, Floats]:
+        figures = {name: nobs * rate for name, rate in self._growth.per_row.items()}
+        if "n_events" in figures:
+            figures["n_events"] = round_up(figures["n_events"])
+        if "n_periods" in figures:  # whose rows were rounded up by less than one
+            figures["n_periods"] = round_up((nobs - 1 + 1e-6) * self._growth.per_row["n_periods"])
+        more = np.maximum(nobs - self.pilot_nobs, 0)
+        return {"pilot_nobs": np.float64(self.pilot_nobs), "additional_nobs": more, **figures}
+
+    def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
+        if unknown != "nobs" or not self._growth.limit:
+            return None
+        goal = "power" if question == "power" else "margin"
+        best = self._inquiry(question).solve(
+            goal, d.replace(nobs=1e4 * np.float64(self.pilot_nobs))
         )
-
-    def _df(self, d: Design) -> Floats:
-        df = d.nobs / self.rows_a_cluster - 1 if self.rows_a_cluster else d.nobs - self.n_params
-        return clip(df, 1.0, INFINITE_DF) if self.use_t else INFINITE_DF
-
-    def _signal(self, effect: Floats) -> Floats:
-        return effect if self.signal is None else np.interp(effect, *self.signal)
-
-    def _sampling(self, d: Design, effect_size: Floats = 0.0) -> Sampling:
-        return Sampling(self._std_error(d), self._df(d), distance=self._signal(effect_size))
-
-    def _extras(self, d: Design) -> dict[str, Floats]:
-        more = np.maximum(d.nobs - self.pilot_nobs, 0)
-        clusters = (
-            {"n_clusters": np.round(d.nobs / self.rows_a_cluster)} if self.rows_a_cluster else {}
-        )
-        return {"pilot_nobs": np.float64(self.pilot_nobs), "additional_nobs": more, **clusters}
+        return f"no nobs takes the {goal} past {best:.3g}. {self._growth.limit}"
 
     def _basis(self, question: Question) -> Basis:
-        notes = [
-            f"Further data resemble the pilot's, and the model for {self.term!r} stays the same.",
-            f"The standard error starts from the pilot's {self.covariance} covariance. The final "
-            "analysis must allow for unequal variances and dependence as this plan does.",
-        ]
-        if self.is_trend:
-            notes.append("The regressor is time, so a longer record also spans more of it.")
-        if self.signal is not None and question == "power":
-            low, high = self.signal[0][[0, -1]]
+        notes = [f"The model for {self.term!r} stays the same.", *self._growth.notes]
+        if self._signal is not None and question == "power":
+            low, high = self._signal.table[0][[0, -1]]
             notes.append(
                 "The variance is taken at the stated effect. Effects outside "
-                f"[{low:.3g}, {high:.3g}] count as these ends, past which Wald tests gain nothing."
+                f"[{low:.3g}, {high:.3g}] count as these ends."
             )
-        return Basis(notes, sampling="Dependence is allowed for by the fitted covariance alone.")
+        return Basis(notes, sampling=self._growth.sampling)
 
 
-def _serial_dependence(coefficient: Coefficient) -> Any:
-    try:
-        return as_dependence(coefficient.influence)
-    except ValueError as error:
+def _find_growth(contrast: Contrast, time: Key, dependence: DependenceLike | None) -> Growth:
+    """Decide what the fit's unit of information is."""
+    fit = contrast.fit
+    times = _read_times(fit, time)
+    if fit.clusterings:
+        growth = by_clusters(contrast, times)
+    elif fit.repeats is not None:
+        is_serial = times is not None and dependence is None and times.nunique() >= MIN_NOBS
+        growth = by_periods(contrast, times) if is_serial else by_independent_rows(contrast)
+    elif timeline := _timeline(fit, times, dependence):
+        return by_time(contrast, timeline, dependence)
+    else:
+        if dependence is None and fit.residual is not None:
+            check_independence(contrast)
+        growth = by_independent_rows(contrast)
+    if fit.kind == "PHReg":
+        count_events(contrast, growth)
+    growth.dependence = dependence
+    return growth
+
+
+def _read_times(fit: Fit, time: Key) -> pd.Index | None:
+    """Return the times of the rows that the fit kept, if they have any."""
+    data, nobs = fit.results.model.data, len(fit.exog)
+    if fit.kind == "PHReg" and time is not None:
+        raise ValueError("The rows of a PHReg are subjects, not periods. Leave time out.")
+    if fit.kind == "PHReg" or (time is None and data.row_labels is None):
+        return None
+    frame, dropped = getattr(data, "frame", None), getattr(data, "missing_row_idx", [])
+    by_label = isinstance(time, pd.Series) and data.row_labels is not None
+    if dropped and frame is None and not by_label and np.asarray(time).size == nobs + len(dropped):
+        # A fit to arrays keeps only the positions of the rows that it dropped.
+        time = pd.Index(time).delete(dropped)
+    return times_of_rows(data.row_labels, nobs, time, frame)
+
+
+def _timeline(
+    fit: Fit, times: pd.Index | None, dependence: DependenceLike | None
+) -> Timeline | None:
+    """Return the rows' places in one series, or None if they are none."""
+    goes_by_rows, timeline = fit.memory is not None or fit.covariance == "hac", None
+    if times is not None:
+        needs_times = dependence is None and not goes_by_rows
+        timeline = Timeline(times, len(times)) if needs_times else try_timeline(times)
+    if timeline is None:
+        return Timeline(None, len(fit.exog)) if goes_by_rows else None
+    if fit.memory is not None and (np.diff(timeline.order) != 1).any():
         raise ValueError(
-            "The pilot's rows cannot be read as one sequence. For a panel, fit with "
-            f"cov_type='cluster'; for independent rows, pass dependence=1. The cause: {error}"
-        ) from error
+            f"{fit.kind} takes row order as time, but the rows are not in the order of their "
+            "times. Sort them, and fit again."
+        )
+    return timeline

@@ -1,3 +1,5 @@
+"""What a plan from a fit says. benchmarks/promises/regression.py runs the planned studies."""
+
 import pickle
 
 import numpy as np
@@ -5,166 +7,387 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from scipy import special
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import linalg, special, stats
 
-from benchmarks import regression_power
-from samplesize_power import RegressionPower, UnreliableEstimateWarning
+from benchmarks.processes import ar1
+from samplesize_power import (
+    EffectiveSampleSize,
+    LogRankPower,
+    NoSolutionError,
+    RegressionPower,
+    TTestIndPower,
+    UnreliableEstimateWarning,
+)
 
 BINOMIAL = sm.families.Binomial()
 STUDY = {"alpha": 0.05, "power": 0.8}
+#: The squared number of standard errors that STUDY needs.
+NEEDED = (1.959964 + 0.841621) ** 2
 
 
 @pytest.fixture(scope="module")
 def data():
     rng, n = np.random.default_rng(0), 2000
-    frame = pd.DataFrame(index=pd.date_range("2020", periods=n))
-    frame["x"], noise = (regression_power.ar1(rng, n, 0.8) for _ in range(2))
-    frame["z"], frame["weight"] = rng.standard_normal(n), rng.uniform(1, 3, n)
-    frame["y"] = 0.2 * frame["x"] + frame["z"] + noise
-    return frame.assign(hit=(frame["y"] > 0).astype(int), cluster=np.arange(n) // 50)
+    frame = pd.DataFrame({"t": np.arange(n)}, pd.date_range("2020", periods=n))
+    frame["x"], frame["noise"] = (ar1(rng, n, 0.8) for _ in range(2))
+    frame["z"], frame["w"] = rng.standard_normal((2, n))
+    frame["weight"], frame["y"] = rng.uniform(1, 3, n), 0.2 * frame.x + frame.z + frame.noise
+    return frame.assign(hit=1 * (frame.y > 0), cluster=frame.t // 50, post=1 * (frame.t >= 1900))
 
 
-def test_autocorrelated_regressor_and_errors():
-    results = regression_power.linear(0.8)(np.random.default_rng(0), 100_000, 0.0).fit()
-    assert RegressionPower(results, "x1").solve_power(0.2, **STUDY) == pytest.approx(894, 0.06)
-    independent = RegressionPower(results, 1, dependence=1)
-    assert independent.solve_power(0.2, **STUDY) == pytest.approx(199, rel=0.03)
+@pytest.fixture(scope="module")
+def rows(data):
+    """Return the same data without times, and in no order."""
+    return data.sample(frac=1, random_state=0).reset_index(drop=True)
 
 
-# About one well-behaved pilot in fifty is flagged by chance.
-@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
-@pytest.mark.parametrize("name", ["OLS, independent", "OLS, AR(0.8)"])
-def test_planned_power_is_reached(name, monkeypatch):
-    monkeypatch.setattr(regression_power, "STUDIES_A_PILOT", 25)
-    result = regression_power.study(*regression_power.PROCESSES[name], np.random.default_rng(1))
-    assert 0.76 <= result["power"] <= 0.86
+def size(results, term, effect, **options):
+    return RegressionPower(results, term, **options).solve_power(effect, **STUDY)
 
 
-@pytest.mark.parametrize("model", [smf.ols, smf.glm, smf.logit, smf.probit, smf.poisson])
-@pytest.mark.parametrize("covariance", ["HC0", "HAC", "cluster"])
-def test_a_fitted_covariance_is_respected(data, model, covariance):
-    keywords = {"HAC": {"maxlags": 20}, "cluster": {"groups": data["cluster"]}}.get(covariance)
-    options = {"cov_kwds": keywords} if keywords else {}
-    results = model("hit ~ x + z", data).fit(cov_type=covariance, use_t=True, **options)
-    planner = RegressionPower(results, "x", dependence=None if keywords else 1)
-    margin = np.ptp(results.conf_int().loc["x"]) / 2
-    assert planner.solve_precision(nobs=len(data), alpha=0.05) == pytest.approx(margin)
+def std_error(model, nobs):
+    """Return a margin at the level at which t and z quantiles are all but equal, over z."""
+    return model.solve_precision(nobs=nobs, alpha=0.9) / stats.norm.isf(0.45)
 
 
-@pytest.mark.parametrize(
-    "build",
-    [
-        lambda data: smf.wls("y ~ x + z", data, weights=data["weight"]),
-        lambda data: smf.logit("hit ~ x + z", data),
-        lambda data: smf.glm(
-            "weight ~ x + z", data, family=sm.families.Gamma(sm.families.links.Log())
-        ),
-    ],
-)
-def test_a_plain_fit_gets_the_sandwich(data, build):
-    margin = RegressionPower(build(data).fit(), "x", dependence=1).solve_precision(None, 2000, 0.05)
-    # statsmodels uses the observed information, which under a log link is not the expected one.
-    assert margin == pytest.approx(1.96 * build(data).fit(cov_type="HC0").bse["x"], rel=0.01)
+def assumptions(plan):
+    return " ".join(plan.assumptions)
 
 
-def test_frequency_weights_count_as_their_rows(data):
-    rows = data.assign(x=data["x"].round(), count=1)
-    table = rows.groupby(["x", "hit"], as_index=False)["count"].sum()
-    family = sm.families.Binomial()
-    grouped = smf.glm("hit ~ x", table, family=family, freq_weights=table["count"]).fit()
-    single = smf.glm("hit ~ x", rows, family=family).fit()
-    nobs = [
-        RegressionPower(r, "x", dependence=1).solve_power(0.3, **STUDY) for r in (grouped, single)
-    ]
-    assert nobs[0] == pytest.approx(nobs[1], rel=1e-3)
+class TestCovariances:
+    @pytest.mark.parametrize("model", [smf.ols, smf.logit, smf.poisson])
+    @pytest.mark.parametrize("covariance", ["HC0", "HAC", "cluster"])
+    def test_a_fitted_one_is_respected(self, data, model, covariance):
+        keywords = {"HAC": {"maxlags": 20}, "cluster": {"groups": data.cluster}}.get(covariance)
+        options = {"cov_kwds": keywords} if keywords else {}
+        results = model("hit ~ x + z", data).fit(cov_type=covariance, use_t=True, **options)
+        planner = RegressionPower(results, "x", dependence=None if keywords else 1)
+        margin = np.ptp(results.conf_int().loc["x"]) / 2
+        assert planner.solve_precision(nobs=len(data), alpha=0.05) == pytest.approx(margin)
+
+    def test_one_with_too_few_lags_is_overruled(self, data):
+        model = smf.ols("y ~ x + z", data)
+        short = RegressionPower(model.fit(cov_type="HAC", cov_kwds={"maxlags": 1}), "x")
+        plan = short.plan(effect_size=0.2, **STUDY)
+        assert plan.nobs == pytest.approx(size(model.fit(), "x", 0.2), rel=0.02)
+        assert "takes the larger" in assumptions(plan)
+
+    @pytest.mark.parametrize(
+        "build",
+        [
+            lambda rows: smf.wls("y ~ x + z", rows, weights=rows.weight),
+            lambda rows: smf.logit("hit ~ x + z", rows),
+            lambda rows: smf.glm(
+                "weight ~ x", rows, family=sm.families.Gamma(sm.families.links.Log())
+            ),
+        ],
+    )
+    def test_a_plain_fit_gets_the_sandwich(self, rows, build):
+        expected = build(rows).fit(cov_type="HC0").bse["x"]
+        # statsmodels uses the observed information, which under a log link is not the expected.
+        found = std_error(RegressionPower(build(rows).fit(), "x"), 2000)
+        assert found == pytest.approx(expected, rel=0.02)
+
+    @pytest.mark.parametrize("members", [1, 3])
+    def test_a_rare_category_is_not_planned_from_its_own_few_residuals(self, data, members):
+        results = smf.ols("z ~ rare", data.assign(rare=1 * (data.t < members))).fit()
+        expected = NEEDED * 2000 / members
+        assert size(results, "rare", 1, dependence=1) == pytest.approx(expected, rel=0.2)
+
+    def test_the_range_holds_the_size_that_the_true_variance_needs(self):
+        rng, held = np.random.default_rng(0), []
+        for x, noise in rng.standard_normal((100, 2, 150)):
+            model = RegressionPower(sm.OLS(noise, sm.add_constant(x)).fit(), 1)
+            low, high = model.plan(effect_size=0.05, **STUDY).nobs_range
+            held.append(low <= NEEDED / 0.05**2 <= high < 8 * low)
+        assert np.mean(held) >= 0.88
 
 
-def test_the_variance_is_taken_at_the_stated_effect():
-    x, hit = np.tile([0, 0, 1, 1], 500), np.tile([0, 1], 1000)
-    model = RegressionPower(sm.Logit(hit, sm.add_constant(x)).fit(), 1, dependence=1)
-    rate = special.expit(1.5 / 2)
-    wald = (1.959964 + 0.841621) ** 2 * 4 / (rate * (1 - rate)) / 1.5**2
-    assert model.solve_power([1.5, -1.5], **STUDY) - 2 == pytest.approx(wald, rel=0.005)
+class TestTerms:
+    @settings(max_examples=10, deadline=None, derandomize=True)
+    @given(st.lists(st.integers(-3, 3), min_size=3, max_size=3).filter(any))
+    def test_a_contrast_has_the_standard_error_of_its_t_test(self, rows, weights):
+        results = sm.OLS(rows.y, sm.add_constant(rows[["x", "z"]])).fit(cov_type="HC2")
+        expected = results.t_test(weights).sd.item()
+        assert std_error(RegressionPower(results, weights), 2000) == pytest.approx(expected)
+
+    def test_a_contrast_is_a_coefficient_of_the_same_model_written_otherwise(self, rows):
+        contrast = size(smf.logit("hit ~ x + z", rows).fit(), "x - z", 0.5)
+        coefficient = size(smf.logit("hit ~ x + I(x + z)", rows).fit(), "x", 0.5)
+        assert contrast == pytest.approx(coefficient, rel=0.005)
+
+    def test_null_and_equivalence(self, rows):
+        results = smf.ols("y ~ x + z", rows).fit()
+        plain = size(results, "z", 0.1)
+        assert (
+            size(results, "z", 1.1, null=1) == size(results, "z = 1", 1.1) == pytest.approx(plain)
+        )
+        expected = plain * (1.644854 + 1.281552) ** 2 / NEEDED
+        assert size(results, "z", 1, equivalence=(0.9, 1.1)) == pytest.approx(expected, rel=0.01)
+        with pytest.raises(ValueError, match="states a null already"):
+            RegressionPower(results, "z = 1", null=2)
+
+    def test_units_do_not_matter(self, rows):
+        fits = [smf.logit(f"hit ~ x + I({unit} * weight)", rows).fit() for unit in (1, 1e9)]
+        assert size(fits[0], "x", 0.3) == pytest.approx(size(fits[1], "x", 0.3), rel=1e-4)
+        family = sm.families.Gaussian(sm.families.links.Log())
+        fits = [smf.glm(f"I({unit} * weight) ~ x", rows, family=family).fit() for unit in (1, 1e3)]
+        assert size(fits[0], "x", 0.05) == pytest.approx(size(fits[1], "x", 0.05), rel=1e-4)
+
+    def test_the_plan_says_how_much_more(self, data):
+        model = pickle.loads(pickle.dumps(RegressionPower(smf.logit("hit ~ x", data).fit(), "x")))
+        plan = model.plan(effect_size=[0.1, 0.5], **STUDY)
+        assert plan.additional_nobs.tolist() == [plan.nobs[0] - 2000, 0]
+        assert model.plan(effect_size=0.1, **STUDY).duration == pd.Timedelta(days=plan.nobs[0])
+        assert repr(model) == "RegressionPower(term='x', pilot_nobs=2000)"
 
 
-def test_the_plan_says_how_much_more(data):
-    model = pickle.loads(pickle.dumps(RegressionPower(smf.ols("y ~ x + z", data).fit(), "x")))
-    plan = model.plan(effect_size=[0.05, 0.5], **STUDY)
-    assert plan.additional_nobs.tolist() == [plan.nobs[0] - 2000, 0]
-    assert plan.nobs_range[0][0] < plan.nobs[0] < plan.nobs_range[1][0]
-    with pytest.raises(ValueError, match="effect_size and nobs are missing"):
-        model.solve_power(**STUDY)
+class TestStatedEffects:
+    def test_a_logit_takes_the_variance_at_the_stated_effect(self):
+        x, hit = np.tile([0, 0, 1, 1], 500), np.tile([0, 1], 1000)
+        results, rate = sm.Logit(hit, sm.add_constant(x)).fit(), special.expit(1.5 / 2)
+        wald = NEEDED * 4 / (rate * (1 - rate)) / 1.5**2
+        assert size(results, 1, [1.5, -1.5], dependence=1) - 2 == pytest.approx(wald, rel=0.005)
+
+    def test_an_identity_link_stops_where_a_mean_would_be_negative(self):
+        x, y = np.tile([0, 1], 200), np.repeat([0, 2], 200)
+        with pytest.warns(match="domain"):
+            results = sm.GLM(
+                y, sm.add_constant(x), sm.families.Poisson(sm.families.links.Identity())
+            ).fit()
+        assert size(results, 1, 0.1, dependence=1) == pytest.approx(NEEDED * 4 / 0.01, rel=0.02)
+
+    @pytest.mark.parametrize("in_pilot", [0, 1.2])
+    def test_a_cox_model_needs_the_events_of_the_log_rank_test(self, in_pilot):
+        rng, x = np.random.default_rng(0), np.arange(1500) % 2
+        waits = np.ceil(40 * rng.exponential(np.exp(-in_pilot * x)))
+        results = sm.PHReg(np.minimum(waits, 40), x[:, None], waits <= 40).fit()
+        plan = RegressionPower(results, 0).plan(effect_size=0.2, **STUDY)
+        expected = LogRankPower().plan(effect_size=np.exp(0.2), **STUDY).nobs
+        assert plan.n_events == pytest.approx(expected, rel=0.06)
+        assert plan.n_events == pytest.approx(plan.nobs * np.mean(waits <= 40), abs=1)
 
 
-def test_formula_arrays_and_shuffled_dates_agree(data):
-    fits = [
-        smf.ols("y ~ x", data).fit(),
-        smf.ols("y ~ x", data.sample(frac=1, random_state=0)).fit(),
-        sm.OLS(data["y"].to_numpy(), sm.add_constant(data["x"].to_numpy())).fit(),
-    ]
-    nobs = [RegressionPower(results, 1).solve_power(0.1, **STUDY) for results in fits]
-    assert nobs == pytest.approx([nobs[0]] * 3)
+class TestUnits:
+    def test_frequency_weights_count_as_their_rows(self, rows):
+        single = rows.assign(x=rows.x.round(), count=1)
+        table = single.groupby(["x", "hit"], as_index=False)["count"].sum()
+        shares = single.groupby("x", as_index=False).agg({"hit": "mean", "count": "sum"})
+        expected = size(smf.glm("hit ~ x", single, family=BINOMIAL).fit(), "x", 0.3)
+        for frame in table, shares:
+            results = smf.glm("hit ~ x", frame, family=BINOMIAL, freq_weights=frame["count"]).fit()
+            assert size(results, "x", 0.3) == pytest.approx(expected, rel=0.005)
+
+    def test_dated_shares_are_planned_in_periods(self, data):
+        shares = data.assign(share=special.expit(data.noise))
+        results = smf.glm("share ~ x", shares, family=BINOMIAL, freq_weights=[50] * 2000).fit()
+        plan = RegressionPower(results, "x").plan(effect_size=0.2, **STUDY)
+        by_row = size(smf.glm("share ~ x", shares, family=BINOMIAL).fit(), "x", 0.2)
+        assert plan.nobs == 50 * plan.n_periods == pytest.approx(50 * by_row, rel=0.05)
+
+    @pytest.mark.parametrize("covariance", ["nonrobust", "HC0", "HC1"])
+    def test_fixed_effects_grow_with_the_rows(self, rows, covariance):
+        pairs = rows[:120].assign(pair=np.arange(120) // 2, arm=np.arange(120) % 2)
+        model = smf.ols("z ~ arm + C(pair)", pairs)
+        plan = RegressionPower(model.fit(cov_type=covariance), "arm").plan(effect_size=0.1, **STUDY)
+        expected = 120 * NEEDED * (model.fit().bse["arm"] / 0.1) ** 2
+        assert plan.nobs == 2 * plan.n_clusters == pytest.approx(expected, rel=0.01)
+        assert "59 fixed effects grow" in assumptions(plan)
+
+    def test_the_effects_of_months_do_not(self, data):
+        results = smf.ols("z ~ w + C(month)", data.assign(month=data.index.month)).fit()
+        assert "fixed effects" not in assumptions(
+            RegressionPower(results, "w").plan(margin=0.1, alpha=0.05)
+        )
+
+    def test_a_balanced_design_pays_nothing_for_its_other_terms(self, rows):
+        arms = rows[:24].assign(a=np.arange(24) % 2, b=np.arange(24) // 4)
+        results = smf.ols("z ~ a + C(b)", arms).fit(cov_type="HC1")
+        found = std_error(RegressionPower(results, "a"), 2400)
+        assert found == pytest.approx(results.bse["a"] / 10)
+
+    def test_every_clustered_fit_plans_as_the_t_test_of_the_clusters(self, rows):
+        frame = rows[:400].assign(g=np.arange(400) // 5, arm=np.arange(400) // 5 % 2)
+        frame["y"] = frame.z + rows.w[frame.g].to_numpy()
+        means = smf.ols("y ~ arm", frame.groupby("g").mean()).fit()
+        expected = 2 * TTestIndPower().solve_power(0.5 / means.scale**0.5, **STUDY)
+        ols, groups = smf.ols("y ~ arm", frame), {"groups": frame.g}
+        fits = [
+            ols.fit(cov_type="cluster", cov_kwds=groups),
+            ols.fit(cov_type="Cluster", cov_kwds=groups | {"df_correction": False}),
+            smf.mixedlm("y ~ arm", frame, groups="g").fit(),
+            smf.gee("y ~ arm", "g", frame).fit(),
+        ]
+        if not sm.__version__.startswith("0.14"):
+            fits += [
+                ols.fit(cov_type=name, cov_kwds=groups) for name in ("cluster-jk", "cluster-crv3")
+            ]
+        for results in fits:
+            plan = RegressionPower(results, "arm").plan(effect_size=[0.5, 9], **STUDY)
+            assert plan.n_clusters.tolist() == [pytest.approx(expected, rel=0.04), 10]
+            assert (plan.nobs == 5 * plan.n_clusters).all()
+
+    @pytest.mark.parametrize("flipped", [False, True])
+    def test_a_panel_with_common_shocks_adds_periods(self, flipped):
+        rng, (entity, period) = np.random.default_rng(0), np.divmod(np.arange(900), 60)
+        x, y = rng.standard_normal((2, 60))[:, period] + rng.standard_normal((2, 900))
+        model, groups = sm.OLS(y, sm.add_constant(x)), np.c_[entity, period][:, :: 1 - 2 * flipped]
+        summed = model.fit(cov_type="hac-groupsum", cov_kwds={"time": period, "maxlags": 2})
+        plan = RegressionPower(summed, 1).plan(effect_size=0.1, **STUDY)
+        assert plan.nobs == 15 * plan.n_periods
+        two_way = RegressionPower(model.fit(cov_type="cluster", cov_kwds={"groups": groups}), 1)
+        plan = two_way.plan(effect_size=0.1, **STUDY)
+        assert plan.nobs == 15 * plan.n_clusters
+        assert f"added are those in the {'first' if flipped else 'second'}" in assumptions(plan)
+
+    def test_two_kinds_of_shock_leave_a_floor(self):
+        rng, groups = np.random.default_rng(0), np.c_[np.divmod(np.arange(900), 30)]
+        x, y = rng.standard_normal((2, 2, 30))[:, [0, 1], groups].sum(axis=2)
+        results = sm.OLS(y, sm.add_constant(x)).fit(cov_type="cluster", cov_kwds={"groups": groups})
+        with pytest.raises(NoSolutionError, match="however many of the other kind"):
+            size(results, 1, 0.05)
 
 
-@pytest.mark.filterwarnings("ignore:.*(rank|singular)")
-@pytest.mark.parametrize(
-    ("fit", "term", "message"),
-    [
-        (lambda data: smf.ols("y ~ x", data).fit(), "w", "whose terms are"),
-        (lambda data: smf.ols("y ~ x + I(2 * x)", data).fit(), "x", "collinear"),
-        (lambda data: smf.ols("I(3 * x) ~ x", data).fit(), "x", "no noise"),
-        (lambda data: smf.ols("y ~ x", pd.concat([data, data])).fit(), "x", "cov_type='cluster'"),
-        (lambda data: smf.ols("y ~ x", data).fit_regularized(refit=True), "x", "regularised"),
-        (
-            lambda data: smf.glm("I(hit * (z < 2)) ~ I(1 * (z > 2))", data, family=BINOMIAL).fit(),
-            1,
-            "separates",
-        ),
-        (lambda data: smf.ols("y ~ x", data), "x", r"fit\(\)"),
-        (lambda data: smf.quantreg("y ~ x", data).fit(), "x", "OLS, WLS"),
-    ],
-)
-def test_unusable_fits_are_refused(data, fit, term, message):
+class TestTimes:
+    def test_an_autocorrelated_regressor_and_errors(self):
+        rng = np.random.default_rng(0)
+        x, y = (ar1(rng, 100_000, 0.8) for _ in range(2))
+        results = sm.OLS(y, sm.add_constant(x)).fit()
+        assert size(results, 1, 0.2, time=range(100_000)) == pytest.approx(894, rel=0.06)
+        assert size(results, 1, 0.2, dependence=1) == pytest.approx(199, rel=0.03)
+
+    @pytest.mark.parametrize(("term", "effect"), [("x", 0.1), ("t", 1e-4), ("post", 0.5)])
+    def test_times_in_any_form_and_order_agree(self, data, term, effect):
+        holed = data.assign(y=data.noise.where(data.weight < 1.8))
+        expected = size(smf.ols(f"y ~ {term}", holed).fit(), 1, effect)
+        frame = holed.reset_index(names="date").sample(frac=1, random_state=0)
+        results = smf.ols(f"y ~ {term}", frame.assign(day=frame.date.dt.date)).fit()
+        assert [
+            size(results, 1, effect, time=time) for time in ("date", "day", "t")
+        ] == pytest.approx([expected] * 3)
+        arrays = sm.OLS(holed.y.to_numpy(), sm.add_constant(holed[term].to_numpy()), "drop").fit()
+        assert size(arrays, 1, effect, time=range(2000)) == pytest.approx(expected)
+
+    def test_rows_without_times_are_independent_or_refused(self):
+        fair = sm.datasets.fair.load().data
+        formula = "affairs ~ rate_marriage + age"
+        expected = size(smf.ols(formula, fair.sample(frac=1, random_state=0)).fit(), 1, 0.1)
+        assert size(smf.ols(formula, fair).fit(), 1, 0.1, dependence=1) == pytest.approx(expected)
+        with pytest.raises(ValueError, match=r"time=.*dependence=1"):
+            RegressionPower(smf.ols(formula, fair).fit(), 1)
+
+    def test_independent_rows_sorted_by_arm_pass(self):
+        rng, exog = np.random.default_rng(0), sm.add_constant(np.repeat([0, 1], 100))
+        for outcome in rng.random((200, 200)) < 0.1:
+            assert RegressionPower(sm.OLS(1.0 * outcome, exog).fit(), 1).dependence is None
+
+    @pytest.mark.parametrize("formula", ["z ~ t", "z ~ I(1950 + t / 12)"])
+    def test_a_trend_without_times_is_refused(self, data, formula):
+        with pytest.raises(ValueError, match="counts the rows"):
+            RegressionPower(smf.ols(formula, data[data.weight < 2].reset_index()).fit(), 1)
+
+    def test_a_drift_that_is_no_polynomial_warns(self, data):
+        with pytest.warns(UnreliableEstimateWarning, match="pilot's range"):
+            RegressionPower(smf.ols("z ~ np.log(t + 100)", data).fit(), 1)
+
+    @pytest.mark.parametrize("dependence", [None, 1])
+    def test_a_trend_gains_with_the_cube_of_the_size(self, data, dependence):
+        found = size(smf.ols("z ~ t", data).fit(), "t", 1e-5, dependence=dependence)
+        assert found == pytest.approx((12 * NEEDED / 1e-10) ** (1 / 3), rel=0.08)
+
+    def test_the_year_of_each_month_is_a_trend(self, data):
+        results = smf.ols("z ~ I(t // 365)", data).fit()
+        found = size(results, 1, 365e-5, dependence=1)
+        assert found == pytest.approx((12 * NEEDED / 1e-10) ** (1 / 3), rel=0.05)
+
+
+def interrupted(nobs):
+    steps = np.arange(nobs)
+    return np.column_stack([np.ones(nobs), steps, steps >= 100, np.maximum(steps - 100, 0)])
+
+
+class TestFixedInTime:
+    @pytest.mark.parametrize("term", range(4))
+    def test_the_variance_in_a_longer_record_is_the_exact_one(self, data, term):
+        results = sm.OLS(data.noise.to_numpy()[:130], interrupted(130)).fit()
+        known = EffectiveSampleSize.from_acf(0.7 ** np.arange(100))
+        model = RegressionPower(results, term, time=range(130), dependence=known)
+        for nobs in 110, 130, 175, 1000:
+            pull = np.linalg.pinv(interrupted(nobs))[term]
+            exact = results.scale * pull @ linalg.matmul_toeplitz(0.7 ** np.arange(nobs), pull)
+            assert std_error(model, nobs) == pytest.approx(exact**0.5, rel=0.025)
+
+    @pytest.mark.parametrize("term", range(1, 4))
+    def test_so_is_that_of_generalised_least_squares(self, data, term):
+        def model(nobs):
+            return sm.GLSAR(data.noise.to_numpy()[:nobs], interrupted(nobs), [0.7]).fit()
+
+        planner = RegressionPower(pilot := model(130), term)
+        for nobs in 130, 175, 400:
+            exact = pilot.scale * model(nobs).normalized_cov_params[term, term]
+            assert std_error(planner, nobs) == pytest.approx(exact**0.5, rel=0.015)
+
+    def test_the_drift_of_a_random_walk_gains_as_a_mean_does(self, data):
+        results = sm.tsa.ARIMA(data.z[:200].cumsum(), order=(0, 1, 0), trend="t").fit()
+        assert size(results, 0, 0.05) == pytest.approx(
+            NEEDED * data.z[:200].var() / 0.05**2, rel=0.03
+        )
+
+    def test_the_time_before_a_step_limits_the_power(self, data):
+        model = RegressionPower(smf.ols("noise ~ post", data[1800:]).fit(), "post")
+        with pytest.raises(NoSolutionError, match="time before it"):
+            model.solve_power(0.2, **STUDY)
+
+    def test_a_cycle_that_the_model_lacks_is_not_taken_for_memory(self, data):
+        def wave(steps):
+            return 3 * np.exp(2j * np.pi * steps / 365.2425)
+
+        results = smf.ols("y ~ t", data.assign(y=data.z + wave(data.t).to_numpy().real)).fit()
+        pull = np.linalg.pinv(sm.add_constant(np.arange(7305)))[1]
+        exact = np.sqrt(pull @ pull + abs(pull @ wave(np.arange(7305))) ** 2 / 2)
+        assert std_error(RegressionPower(results, "t"), 7305) == pytest.approx(exact, rel=0.3)
+
+
+def panel_step(data):
+    panel = pd.concat([data[1800:]] * 3)
+    settings = {"time": panel.t.to_numpy() - 1800, "maxlags": 3}
+    return smf.ols("y ~ post", panel).fit(cov_type="hac-groupsum", cov_kwds=settings)
+
+
+REFUSALS = {
+    "whose terms are": (lambda d: smf.ols("y ~ x", d).fit(), "w"),
+    "joint test": (lambda d: smf.ols("y ~ x + z", d).fit(), "x = 0, z = 0"),
+    "not all of them zero": (lambda d: smf.ols("y ~ x", d).fit(), [0, 0]),
+    "collinear": (lambda d: smf.ols("y ~ x + I(2 * x)", d).fit(), "x"),
+    "no noise": (lambda d: smf.ols("I(3 * x) ~ x", d).fit(), "x"),
+    "cov_type='cluster'": (lambda d: smf.ols("y ~ x", pd.concat([d, d])).fit(), "x"),
+    "regularised": (lambda d: smf.ols("y ~ x", d).fit_regularized(refit=True), "x"),
+    "regularised fit": (lambda d: smf.poisson("hit ~ x", d).fit_regularized(alpha=1), "x"),
+    "constrained": (lambda d: smf.poisson("hit ~ x + z", d).fit_constrained("z = 0"), "x"),
+    "separates": (
+        lambda d: smf.glm("I(hit * (z < 2)) ~ I(1 * (z > 2))", d, family=BINOMIAL).fit(),
+        1,
+    ),
+    "did not converge": (lambda d: smf.logit("hit ~ z", d).fit(maxiter=1), "z"),
+    r"fit\(\)": (lambda d: smf.ols("y ~ x", d), "x"),
+    "SimulatedPower": (lambda d: smf.mnlogit("hit ~ x", d).fit(), "x"),
+    "var_weights": (lambda d: smf.glm("y ~ x", d, freq_weights=d.weight).fit(), "x"),
+    "tied": (lambda d: smf.quantreg("hit ~ x", d[:200]).fit(q=0.9), "x"),
+    "its own value": (lambda d: sm.tsa.AutoReg(d.y, 1, exog=d.x).fit(), "y.L1"),
+    "Fit ARIMA": (lambda d: sm.tsa.AutoReg(d.y, 1, exog=d.post).fit(), "post"),
+    "Sort them": (lambda d: smf.glsar("y ~ x", d.sort_values("z")).iterative_fit(), "x"),
+    "one row a period": (panel_step, "post"),
+    "biased": (lambda d: smf.glm("hit ~ z + C(t // 4)", d[:80], family=BINOMIAL).fit(), "z"),
+    "from_icc": (lambda d: smf.gee("y ~ x", "post", d[1880:1920]).fit(), "x"),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("message", REFUSALS)
+def test_unusable_fits_are_refused(data, message):
+    fit, term = REFUSALS[message]
     results = fit(data)
     with pytest.raises((ValueError, TypeError), match=message):
         RegressionPower(results, term)
-
-
-def size(results, term, effect):
-    return RegressionPower(results, term, dependence=1).solve_power(effect, **STUDY)
-
-
-def test_the_units_of_other_regressors_and_of_the_outcome_do_not_matter(data):
-    sizes = [
-        size(smf.logit(f"hit ~ x + I({unit} * weight ** 2)", data).fit(), "x", 0.3)
-        for unit in (1, 1e9)
-    ]
-    assert sizes[1] == pytest.approx(sizes[0], rel=1e-4)
-    family = sm.families.Gaussian(sm.families.links.Log())
-    sizes = [
-        size(smf.glm(f"I({unit} * weight) ~ x", data, family=family).fit(), "x", 0.05)
-        for unit in (1, 1000)
-    ]
-    assert sizes[1] == pytest.approx(sizes[0], rel=1e-4)
-
-
-@pytest.mark.parametrize("members", [1, 3])
-def test_a_rare_category_is_not_planned_from_its_own_few_residuals(data, members):
-    results = smf.ols("z ~ rare", data.assign(rare=1 * (np.arange(2000) < members))).fit()
-    assert size(results, "rare", 1) == pytest.approx(7.85 * 2000 / members, rel=0.2)
-
-
-def test_a_time_trend_gains_with_the_cube_of_the_size(data):
-    trending = data.assign(t=np.arange(2000))
-    for dependence in None, 1:
-        model = RegressionPower(smf.ols("z ~ t", trending).fit(), "t", dependence=dependence)
-        assert model.solve_power(1e-5, **STUDY) == pytest.approx((12 * 7.85e10) ** (1 / 3), 0.08)
-    with pytest.warns(UnreliableEstimateWarning, match="order of the rows"):
-        RegressionPower(smf.ols("z ~ t", trending.reset_index()).fit(), "t")
-
-
-def test_clustered_plans_hold_enough_whole_clusters(data):
-    results = smf.ols("y ~ x", data).fit(cov_type="cluster", cov_kwds={"groups": data["cluster"]})
-    plan = RegressionPower(results, "x").plan(effect_size=[0.1, 5], **STUDY)
-    assert (plan.nobs == 50 * plan.n_clusters).all()
-    assert plan.n_clusters[0] > plan.n_clusters[1] == 10

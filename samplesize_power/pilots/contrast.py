@@ -1,0 +1,207 @@
+"""One linear contrast of a fit's coefficients, and what each row contributes to it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from samplesize_power._types import Array, ArrayLike, Integers
+from samplesize_power.pilots.fitted import Fit
+
+Term: TypeAlias = str | int | Sequence[float] | ArrayLike
+
+#: A sandwich estimate that rests on this many rows is trusted halfway below the pooled one.
+_FEW_ROWS = 20
+
+
+class Contrast:
+    """A weighted sum of coefficients.
+
+    Attributes
+    ----------
+    name : str
+        How the user wrote it.
+    null : float
+        The right-hand side, where it was written as an equation.
+    weights : ndarray
+        One for each column of the design.
+    basis : ndarray
+        An orthonormal basis of the design.
+    pull : ndarray
+        The weight of each row's outcome in the estimate.
+    direction : ndarray
+        The change of the coefficients that adds 1 to the contrast and is felt least by the data.
+    """
+
+    def __init__(self, fit: Fit, term: Term) -> None:
+        self.fit = fit
+        self.name, self._row, self.null = _read_term(term, fit.names)
+        self.weights = np.zeros(fit.exog.shape[1])
+        self.weights[: len(fit.columns)] = self._row[fit.columns]
+        if np.count_nonzero(self.weights) < np.count_nonzero(self._row):
+            raise ValueError(
+                f"{self.name!r} is no coefficient of a regressor, and its variance depends on its "
+                f"own value. Choose among {[fit.names[i] for i in fit.columns]}, or use "
+                "SimulatedPower."
+            )
+        self.estimate = float(self._row @ np.asarray(fit.results.params)[: len(self._row)])
+        transform = self._orthonormaliser()
+        coordinates = self.weights @ transform
+        self.basis = fit.design @ transform
+        self.pull = self.basis @ coordinates
+        self.squares = float(coordinates @ coordinates)
+        self.direction = transform @ coordinates / self.squares
+        self.rank = transform.shape[1]
+        if fit.family is not None:
+            self._check_separation()
+
+    def _orthonormaliser(self) -> Array:
+        """Return the matrix that makes the design orthonormal, whatever its columns' units."""
+        gram = self.fit.design.T @ self.fit.design
+        norms = np.sqrt(gram.diagonal())
+        norms[norms == 0] = 1
+        root, failed = lapack.dpotrf(gram / norms / norms[:, None])
+        if not failed and root.diagonal().min() > 1e-3:
+            return lapack.dtrtri(root)[0] / norms[:, None]
+        # Nearly collinear columns need the accuracy of a singular value decomposition.
+        _, values, vectors = np.linalg.svd(np.linalg.qr(self.fit.design / norms, "r"), False)
+        vectors, values = vectors[kept := values > 1e-11 * values[0]], values[kept]
+        scaled = self.weights / norms
+        if np.linalg.norm(scaled - scaled @ vectors.T @ vectors) > 1e-6 * np.linalg.norm(scaled):
+            raise ValueError(
+                f"{self.name!r} is collinear with other terms, so no data can estimate it."
+            )
+        return vectors.T / values / norms[:, None]
+
+    def _check_separation(self) -> None:
+        own, design, exog = self.unexplained, self.fit.design, self.fit.exog
+        if 1 / self.squares < 1e-6 * (own @ own) * np.vdot(design, design) / np.vdot(exog, exog):
+            raise ValueError(
+                f"{self.name!r} separates the pilot's outcomes, as a category with no events "
+                "does, so it has no estimate to plan from. Use SimulatedPower."
+            )
+
+    @cached_property
+    def unexplained(self) -> Array:
+        """The part of the contrast's regressor that the other regressors leave."""
+        return self.fit.exog @ self.direction
+
+    @cached_property
+    def regressor(self) -> Array:
+        """The column whose coefficient is the contrast."""
+        return self.fit.exog @ (self.weights / (self.weights @ self.weights))
+
+    @cached_property
+    def influence(self) -> Array:
+        """What each row adds to the estimate's error."""
+        return self.pull * self._residual
+
+    @property
+    def _residual(self) -> Array:
+        assert self.fit.residual is not None
+        return self.fit.residual
+
+    def variance_from(self, covariance: ArrayLike) -> float:
+        """Return the variance under a covariance of all the fit's parameters."""
+        used = np.flatnonzero(self._row)
+        return float(self._row[used] @ np.asarray(covariance)[np.ix_(used, used)] @ self._row[used])
+
+    @cached_property
+    def fitted_variance(self) -> float:
+        """The variance that the fit reports."""
+        variance = self.variance_from(self.fit.results.cov_params())
+        if not 0 < variance < np.inf:
+            raise ValueError(
+                f"The fit gives {self.name!r} a variance of {variance:.3g}, so there is nothing "
+                "to plan from. Fit a simpler model, or choose another covariance."
+            )
+        return variance
+
+    def pooled_variance(self) -> float:
+        """Return the variance if all rows are independent and equally noisy."""
+        return self.squares * (self._residual @ self._residual) / (len(self.pull) - self.rank)
+
+    def sandwich_variance(self) -> float:
+        """Return the HC2 variance, drawn up to the pooled one where few rows carry it."""
+        fit, shares = self.fit, self.pull**2 / self.squares
+        leverage = np.einsum("ij,ij->i", self.basis, self.basis)
+        squares, weighted = self._residual**2, shares
+        if fit.repeats is not None:
+            repeats = np.maximum(fit.repeats, 1)
+            squares = squares + self._within_rows() * fit.repeats
+            total, squares = squares.sum(), squares / repeats
+            leverage, weighted = leverage / repeats, shares / repeats
+            df = fit.nobs - self.rank
+        else:
+            total, df = squares.sum(), len(squares) - self.rank
+        robust, pooled = shares @ (squares / np.maximum(1 - leverage, 1e-6)), total / df
+        if pooled < 1 and df < 50 * _FEW_ROWS and self._has_counts():
+            # A few rows of counts can lie closer to the fit than chance will let the next ones.
+            pooled = (total + _FEW_ROWS) / (df + _FEW_ROWS)
+        rows = 1 / (shares @ weighted)
+        return self.squares * max(robust, (rows * robust + _FEW_ROWS * pooled) / (rows + _FEW_ROWS))
+
+    def _within_rows(self) -> Array | float:
+        """Return the squared residual of a trial about its row's share, if rows are shares."""
+        fit, outcome = self.fit, self.fit.results.model.endog
+        if not has_trials(fit):
+            return 0.0
+        return outcome * (1 - outcome) / (fit.mean * (1 - fit.mean))
+
+    def _has_counts(self) -> bool:
+        if type(self.fit.family).__name__ not in ("Binomial", "Poisson"):
+            return False
+        counts = self.fit.results.model.endog * self.fit.prior
+        return bool(abs(counts - counts.round()).max() < 1e-6)
+
+    def cluster_variance(self, clusters: Integers) -> tuple[float, Array]:
+        """Return the clustered variance, made good for what the fit absorbs, and its parts."""
+        rows = np.arange(len(clusters) + 1)
+        absorbed = sparse.csc_array((self.pull, clusters, rows)) @ self.basis
+        kept = max(1 - np.vdot(absorbed, absorbed) / self.squares, 1e-6)
+        sums = np.bincount(clusters, self.influence).astype(float, copy=False)
+        return float(sums @ sums / kept), sums
+
+
+def has_trials(fit: Fit) -> bool:
+    """Tell whether each row holds the share of successes among its `freq_weights` trials."""
+    return (
+        fit.repeats is not None
+        and type(fit.family).__name__ == "Binomial"
+        and np.array_equal(fit.prior, fit.repeats)
+    )
+
+
+def _read_term(term: Term, names: list[str]) -> tuple[str, Array, float]:
+    """Return the name of a term, its weight on each parameter, and its right-hand side."""
+    row = np.zeros(len(names))
+    if isinstance(term, str) and term in names:
+        term = names.index(term)
+    if isinstance(term, int | np.integer) and -len(names) <= term < len(names):
+        row[int(term)] = 1
+        return names[term], row, 0.0
+    from patsy import DesignInfo, PatsyError
+
+    try:
+        if hasattr(term, "keys"):
+            raise ValueError("write labelled weights as text, such as 'a - b'")
+        parsed = DesignInfo(names).linear_constraint(term)
+    except (PatsyError, ValueError, TypeError) as error:
+        shown = names if len(names) <= 30 else [*names[:15], "...", *names[-15:]]
+        cause = getattr(error, "message", error)
+        raise ValueError(
+            f"term={term!r} is not in the model, whose terms are {shown}, and is no linear "
+            f"contrast of them: {cause}."
+        ) from None
+    if len(parsed.coefs) != 1:
+        raise ValueError(
+            f"term={term!r} states {len(parsed.coefs)} contrasts, and a plan is for one. For a "
+            "joint test, use FTestPowerF2 or SimulatedPower."
+        )
+    if not 0 < abs(row := parsed.coefs[0]).sum() < np.inf:
+        raise ValueError(f"term={term!r} needs finite weights, not all of them zero.")
+    written = " ".join(f"{row[i]:+g} {names[i]}" for i in np.flatnonzero(row))
+    return term if isinstance(term, str) else written, row, float(parsed.constants[0, 0])

@@ -1,0 +1,203 @@
+"""How a stated effect changes the variance of its own estimate.
+
+A logit coefficient of 1 is harder to estimate than one of 0. A pilot's variance belongs to the
+coefficient that the pilot happened to show, so it is carried over to the stated one.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from samplesize_power._types import Array, Floats
+from samplesize_power.pilots.contrast import Contrast
+
+_EFFECTS_A_SIDE = 12
+#: Rows are pooled in a square of cells with this side, so that long pilots cost no more.
+_CELLS_A_SIDE = 16
+_NEWTON_STEPS = 25
+_EVENT_TIMES = 12
+
+
+class Signal(ABC):
+    """The variance at any effect, over that at the pilot's estimate.
+
+    Parameters
+    ----------
+    contrast : Contrast
+        What is estimated.
+    unit : float
+        The change of the linear predictor that moves a typical outcome by its own size.
+    """
+
+    def __init__(self, contrast: Contrast, unit: float) -> None:
+        own = contrast.unexplained
+        self._estimate = contrast.estimate
+        self._fine, self._widest = unit / abs(own).max(), 8 * unit / np.sqrt(own @ own / len(own))
+
+    @abstractmethod
+    def _variances(self, shifts: Array) -> Array:
+        """Return a multiple of the variance at each distance from the estimate, or NaN."""
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def table(self) -> tuple[Array, Array]:
+        """Effects and their variance ratios, as far as larger effects are easier to detect."""
+        from scipy.interpolate import CubicSpline
+
+        reach = np.arcsinh(self._widest / self._fine)
+        effects = self._fine * np.sinh(np.linspace(-reach, reach, 2 * _EFFECTS_A_SIDE + 1))
+        variances = self._variances(np.append(effects - self._estimate, 0))
+        ratios = variances[:-1] / variances[-1]
+        known = np.isfinite(ratios) & (ratios > 0)
+        strength = np.where(known, effects / np.sqrt(ratios), np.nan)
+        falls = np.flatnonzero(~(np.diff(strength) > 0))
+        first = falls[falls < _EFFECTS_A_SIDE].max(initial=0)
+        last = falls[falls >= _EFFECTS_A_SIDE].min(initial=len(effects)) + 1
+        nodes = first + np.flatnonzero(known[first : last + 1])
+        if len(nodes) < 4 or not known[_EFFECTS_A_SIDE]:
+            raise ValueError("The model allows no other value of this coefficient to plan for.")
+        log_ratio = CubicSpline(effects[nodes], np.log(ratios[nodes]))
+        fine = np.interp(np.arange(nodes[0], nodes[-1] + 0.01, 1 / 32), nodes, effects[nodes])
+        ratios = np.exp(log_ratio(fine))
+        strength = fine / np.sqrt(ratios)
+        rising = slice(strength.argmin(), strength.argmax() + 1)
+        return fine[rising], ratios[rising]
+
+    def ratio(self, effect: Floats) -> Floats:
+        """Return the ratio. Past the table's ends an effect is no easier to detect than there."""
+        effects, ratios = self.table
+        beyond = np.maximum(effect / effects[0], effect / effects[-1])
+        return np.interp(effect, effects, ratios) * np.maximum(beyond, 1) ** 2
+
+
+class GeneralisedSignal(Signal):
+    """A generalised linear model whose other coefficients move to keep the pilot's mean."""
+
+    def __init__(self, contrast: Contrast) -> None:
+        fit, own = contrast.fit, contrast.unexplained
+        assert fit.family is not None
+        self._family = family = fit.family
+        predictor = family.link(fit.mean)
+        linear = fit.exog @ np.asarray(fit.results.params)[fit.columns]
+        others = linear - contrast.estimate * own, contrast.regressor - own
+        self._prior, self._own, self._predictor, *self._others = _pool(
+            fit.prior, own, predictor, *others
+        )
+        # The other coefficients span the constant if the unexplained part is orthogonal to it.
+        weights = self._prior * family.weights(mean := family.link.inverse(self._predictor))
+        if (weights @ self._own) ** 2 < 1e-3 * weights.sum() * (weights @ self._own**2):
+            self._others.append(np.ones(len(mean)))
+        size = family.variance(mean) if type(family).__name__ == "Binomial" else abs(mean)
+        unit = np.average(abs(family.link.deriv(mean)) * size, weights=weights)
+        super().__init__(contrast, unit)
+        self._unit = unit
+
+    def _variances(self, shifts: Array) -> Array:
+        link, own, others = self._family.link, self._own, np.column_stack(self._others)
+        vectors, values, _ = np.linalg.svd(others, full_matrices=False)
+        others = vectors[:, values > 1e-8 * max(values[0], np.linalg.norm(own))]
+        identity = np.eye(others.shape[1])
+
+        def project(values: Array, weights: Array) -> Array:
+            weighted = others.T * weights[:, None]
+            gram = weighted @ others + 1e-12 * weights.mean(axis=1)[:, None, None] * identity
+            return np.linalg.solve(gram, weighted @ values[..., None])[..., 0] @ others.T
+
+        mean, predictor = link.inverse(self._predictor), self._predictor + shifts[:, None] * own
+        variances, active = np.full(len(shifts), np.nan), np.arange(len(shifts))
+        for _ in range(_NEWTON_STEPS):
+            current = link.inverse(predictor)
+            slope = link.deriv(current)
+            weights = self._prior / (slope**2 * self._family.variance(current))
+            weights[~(weights > 0).any(axis=1) | (current * mean < 0).any(axis=1)] = np.nan
+            step = project((mean - current) * slope, weights)
+            length = np.sqrt((weights * step**2).sum(axis=1) / weights.sum(axis=1)) / self._unit
+            if (done := length < 1e-3).any():
+                left = own - project(own, weights[done])
+                variances[active[done]] = 1 / (weights[done] * left**2).sum(axis=1)
+            if not (going := length >= 1e-3).any():
+                break
+            predictor = (predictor + step / np.maximum(length, 1)[:, None])[going]
+            active = active[going]
+        return variances
+
+
+class HazardSignal(Signal):
+    """A Cox model whose baseline hazard moves to keep the pilot's survival curve."""
+
+    def __init__(self, contrast: Contrast) -> None:
+        super().__init__(contrast, 1.0)
+        fit, model = contrast.fit, contrast.fit.results.model
+        predictor = fit.exog @ fit.results.params
+        self._counts, self._own, self._predictor = _pool(1.0, contrast.unexplained, predictor)
+        events, nobs = np.sort(model.endog[model.status == 1]), len(predictor)
+        entries = np.zeros(nobs) if model.entry is None else np.sort(model.entry)
+        at_risk = entries.searchsorted(events, "right") - np.sort(model.endog).searchsorted(events)
+        middles = (np.arange(_EVENT_TIMES) + 0.5) / _EVENT_TIMES
+        self._hazards = np.quantile(np.cumsum(1 / at_risk), middles)
+
+    def _variances(self, shifts: Array) -> Array:
+        # The axes are effects, times and cells. An event tells as much as its risk set varies.
+        risk = np.exp(self._predictor + shifts[:, None] * self._own)[:, None]
+        shares, baseline = self._counts / self._counts.sum(), np.zeros((len(shifts), _EVENT_TIMES))
+        for _ in range(_NEWTON_STEPS):
+            alive = shares * np.exp(-baseline[..., None] * risk)
+            survival, rate = alive.sum(axis=2), (alive * risk).sum(axis=2)
+            miss = np.log(survival) + self._hazards
+            baseline += miss * survival / rate
+            if not (abs(miss) > 1e-3).any():
+                break
+        chances = alive * risk / rate[..., None]
+        return 1 / (chances @ self._own**2 - (chances @ self._own) ** 2).mean(axis=1)
+
+
+class LagSignal(Signal):
+    """An autoregression, whose lagged outcomes come to echo a regressor that has an effect."""
+
+    def __init__(self, contrast: Contrast) -> None:
+        from scipy.signal import lfilter
+
+        fit = contrast.fit
+        assert fit.memory is not None
+        super().__init__(contrast, np.sqrt(contrast.pooled_variance() / contrast.squares))
+        lags = np.array(fit.results.model.ar_lags)
+        response = lfilter([1.0], fit.memory[0], contrast.regressor - contrast.regressor.mean())
+        rows = np.arange(len(response))[-len(fit.design) :]
+        echo = np.zeros_like(fit.design)
+        echo[:, -len(lags) :] = response[rows[:, None] - lags]
+        # A triangular factor of both keeps all their products, in a few rows.
+        self._design, self._echo = np.hsplit(np.linalg.qr(np.hstack([fit.design, echo]), "r"), 2)
+        self._weights = contrast.weights
+
+    def _variances(self, shifts: Array) -> Array:
+        pulls = self._weights @ np.linalg.pinv(self._design + shifts[:, None, None] * self._echo)
+        return (pulls**2).sum(axis=1)
+
+
+def find_signal(contrast: Contrast) -> Signal | None:
+    """Return how the variance depends on the effect, or None if it does not."""
+    fit = contrast.fit
+    if fit.kind == "PHReg":
+        return HazardSignal(contrast)
+    if fit.kind == "AutoReg" and fit.results.model.ar_lags:
+        return LagSignal(contrast)
+    if fit.family is None or np.ptp(fit.family.weights(np.array([0.2, 0.6]))) < 1e-12:
+        return None
+    return GeneralisedSignal(contrast)
+
+
+def _pool(weights: Floats, *columns: Array) -> list[Array]:
+    """Return the weight and the mean columns of the rows that are alike in the first two."""
+    cells = np.zeros(len(columns[0]), np.intp)
+    weights = np.broadcast_to(weights, cells.shape)
+    shares = weights / weights.sum()
+    for column in columns[:2]:
+        column = column - shares @ column
+        # Cells widen in the tails, where a skewed regressor has few rows.
+        position = column / (abs(column) + 2 * np.sqrt(shares @ column**2) + 1e-300)
+        cells = cells * _CELLS_A_SIDE + ((position + 1) * (_CELLS_A_SIDE / 2)).astype(np.intp)
+    totals = np.bincount(cells, weights).astype(float, copy=False)
+    filled = totals > 0
+    totals = totals[filled]
+    return [totals, *(np.bincount(cells, weights * c)[filled] / totals for c in columns)]

@@ -1,0 +1,323 @@
+"""Fits whose rows follow each other in time, and the signs of that in fits that do not say so."""
+
+from math import inf
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from samplesize_power._types import Array
+from samplesize_power.data.grid import Grid, place
+from samplesize_power.data.table import read_table
+from samplesize_power.dependence.base import Dependence, DependenceLike
+from samplesize_power.dependence.pilot import Pilot
+from samplesize_power.dependence.resolve import as_dependence
+from samplesize_power.exceptions import UnreliableEstimateWarning, warn
+from samplesize_power.pilots.contrast import Contrast
+from samplesize_power.pilots.course import Course, drift, find_path, is_slow
+from samplesize_power.pilots.growth import Growth, by_independent_rows, by_rows
+from samplesize_power.pilots.residuals import Errors
+
+#: Independent rows pass this many standard errors in about one pilot of ten thousand.
+_CLEARLY = 4.0
+#: Neighbours that add less than this share to the variance do no harm.
+_HARMLESS = 0.1
+_NEIGHBOURS = 1, 12
+_SAY_WHICH = (
+    "If the rows follow each other in time, pass time=, as a column's name or as "
+    "time=range(nobs). If their order means nothing, pass dependence=1."
+)
+_ONE_SERIES = (
+    "The pilot's rows cannot be read as one series. For a panel, fit with cov_type='cluster'; for "
+    "independent rows, pass dependence=1. The cause: "
+)
+
+
+class Timeline:
+    """Where the rows lie in time: at their `times`, or else one step apart.
+
+    Attributes
+    ----------
+    order, steps : ndarray of int
+        The rows in time order, and the step of each of these.
+    days_a_step : float or None
+        The calendar time that a step takes.
+    """
+
+    def __init__(self, times: pd.Index | None, nobs: int) -> None:
+        self.times = times
+        self.grid: Grid | None = None
+        self.days_a_step: float | None = None
+        self.order = self.steps = np.arange(nobs)
+        if times is None:
+            return
+        try:
+            self.grid = grid = place(times)
+        except ValueError as fault:
+            raise ValueError(f"{_ONE_SERIES}{fault}.") from None
+        rows = grid.scatter(np.arange(nobs, dtype=float))
+        self.steps = np.flatnonzero(~np.isnan(rows))
+        self.order = rows[self.steps].astype(np.intp)
+        self.days_a_step = grid.days
+
+    def scatter(self, values: Array) -> Array:
+        """Return the rows' values with one row a step, and NaN in the gaps."""
+        gridded = np.full((self.steps[-1] + 1, *values.shape[1:]), np.nan)
+        gridded[self.steps] = values[self.order]
+        return gridded
+
+
+def try_timeline(times: pd.Index) -> Timeline | None:
+    """Return where the rows lie in time, or None if they are not one series."""
+    try:
+        return Timeline(times, len(times))
+    except ValueError:
+        return None
+
+
+def by_time(contrast: Contrast, timeline: Timeline, dependence: DependenceLike | None) -> Growth:
+    """Return the growth of a fit to one series."""
+    steps = timeline.steps
+    span = len(steps)
+    if _goes_on(
+        contrast, timeline, is_independent=isinstance(dependence, Real) and dependence == 1
+    ):
+        growth, span = _fixed_in_time(contrast, timeline, dependence), steps[-1] + 1
+    else:
+        growth = _recurring(contrast, timeline, dependence)
+    if timeline.days_a_step is not None:
+        growth.per_row["duration"] = timeline.days_a_step * span / len(steps)
+    return growth
+
+
+def _goes_on(contrast: Contrast, timeline: Timeline, is_independent: bool) -> bool:
+    """Tell whether the future of the contrast's regressors follows from their past."""
+    exog, order = contrast.fit.exog, timeline.order
+    columns = exog[order[:, None], np.flatnonzero(contrast.weights)].T
+    paths = [find_path(column, timeline.steps) for column in columns]
+    if not all(paths):
+        return False
+    if not np.ptp(columns, axis=1).any():
+        if contrast.fit.memory is not None:
+            return True
+        # The level of a series gains as any mean does, unless it is that at one end of a trend.
+        columns = exog[order].T
+        paths = [find_path(column, timeline.steps) for column in columns]
+    # A pulse that is over can only be repeated. So can a step, among rows in no order.
+    return any(
+        path and (path.degree or (column[0] != column[-1] and not is_independent))
+        for path, column in zip(paths, columns, strict=True)
+    )
+
+
+def _recurring(contrast: Contrast, timeline: Timeline, dependence: DependenceLike | None) -> Growth:
+    """Return the growth where the regressor goes on varying as it did in the pilot."""
+    fit, regressor = contrast.fit, contrast.regressor[timeline.order]
+    if drift(regressor) > 0.9:
+        _warn_of_drift(contrast)
+    if fit.residual is None and is_slow(regressor):
+        growth = by_rows(contrast, timeline.order)
+        _take_from_model(contrast, growth)
+        growth.dependence = dependence
+    elif dependence is not None or fit.residual is None or fit.covariance.startswith("fixed"):
+        growth = by_independent_rows(contrast, timeline.order)
+        growth.dependence, growth.sampling = dependence, "The errors follow the fitted model."
+    elif is_slow(regressor) and fit.memory is None:
+        growth = by_rows(contrast, timeline.order)
+        _take_from_residuals(contrast, growth, timeline)
+        growth.notes.append("The regressor's episodes recur as often as in the pilot.")
+    elif fit.covariance == "hac" or fit.memory is not None:
+        growth = by_rows(contrast, timeline.order)
+        pilot, nobs = (
+            serial_dependence(contrast, contrast.influence, timeline),
+            np.float64(fit.nobs),
+        )
+        inflation, error = float(pilot.inflation(nobs, 0)), float(pilot.log_error(nobs, 0) or 0)
+        growth.variance *= inflation
+        # Serial dependence is estimated roughly, so it must stand out to overrule the fit.
+        if growth.adopt(contrast, leeway=np.exp(error)):
+            growth.doubt = np.hypot(growth.doubt or 0, error if fit.memory is None else 0)
+            growth.sampling = "The fit allows for the serial dependence."
+        else:
+            growth.variance, growth.dependence = growth.variance / inflation, pilot
+    else:
+        growth = by_independent_rows(contrast, timeline.order)
+        growth.dependence = serial_dependence(contrast, contrast.influence, timeline)
+        growth.notes.append("Where rows are dependent, that covariance must be widened, as HAC is.")
+    growth.notes.append("The rows are periods, and nobs counts consecutive ones, without gaps.")
+    return growth
+
+
+def _fixed_in_time(
+    contrast: Contrast, timeline: Timeline, dependence: DependenceLike | None
+) -> Growth:
+    """Return the growth where the regressor's future is known, as a step's or a trend's is."""
+    fit, nobs = contrast.fit, contrast.fit.nobs
+    if fit.kind == "AutoReg":
+        raise ValueError(
+            f"{contrast.name!r} is fixed in time, as a step or a trend is, so the lags of AutoReg "
+            "take up part of its effect. Fit ARIMA with the same exog."
+        )
+    df = nobs - contrast.rank
+    growth = Growth(nobs, 0.0, df if fit.results.use_t else inf, np.sqrt(2 / df), least=nobs)
+    noise: Dependence | tuple[Array, Array] | None = None
+    if fit.memory is not None and any(len(np.trim_zeros(part)) > 1 for part in fit.memory):
+        if dependence is not None:
+            raise ValueError(f"{fit.kind} models the dependence itself. Leave dependence out.")
+        noise = fit.memory
+        _take_from_model(contrast, growth)
+    elif fit.residual is None:
+        _take_from_model(contrast, growth)
+    elif dependence is None:
+        noise = _take_from_residuals(contrast, growth, timeline)
+    else:
+        noise = as_dependence(dependence)
+        if noise.shape:
+            raise ValueError("For a step or a trend, dependence must describe one series.")
+        growth.variance, growth.sampling = contrast.pooled_variance(), noise.description
+    has_constant = bool(getattr(fit.results.model, "k_constant", 0))
+    growth.course = course = Course(
+        fit.exog[timeline.order], timeline.steps, contrast.weights, has_constant, noise
+    )
+    if dependence is not None and isinstance(noise, Dependence):
+        growth.variance *= course.inflation()
+    growth.least = min(max(course.least * nobs / course.span, contrast.rank + 1), nobs)
+    how = "goes on as a trend" if course.is_trend else "stays at its last value"
+    growth.notes.insert(
+        0,
+        f"The unit is the period. The record starts with the pilot and runs on, with its share of "
+        f"gaps, and the regressor of {contrast.name!r} {how}.",
+    )
+    if not course.is_trend:
+        growth.limit = (
+            f"A longer record adds only to the time after the last change of {contrast.name!r}, "
+            "and cannot make up for the time before it."
+        )
+    return growth
+
+
+def _take_from_residuals(contrast: Contrast, growth: Growth, timeline: Timeline) -> Errors:
+    """Take the variance from the residuals' curve, which all rows inform, not just a few."""
+    fit = contrast.fit
+    assert fit.residual is not None
+    if len(fit.residual) < len(timeline.order):
+        raise ValueError("GLSAR has no estimate of rho yet. Use iterative_fit().")
+    residuals, regressors = timeline.scatter(fit.residual), timeline.scatter(contrast.basis)
+    try:
+        noise = Errors(residuals, regressors, timeline.grid)
+        as_dependence(noise)
+    except ValueError as fault:
+        raise ValueError(f"{_ONE_SERIES}{fault}") from None
+    if caveat := noise.caveat(0):
+        warn(f"The residuals need care: {caveat}.", UnreliableEstimateWarning)
+    found = noise.contrast(timeline.scatter(contrast.pull))
+    growth.variance, growth.df, growth.doubt = (np.asarray(part).item() for part in found)
+    growth.df_a_row, growth.sampling = growth.df / growth.nobs, noise.description
+    growth.notes.append(
+        "The analysis takes its variance from the residuals' autocorrelation: RegressionPower on "
+        "the final fit gives the margin. HC and HAC covariances understate it for such a regressor."
+    )
+    return noise
+
+
+def _take_from_model(contrast: Contrast, growth: Growth) -> None:
+    """Take the variance that a fitted ARMA process implies."""
+    from scipy.signal import lfilter
+
+    fit = contrast.fit
+    assert fit.memory is not None
+    if fit.residual is None:
+        # The default, the outer product of gradients, rests on the few rows around a step.
+        growth.variance = contrast.variance_from(fit.results.cov_params_oim)
+        ar, covariance = fit.results.polynomial_reduced_ar, "cov_type='oim'"
+    else:
+        growth.variance = contrast.pooled_variance()
+        ar, covariance = fit.memory[0], "its own covariance"
+    # The long-run variance is the less certain, the longer the memory.
+    response = lfilter(fit.memory[1], ar, np.eye(1, int(fit.nobs))[0])
+    inflation = response.sum() ** 2 / (response @ response)
+    growth.doubt = float(np.sqrt((2 + 4 * inflation) / fit.nobs))
+    growth.sampling = "The errors follow the fitted model."
+    growth.notes.append(f"The analysis is a Wald test from the same {fit.kind}, with {covariance}.")
+
+
+def serial_dependence(contrast: Contrast, influence: Array, timeline: Timeline) -> Dependence:
+    """Estimate the dependence of each period's influence on the contrast."""
+    series = pd.Series(influence, name=f"influence on {contrast.name}", copy=False)
+    times = None if timeline.times is None else timeline.times[-len(influence) :]
+    try:
+        pilot = Pilot(read_table(series, times))
+        as_dependence(pilot)
+    except ValueError as fault:
+        raise ValueError(f"{_ONE_SERIES}{fault}") from None
+    pilot.issue_warnings()
+    return pilot
+
+
+def check_independence(contrast: Contrast) -> None:
+    """Refuse rows without times that clearly are a series, or come in runs."""
+    if len(regressor := contrast.regressor) >= 10:
+        if _counts_rows(regressor):
+            raise ValueError(
+                f"{contrast.name!r} counts the rows, as a trend in time does, and a longer record "
+                f"would span more of it. {_SAY_WHICH}"
+            )
+        if drift(regressor) > 0.99999:
+            _warn_of_drift(contrast)
+    if _neighbours_are_alike(contrast):
+        raise ValueError(
+            f"Neighbouring rows have clearly similar residuals, and the fit has no times. "
+            f"{_SAY_WHICH} If they come in groups, fit with cov_type='cluster'."
+        )
+
+
+def _counts_rows(regressor: Array) -> bool:
+    """Tell whether a column holds years or serial numbers, of which some may be missing."""
+    low, high, nobs = regressor.min(), regressor.max(), len(regressor)
+    if not 1500 < low < high < 2200 and (high - low < nobs - 1 or (regressor % 1).any()):
+        return False
+    if high - low == nobs - 1:
+        regressor = np.sort(regressor)
+    steps, least = np.diff(regressor), 0.98 if high - low < 10 * nobs else 0.9999
+    return bool((steps > 0).all() or (steps < 0).all()) and drift(regressor) > least
+
+
+def _neighbours_are_alike(contrast: Contrast) -> bool:
+    influence, pull, residual = contrast.influence, contrast.pull, contrast.fit.residual
+    assert residual is not None
+    total = influence @ influence
+    for reach in _NEIGHBOURS:
+        products = influence * _preceding(influence, reach)
+        if (added := products.sum()) < _HARMLESS / 2 * total:
+            continue
+        # Fixed effects make neighbours' residuals opposed, and so perhaps their influence alike.
+        weighted = contrast.basis * pull[:, None]
+        expected = -np.vdot(weighted, _preceding(weighted, reach)) / contrast.squares
+        added -= expected * contrast.pooled_variance()
+        if added < _HARMLESS / 2 * total:
+            continue
+        # In a short series the residuals themselves are the stronger evidence.
+        plain = residual * _preceding(residual, reach)
+        if added > _CLEARLY * np.linalg.norm(products) * (1 + abs(expected)) or (
+            plain.sum() > _CLEARLY * np.linalg.norm(plain)
+            and pull @ _preceding(pull, reach) > contrast.squares / 4
+        ):
+            return True
+    return False
+
+
+def _preceding(values: Array, reach: int) -> Array:
+    """Return for each row the sum of the few rows before it."""
+    sums = values.cumsum(axis=0)
+    before = sums - values
+    before[reach + 1 :] -= sums[: -reach - 1]
+    return before
+
+
+def _warn_of_drift(contrast: Contrast) -> None:
+    warn(
+        f"{contrast.name!r} rises or falls with the order of the rows. The plan takes new rows to "
+        "spread over the pilot's range of it. For a trend that goes on, pass time= and make the "
+        "regressor a line or a polynomial in time.",
+        UnreliableEstimateWarning,
+    )
