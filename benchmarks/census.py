@@ -68,8 +68,9 @@ def two_arms(rng, size):
 
 
 def baselines(rng, size):
-    rare = log_uniform(rng, 1e-6, 0.5, size)
-    return {"baseline": np.where(rng.random(size) < 0.7, rare, 1 - rare)}
+    # Closer to 1, a float holds too few digits of the failure rate to compare powers to 1e-11.
+    rare, common = log_uniform(rng, 1e-6, 0.5, size), 1 - log_uniform(rng, 1e-4, 0.5, size)
+    return {"baseline": np.where(rng.random(size) < 0.7, rare, common)}
 
 
 def shifted(draw):
@@ -221,9 +222,11 @@ def draw_designs(name, size, seed=0):
         table = pd.DataFrame(sizes(rng, len(rows)) | settings(rng, len(rows)))
         table["alpha"] = log_uniform(rng, 1e-10, 0.2, len(rows))
         table["power"] = rng.uniform(table["alpha"], 0.999)
-        table["effect_size"] = solve(name, table, "effect_size", option)
-        if CLASSES[name].sizes is two_arms:
-            table = table.dropna()  # With a few rare events, no effect has such a power.
+        # With a few rare events, no effect has such a power.
+        rare = sizes is two_arms
+        with warnings.catch_warnings(action="ignore" if rare else None):
+            table["effect_size"] = solve(name, table, "effect_size", option)
+        table = table.dropna() if rare else table
         # Taking the power again keeps a design exact where the effect is near its limit.
         table["power"] = solve(name, table, "power", option)
         yield table, option

@@ -122,6 +122,10 @@ class MetricPower(OneGroupModel):
         if groups is not None:
             # The bootstrap of groups has their dependence in it already.
             dependence = ClusterKind(0, pilot.sizes.mean())
+            dependence.description = (
+                f"The items come in independent groups like the {len(pilot.sizes):,} given. A "
+                "larger sample has more groups, not larger ones."
+            )
         name = getattr(getattr(metric, "func", metric), "__name__", type(metric).__name__)
         vars(self).update(spread._asdict(), metric=name, pilot_nobs=len(pilot.y_true))
         vars(self).update(paired=other is not None)

@@ -77,7 +77,7 @@ def read_pilot(
     for column, metric in enumerate(metrics.values.T):
         below = None if denominators is None else denominators[:, column]
         try:
-            summaries[column], residuals[column] = _summarise(metric, below, predictors, relative)
+            summaries[column] = _summarise(metric, below, predictors, relative, residuals[column])
         except ValueError as fault:
             faults.setdefault(column, str(fault))
     _report(faults, metrics)
@@ -92,7 +92,7 @@ def read_pilot(
         dependence = _dependence(table if layout.shape else table[0].rename(metrics.name), rows)
 
     notes = [f"The spread comes from a pilot of {len(rows):,} rows."]
-    if lacking := np.isnan(np.delete(residuals, list(faults), 0)).sum(axis=1).max():
+    if lacking := np.delete(np.isnan(residuals).sum(axis=1), list(faults)).max():
         notes.append(f"Up to {lacking:,} of them lack a value. Sizes count rows that have one.")
     if denominators is not None:
         notes.append(
@@ -194,16 +194,18 @@ def _read_covariates(rows: Rows) -> Array | None:
 
 
 def _summarise(
-    values: Array, denominator: Array | None, covariates: Array | None, relative: bool
-) -> tuple[Summary, Array]:
-    """Summarise one metric, and give each row's residual, with NaN where it has no value."""
-    present = ~np.isnan(values if denominator is None else values + denominator)
+    values: Array, denominator: Array | None, covariates: Array | None, relative: bool, out: Array
+) -> Summary:
+    """Summarise one metric, and write into `out` the residual of each row that has a value."""
+    present = ~np.isnan(values)
+    if denominator is not None:
+        present &= ~np.isnan(denominator)
     kept = slice(None) if present.all() else present
     values = values[kept]
     baseline, deviations = _linearise(values, None if denominator is None else denominator[kept])
     if relative and not baseline > 0:
         raise ValueError(f"a relative effect needs a positive baseline, and it has {baseline:.6g}")
-    nobs, unit = len(deviations), abs(deviations).max()
+    nobs, unit = len(deviations), max(deviations.max(), -deviations.min())
     if unit <= 1e-13 * abs(baseline):
         raise ValueError("it is constant")
     deviations /= unit
@@ -220,20 +222,20 @@ def _summarise(
     variance, plain = left / (nobs - 1 - rank), total / (nobs - 1)
 
     # The jackknife, unlike the kurtosis, grows without limit as one row comes to carry it all.
-    left_out = np.log1p(-np.minimum(squares * (nobs / (nobs - 1) / left), 0.999))
+    squares *= -nobs / (nobs - 1) / left
+    left_out = np.log1p(squares.clip(-0.999, out=squares), out=squares)
     if relative:
         left_out += deviations * (2 * unit / baseline / nobs)
     doubt = np.sqrt((nobs - 1) * left_out.var())
 
-    placed = np.full(len(present), np.nan)
-    placed[kept] = residuals
+    out[kept] = residuals
     powers = _growth(values, baseline / unit, deviations, denominator is not None)
-    return Summary(baseline, unit * np.sqrt(variance), doubt, *powers, 1 - variance / plain), placed
+    return Summary(baseline, unit * np.sqrt(variance), doubt, *powers, 1 - variance / plain)
 
 
 def _growth(values: Array, baseline: float, deviations: Array, ratio: bool) -> tuple[float, float]:
     """Return the powers of the mean with which the variance moves, in a rise and in a fall."""
-    if -np.minimum(values, 0).sum() >= _REFUNDS * values.sum():
+    if -values[values < 0].sum() >= _REFUNDS * values.sum():
         return 0.0, 0.0
     rise = fall = _family_power(deviations, baseline)
     if ratio:  # Heavy users with low rates hide the skew of a ratio's deviations.
@@ -244,10 +246,10 @@ def _growth(values: Array, baseline: float, deviations: Array, ratio: bool) -> t
 
 def _family_power(deviations: Array, mean: float) -> float:
     """Return d log(variance) / d log(mean) in the sample's natural exponential family."""
-    nobs, squares = len(deviations), deviations**2
-    if not (std := np.sqrt(squares.mean())):
+    nobs = len(deviations)
+    if not (std := np.sqrt(deviations @ deviations / nobs)):
         return 0.0
-    skewness = squares @ deviations / nobs / std**3
+    skewness = np.einsum("i,i,i", deviations, deviations, deviations) / nobs / std**3
     # Count only what a normal pilot would rarely show by chance.
     return np.sign(skewness) * max(abs(skewness) - 2.5 * np.sqrt(6 / nobs), 0) * mean / std
 
