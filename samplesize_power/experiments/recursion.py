@@ -1,17 +1,18 @@
 """The chance that a staged experiment stops at each look, for one true effect.
 
-Each function returns an array with a row for each look: the chances to reject and to adopt.
+The lead is the treatment's total outcome less the control's. Each public function returns an array
+with a row for each look: the chances to reject and to adopt.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
-from math import pi, sqrt
+from math import sqrt
 
 import numpy as np
 from scipy.linalg import convolution_matrix
-from scipy.special import ndtr, roots_legendre
+from scipy.special import ndtr
 
 from samplesize_power._types import Array
+from samplesize_power.distributions.looks import crossings
 from samplesize_power.experiments.counts import Lattice, binomial, lead, winning_count
 from samplesize_power.experiments.schedule import Look
 
@@ -19,7 +20,6 @@ from samplesize_power.experiments.schedule import Look
 EXACT_VARIANCE = 400
 #: A recursion ends once the chance of getting further is below this.
 _NEGLIGIBLE = 1e-16
-_legendre = cache(partial(roots_legendre, 48))
 
 
 def is_tracked_jointly(look: Look, control: float, treatment: float) -> bool:
@@ -78,8 +78,9 @@ def _undecided_share(leads: Array, look: Look, control: float, treatment: float)
     """Return the chance that z stays inside its threshold, taking the total as normal."""
     if not look.threshold:
         return np.zeros(len(leads))
-    # Given the lead, the total depends on the rates only through the product of their odds. Take
-    # the rates with that product for which this lead is typical: that keeps far tails accurate.
+    # Given the lead, the law of the total depends on the rates only through the product of their
+    # odds. Its normal approximation is taken at the rates with that product whose mean difference
+    # is this lead (exponential tilting), which keeps it accurate in the far tails.
     size, half = look.per_arm, leads / (2 * look.per_arm)
     both, neither = control * treatment, (1 - control) * (1 - treatment)
     skew = (neither - both) * half
@@ -94,17 +95,9 @@ def _undecided_share(leads: Array, look: Look, control: float, treatment: float)
 
 def pooled_normal(looks: Sequence[Look], effect: float) -> Array:
     """Follow the pooled rule on normal outcomes. The effect is in standard deviations."""
-    nodes, weights = _legendre()
-    stops = np.zeros((len(looks), 2))
-    leads, mass, seen = np.zeros(1), np.ones(1), 0
-    for number, look in enumerate(looks):
-        means, std = leads + effect * (look.per_arm - seen), sqrt(2 * (look.per_arm - seen))
-        bound, seen = look.threshold * sqrt(2 * look.per_arm), look.per_arm
-        stops[number] = mass @ ndtr((-bound - means) / std), mass @ ndtr((means - bound) / std)
-        leads = bound * nodes
-        density = np.exp(-0.5 * ((leads[:, None] - means) / std) ** 2) @ mass / (std * sqrt(2 * pi))
-        mass = bound * weights * density
-    return stops
+    information = [look.per_arm / 2 for look in looks]
+    upper = [look.threshold for look in looks]
+    return crossings(information, [-bound for bound in upper], upper, effect)
 
 
 def quadrupling_binary(looks: Sequence[Look], control: float, treatment: float) -> Array:
@@ -158,7 +151,7 @@ def _by_sign(leads: Lattice, share: Array | float) -> Array:
 
 
 def _keep_control_if_identical(stops: Array, last: Look, control: float, treatment: float) -> Array:
-    """Move to rejection the ties that offer no coin, because the arms never differed."""
+    """Count as rejections the ties that cannot be broken, because the arms never differed."""
     identical = (control * treatment + (1 - control) * (1 - treatment)) ** last.per_arm
     stops[-1] += identical / 2, -identical / 2
     return stops
