@@ -7,10 +7,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtr
 
-from samplesize_power._types import Array, Values
-from samplesize_power.data.labels import as_floats
+from samplesize_power._types import Array, Data
+from samplesize_power.data.rows import read_sequence
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 from samplesize_power.experiments.schedule import Look
 from samplesize_power.reporting.report import Report, Reportable
@@ -44,6 +43,21 @@ class Decision(Reportable):
         The outcomes that each arm lacks for the next look; 0 once the experiment has stopped.
     reason : str
         The grounds, in a sentence.
+
+    See Also
+    --------
+    StagedExperiment.decide : Where this comes from.
+
+    Notes
+    -----
+    It has no p-value, and the difference that stopped an experiment tends to overstate the effect.
+
+    Examples
+    --------
+    >>> from samplesize_power import StagedExperiment
+    >>> decision = StagedExperiment(1000).decide(control=[0, 1], treatment=[1])
+    >>> decision.action, decision.more_control, decision.more_treatment
+    ('continue', 30, 31)
     """
 
     action: Literal["continue", "adopt", "reject"]
@@ -82,23 +96,12 @@ class Decision(Reportable):
         return Report(f"Decision: {self.action}", table, notes)
 
 
-def read_outcomes(name: str, outcomes: Values) -> Array:
-    """Return one arm's outcomes as finite floats."""
-    array = np.asanyarray(outcomes)
-    if array.ndim != 1:
-        raise ValueError(f"{name} must list one outcome a person, but has shape {array.shape}.")
-    index = outcomes.index if isinstance(outcomes, pd.Series) else None
-    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and not index.is_monotonic_increasing:
+def read_outcomes(name: str, outcomes: Data) -> Array:
+    """Return one arm's outcomes as finite floats, in order of time if they are dated."""
+    values = read_sequence(name, outcomes)[0]
+    if len(unusable := np.flatnonzero(np.isnan(values))):
         raise ValueError(
-            f"The times in the index of {name} do not ascend, and outcomes count in order of "
-            "arrival. Use sort_index(), or to_numpy() if the order is right as it stands."
-        )
-    if pd.api.types.infer_dtype(array) == "boolean":
-        array = pd.Series(array).astype("Float64").to_numpy(float, na_value=np.nan)
-    values = as_floats(name, array)
-    if len(unusable := np.flatnonzero(~np.isfinite(values))):
-        raise ValueError(
-            f"{name} has a missing or infinite outcome at position {unusable[0]} "
+            f"{name} has a missing outcome at position {unusable[0]} "
             f"({len(unusable):,} in all). Pass the outcomes before it, or fill it in."
         )
     return values
@@ -107,14 +110,12 @@ def read_outcomes(name: str, outcomes: Values) -> Array:
 @np.errstate(all="ignore")
 def check_spread(arms: Sequence[Array], std: float) -> None:
     """Warn if the spread within the arms is far from `std`, and further than chance allows."""
-    arms = [arm for arm in arms if len(arm) > 1]
-    freedom = sum(len(arm) - 1 for arm in arms)
-    squares = sum(len(arm) * np.var((arm - arm[0]) / std) for arm in arms)
-    if not squares:  # Rare events can leave all outcomes equal, which shows no scale.
+    arms = [(arm - arm[0]) / std for arm in arms if len(arm) > 1]
+    if not any(arm.any() for arm in arms):  # Rare events can leave all outcomes equal.
         return
-    # The chance is for normal outcomes; the factor of two leaves room for other shapes.
-    ratio, chance = sqrt(squares / freedom), chdtr(freedom, squares)
-    if not 0.5 <= ratio <= 2 and min(chance, 1 - chance) < 1e-6:
+    squares = np.concatenate([(arm - arm.mean()) ** 2 for arm in arms])
+    ratio = sqrt(squares.sum() / (len(squares) - len(arms)))
+    if (ratio > 2 and _too_wide(arms)) or (ratio < 0.5 and _too_narrow(squares)):
         warn(
             f"The outcomes contradict std={std:g}: their standard deviation within the arms is "
             f"{ratio * std:.3g}, so the experiment tends to stop too "
@@ -124,13 +125,31 @@ def check_spread(arms: Sequence[Array], std: float) -> None:
         )
 
 
+def _too_wide(arms: Sequence[Array]) -> bool:
+    """Return whether a variance of 1 is too little. Whatever the law, it errs at most 0.1%."""
+    # Half the squared difference of a pair has mean 1, and so has each of these products. By
+    # Ville's inequality their average passes 1,000, at any size, with a chance of 1 in 1,000.
+    gaps = np.concatenate([(arm[1::2] - arm[:-1:2]) ** 2 / 2 for arm in arms])
+    log_products = [np.log1p(weight * (gaps - 1)).sum() for weight in (0.02, 0.1, 0.5)]
+    return bool(np.exp(log_products).mean() > 1000)
+
+
+def _too_narrow(squares: Array) -> bool:
+    """Return whether a variance of 1 is too much even with rare large outcomes yet to come."""
+    # Outcomes with a chance of 7 / n are absent from one sample in 1,000. They are taken to be
+    # larger than any seen, by a factor that is about 9 for normal data and grows with the tails.
+    kurtosis = np.mean((squares / squares.mean()) ** 2)
+    unseen = 7 / len(squares) * squares.max() * (max(kurtosis, 3) ** 3 / 3) ** 2
+    return len(squares) >= 30 and squares.mean() + unseen < 1
+
+
 def compare_arms(
     control: Array, treatment: Array, look: Look, standardise: bool, std: float | None
 ) -> Comparison:
     """Take one look. Its statistic is the difference in means, or z if standardised."""
     arms = np.stack([control[look.start : look.per_arm], treatment[look.start : look.per_arm]])
     size, origin = arms.shape[1], arms[0, 0]
-    # Shifting keeps equal outcomes exactly equal, and a power of two rescales without rounding.
+    # Centre and rescale against overflow. A power of two does so without rounding.
     arms -= origin
     unit = np.ldexp(1.0, np.frexp(abs(arms).max())[1] - 1)
     arms /= unit
@@ -175,6 +194,6 @@ def _verdict(control: Array, treatment: Array, last: Comparison) -> tuple[bool, 
     differing = np.flatnonzero(control != treatment)
     if not len(differing):
         return False, "the arms have had identical outcomes, so the control is kept."
-    # Given a tie, this is a fair coin, and one that falls the same way in every call.
+    # Either arm is as likely to have led first, so this is a fair tie-break that needs no seed.
     adopt = bool(treatment[differing[0]] > control[differing[0]])
     return adopt, "the arms tie. The first pair of outcomes that differ serves as a coin."

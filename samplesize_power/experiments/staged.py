@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Values
+from samplesize_power._types import Array, Data, Many, Mask, Values, broadcasts
 from samplesize_power.data.labels import Layout, as_floats, flatten
 from samplesize_power.experiments import recursion
 from samplesize_power.experiments.decision import (
@@ -67,6 +67,16 @@ class StagedExperiment(Reportable):
         the spread. With neither this nor `baseline`, planning takes 0/1 outcomes with the two
         rates centred on 1/2, where they vary most.
 
+    See Also
+    --------
+    RegretPower : A single trial for the same choice.
+    GroupSequential : A test with interim looks, which keeps its error rates.
+
+    Notes
+    -----
+    This makes a decision, and is no significance test. With no true effect it adopts the treatment
+    about half the time, which loses no outcomes.
+
     Examples
     --------
     >>> experiment = StagedExperiment(10_000, baseline=0.5)
@@ -107,7 +117,7 @@ class StagedExperiment(Reportable):
         index = pd.RangeIndex(1, len(per_arm) + 1, name="look")
         return pd.DataFrame({**columns, "nobs": 2 * per_arm, "threshold": threshold}, index)
 
-    def decide(self, control: Values, treatment: Values) -> Decision:
+    def decide(self, control: Data, treatment: Data) -> Decision:
         """Say whether to continue, to adopt the treatment or to reject it.
 
         Each look uses the first outcomes of each arm, as many as the schedule says. So a call
@@ -116,7 +126,8 @@ class StagedExperiment(Reportable):
         Parameters
         ----------
         control, treatment : array_like
-            All outcomes so far, one a person, in order of arrival. Higher is better.
+            All outcomes so far, one a person, in order of arrival. Higher is better. Dated
+            outcomes are put in order of time.
 
         Returns
         -------
@@ -127,6 +138,11 @@ class StagedExperiment(Reportable):
         -----
         UnreliableEstimateWarning
             If the outcomes' spread is over twice `std` or under half of it, beyond chance.
+
+        Examples
+        --------
+        >>> StagedExperiment(1000).decide(control=[0] * 40, treatment=[0, 1] * 20).action
+        'adopt'
         """
         arms = self._read("control", control), self._read("treatment", treatment)
         left = self.population - sum(map(len, arms))
@@ -145,7 +161,7 @@ class StagedExperiment(Reportable):
             )
         return decision
 
-    def _read(self, name: str, outcomes: Values) -> Array:
+    def _read(self, name: str, outcomes: Data) -> Array:
         values = read_outcomes(name, outcomes)
         if self.baseline is not None:
             note = "A baseline stands for 0/1 outcomes; leave it out for others."
@@ -169,35 +185,106 @@ class StagedExperiment(Reportable):
             A row for each effect, with `regret`, `expected_nobs`, `expected_looks`, `p_wrong`
             and `p_adopt`. Its `kind` is ``"approximate"`` where the pooled rule's counts are too
             large to follow exactly; those rows are within 1%. Chances are resolved to 1e-12.
+
+        Examples
+        --------
+        >>> StagedExperiment(1000).evaluate([0.1, -0.1])["p_adopt"].round(2).to_list()
+        [0.89, 0.11]
         """
         rows, layout = self._evaluate(effect_size)
         return pd.DataFrame(rows, layout.row_labels(), ["effect_size", *_MEASURES, "kind"])
 
-    def regret(self, effect_size: Values) -> Values:
+    @broadcasts
+    def regret(self, effect_size: Values) -> float | Many:
         """Return the total outcome lost, against giving everyone the better arm.
 
         That is the size of the effect times the expected number of people on the worse arm.
-        See `evaluate` for the argument and the accuracy.
+
+        Parameters
+        ----------
+        effect_size : float or array_like
+            The true effects, negative for a harmful treatment.
+
+        Returns
+        -------
+        float or array_like
+            The regret, shaped and labelled like the effects. See `evaluate` for the accuracy.
+
+        Examples
+        --------
+        >>> round(StagedExperiment(10_000, baseline=0.5).regret(0.05), 1)
+        46.3
         """
         return self._measure("regret", effect_size)
 
-    def expected_nobs(self, effect_size: Values) -> Values:
-        """Return the expected size of the experiment, both arms together. See `evaluate`."""
+    @broadcasts
+    def expected_nobs(self, effect_size: Values) -> float | Many:
+        """Return the expected size of the experiment, both arms together.
+
+        Parameters
+        ----------
+        effect_size : float or array_like
+            The true effects, negative for a harmful treatment.
+
+        Returns
+        -------
+        float or array_like
+            The size, shaped and labelled like the effects. See `evaluate` for the accuracy.
+
+        Examples
+        --------
+        >>> round(StagedExperiment(10_000, baseline=0.5).expected_nobs(0.05))
+        941
+        """
         return self._measure("expected_nobs", effect_size)
 
-    def expected_looks(self, effect_size: Values) -> Values:
-        """Return the expected number of looks. See `evaluate`."""
+    @broadcasts
+    def expected_looks(self, effect_size: Values) -> float | Many:
+        """Return the expected number of looks.
+
+        Parameters
+        ----------
+        effect_size : float or array_like
+            The true effects, negative for a harmful treatment.
+
+        Returns
+        -------
+        float or array_like
+            The number, shaped and labelled like the effects. See `evaluate` for the accuracy.
+
+        Examples
+        --------
+        >>> round(StagedExperiment(10_000, baseline=0.5).expected_looks(0.05), 2)
+        2.95
+        """
         return self._measure("expected_looks", effect_size)
 
-    def p_wrong(self, effect_size: Values) -> Values:
-        """Return the chance of choosing the worse arm; 0 with no effect. See `evaluate`."""
+    @broadcasts
+    def p_wrong(self, effect_size: Values) -> float | Many:
+        """Return the chance of choosing the worse arm, which is 0 with no effect.
+
+        Parameters
+        ----------
+        effect_size : float or array_like
+            The true effects, negative for a harmful treatment.
+
+        Returns
+        -------
+        float or array_like
+            The chance, shaped and labelled like the effects. See `evaluate` for the accuracy.
+
+        Examples
+        --------
+        >>> round(StagedExperiment(10_000, baseline=0.5).p_wrong(0.05), 3)
+        0.048
+        """
         return self._measure("p_wrong", effect_size)
 
-    def _measure(self, name: str, effect_size: Values) -> Values:
+    def _measure(self, name: str, effect_size: Values) -> float | Many:
         rows, layout = self._evaluate(effect_size)
         return layout.restore(np.array([row.get(name, np.nan) for row in rows]), name)
 
-    def _evaluate(self, effect_size: Values) -> tuple[list[dict], Layout]:
+    def _evaluate(self, effect_size: Values) -> tuple[list[dict[str, float | str]], Layout]:
         flat, layout = flatten({"effect_size": effect_size})
         design = Design(baseline=self.baseline, std=self.std, **flat)
         check_design(design, OUTCOME_DOMAINS)
@@ -208,7 +295,7 @@ class StagedExperiment(Reportable):
         ]
         return rows, layout
 
-    def _follow(self, looks: list[Look], d: Design) -> dict:
+    def _follow(self, looks: list[Look], d: Design) -> dict[str, float | str]:
         pooled, exact = self.rule == "pooled", True
         if self.std is not None:
             normal = recursion.pooled_normal if pooled else recursion.quadrupling_normal
@@ -247,6 +334,10 @@ class StagedExperiment(Reportable):
         Returns
         -------
         matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = StagedExperiment(1000).plot_regret([0.05, 0.1, 0.2])
         """
         if effect_size is None:
             allowed = effect_range(Design(baseline=self.baseline, std=self.std))
@@ -261,7 +352,9 @@ class StagedExperiment(Reportable):
             "one trial, rule of thumb (effect known)": single.rule_of_thumb(effects),
             "one trial, best size (effect known)": single.best_nobs(effects),
         }
-        stages = [(name, effects, rule.regret(effects)) for name, rule in staged.items()]
+        stages = [
+            (name, effects, np.asarray(rule.regret(effects))) for name, rule in staged.items()
+        ]
         trials = [(name, effects, single.regret(effects, nobs)) for name, nobs in sizes.items()]
         ax = get_axes(ax)
         labels = "Effect Size", "Regret", f"Regret in a Population of {self.population:,}"
@@ -281,7 +374,7 @@ class StagedExperiment(Reportable):
         return Report(title, self.schedule, notes)
 
 
-def _refuse(name: str, values: Array, illegal: np.ndarray, note: str) -> None:
+def _refuse(name: str, values: Array, illegal: Mask, note: str) -> None:
     if illegal.any():
         first = illegal.argmax()
         raise ValueError(

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 from samplesize_power import StagedExperiment, UnreliableEstimateWarning
 from samplesize_power.experiments import recursion
+from samplesize_power.experiments.decision import check_spread
 
 RULES = ["pooled", "quadrupling"]
 
@@ -169,15 +170,15 @@ def test_dtypes(dtype):
 @pytest.mark.parametrize(
     ("options", "control", "message"),
     [
-        ({}, [1, np.nan], "missing or infinite outcome at position 1"),
+        ({}, [1, np.nan], "missing outcome at position 1"),
         ({}, [True, None], "missing"),
         ({}, pd.Series([True, None], dtype="boolean"), "missing"),
         ({}, np.ma.masked_array([True, False], [0, 1]), "missing"),
-        ({}, ["yes"], "numeric"),
-        ({}, 17, "one outcome a person"),
+        ({}, ["yes"], "where a number should be"),
+        ({}, [[0, 1], [1, 0]], "one column"),
+        ({}, [np.inf], "infinite"),
         ({}, [0] * 1000, "more than the population"),
         ({}, [0] * 990, "too uneven"),
-        ({}, pd.Series([0, 1], pd.to_datetime(["2020-02-01", "2020-01-01"])), "order of arrival"),
         ({"baseline": 0.5}, [0.5], "out of range"),
         ({"rule": "quadrupling"}, [2], "out of range"),
         ({"rule": "doubling"}, [], "rule"),
@@ -214,6 +215,26 @@ def test_a_spread_that_contradicts_std_is_named():
     assert StagedExperiment(10_000, std=80).decide(*arms).action == "adopt"
     for control in [], [0, 5], [0.1] * 20:
         assert StagedExperiment(10_000, std=1).decide(control, []).action == "continue"
+
+
+@pytest.mark.parametrize(("share", "sigma"), [(0.04, 1), (0.04, 2), (0.5, 1.5)])
+def test_the_true_std_of_skewed_revenue_seldom_warns(share, sigma, recwarn):
+    std = np.sqrt(share * np.exp(2 * sigma**2) - share**2 * np.exp(sigma**2))
+    rng, warned = np.random.default_rng(0), 0
+    for _ in range(300):
+        arms = (rng.random((2, 500)) < share) * rng.lognormal(0, sigma, (2, 500))
+        recwarn.clear()
+        for size in 31, 123, 500:
+            check_spread(arms[:, :size], std)
+        warned += len(recwarn) > 0
+    assert warned <= 3
+
+
+def test_dated_outcomes_count_in_order_of_time():
+    rng, experiment = np.random.default_rng(0), StagedExperiment(1000)
+    arms = [pd.Series(arm, pd.date_range("2020", periods=125)) for arm in rng.normal(size=(2, 125))]
+    shuffled = [arm.sample(frac=1, random_state=0) for arm in arms]
+    assert experiment.decide(*shuffled) == experiment.decide(*(arm.to_numpy() for arm in arms))
 
 
 def test_the_summary_states_the_law():
