@@ -1,0 +1,176 @@
+"""The bounds of a group sequential test on the scale of z, which depend on no model.
+
+Large z speaks for the effect, and times are fractions of the planned information.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from samplesize_power._types import Array
+from samplesize_power.distributions.looks import Walk
+from samplesize_power.sequential.spending import Spending
+
+MAX_LOOKS = 100
+
+
+class Rule(NamedTuple):
+    """When a test looks, and how it spends its two error rates."""
+
+    times: tuple[float, ...]
+    spending: Spending
+    futility: Spending | None
+    two_sided: bool
+    #: Whether the last of the times ends the study.
+    closes: bool = True
+    #: Looks up to this time have no futility bound, and leave their share of beta to the next.
+    delay: float = 0.0
+
+    @property
+    def tails(self) -> int:
+        """The number of sides among which alpha is shared."""
+        return 2 if self.two_sided else 1
+
+
+class Bounds(NamedTuple):
+    """A test's bounds at each look. A two-sided test compares them with the size of z.
+
+    Attributes
+    ----------
+    efficacy : sequence of float
+        The test rejects at or above these.
+    futility : sequence of float
+        It gives up below these, which are minus infinity where it never does.
+    """
+
+    times: Sequence[float]
+    efficacy: Sequence[float]
+    futility: Sequence[float]
+    two_sided: bool
+
+
+@lru_cache(maxsize=256)
+def chances_at(bounds: Bounds, drift: float) -> Array:
+    """Return a row a look: the chances to reject upward there, and to stop for any reason."""
+    walk, chances = Walk(bounds.times, drift), np.zeros((len(bounds.times), 2))
+    for look, (high, low) in enumerate(zip(bounds.efficacy, bounds.futility, strict=True)):
+        chances[look] = walk.above(high), walk.above(-inf)
+        if look + 1 < len(bounds.times):
+            walk.go_on(*undecided(low, high, bounds.two_sided))
+    chances[:-1, 1] -= chances[1:, 1].copy()
+    return chances
+
+
+def undecided(low: float, high: float, two_sided: bool) -> list[tuple[float, float]]:
+    """Return the regions of z in which a study goes on."""
+    if not two_sided:
+        return [(low, high)]
+    return [(-high, -low), (low, high)] if low > 0 else [(-high, high)]
+
+
+@lru_cache(maxsize=1024)
+def efficacy_bounds(rule: Rule, alpha: float) -> tuple[float, ...]:
+    """Return the bounds that spend alpha with no help from futility, which so never binds."""
+    walk, bounds = Walk(rule.times), list[float]()
+    for share in rule.spending.shares(alpha / rule.tails, np.array(rule.times), rule.closes):
+        if bounds:
+            walk.go_on(*undecided(-inf, bounds[-1], rule.two_sided))
+        bounds.append(walk.quantile(share, 1))
+    return tuple(bounds)
+
+
+@lru_cache(maxsize=256)
+def spend_errors(rule: Rule, alpha: float, beta: float, drift: float) -> tuple[Bounds, float]:
+    """Return the bounds that spend beta at this drift, and their chance of missing it."""
+    efficacy, futility, missed = efficacy_bounds(rule, alpha), list[float](), 0.0
+    walk, last = Walk(rule.times, drift), len(efficacy) - 1
+    shares = [0.0] * len(efficacy)
+    if rule.futility:
+        shares = rule.futility.shares(beta, np.array(rule.times), rule.closes, rule.delay)
+    for look, (high, share) in enumerate(zip(efficacy, shares, strict=True)):
+        if look == last and rule.closes:
+            futility.append(high)
+            missed += walk.below(high)
+            break
+        inner = rule.two_sided and share > 0
+        low = walk.inner_quantile(share, high) if inner else min(walk.quantile(share, -1), high)
+        futility.append(low)
+        missed += share if low < high else walk.below(high)
+        if rule.two_sided and low < high:
+            missed += walk.below(-high)  # A rejection on the wrong side is a miss too.
+        if look < last:
+            walk.go_on(*undecided(low, high, rule.two_sided))
+    return Bounds(rule.times, efficacy, tuple(futility), rule.two_sided), missed
+
+
+@lru_cache(maxsize=1024)
+def needed_drift(rule: Rule, alpha: float, power: float) -> float:
+    """Return the mean of the last look's z at which the test has this power."""
+    probit = float(ndtri(power))
+    fixed = probit - float(ndtri(alpha / rule.tails))
+    return _root(lambda drift: _surplus(rule, alpha, probit, drift), 1.05 * fixed)
+
+
+@dataclass(frozen=True)
+class SpendingTest:
+    """A rule with the error rates that it spends, and the drift at which it spends beta."""
+
+    rule: Rule
+    alpha: float
+    beta: float
+    drift: float
+
+    @property
+    def bounds(self) -> Bounds:
+        """The bounds at the rule's looks."""
+        return spend_errors(self.rule, self.alpha, self.beta, self.drift)[0]
+
+    def delayed(self, delay: float) -> "SpendingTest":
+        """Return the same test with no futility bounds up to some time."""
+        return replace(self, rule=self.rule._replace(delay=delay)) if delay else self
+
+    def at(self, times: Iterable[float], closes: bool = True) -> "SpendingTest":
+        """Return the same test with its looks at other times."""
+        return replace(self, rule=self.rule._replace(times=tuple(times), closes=closes))
+
+
+def set_for_power(rule: Rule, alpha: float, power: float) -> SpendingTest:
+    """Return the test that is just large enough for this power."""
+    return SpendingTest(rule, alpha, 1 - power, needed_drift(rule, alpha, power))
+
+
+def set_for_drift(rule: Rule, alpha: float, drift: float) -> SpendingTest:
+    """Return the test whose futility bounds spend just the beta that this drift leaves."""
+    if rule.futility is None:
+        return SpendingTest(rule, alpha, 0.0, 0.0)
+    last = efficacy_bounds(rule, alpha)[-1]
+    # Past these drifts the power is all but 0 or 1, and the bounds stay as they are.
+    drift = min(max(drift, 0.0), float(np.ceil(5 - ndtri(alpha))))
+    probit = _root(lambda probit: -_surplus(rule, alpha, probit, drift), drift - min(last, 8))
+    return SpendingTest(rule, alpha, float(ndtr(-probit)), drift)
+
+
+def _surplus(rule: Rule, alpha: float, probit: float, drift: float) -> float:
+    """Return by how much the power exceeds the one planned for, as probits."""
+    missed = spend_errors(rule, alpha, float(ndtr(-probit)), drift)[1]
+    return -float(ndtri(min(max(missed, 1e-300), 1 - 1e-16))) - probit
+
+
+def _root(rising: Callable[[float], float], start: float) -> float:
+    """Find the root of a nearly straight function by secants, kept inside what brackets it."""
+    low, high, slope = -inf, inf, 0.7
+    x, y = start, rising(start)
+    for _ in range(60):
+        low, high = (x, high) if y < 0 else (low, x)
+        step = min(max(-y / slope, -2.0), 2.0)
+        if abs(step) < 1e-8:
+            return x + step
+        new = x + step if low < x + step < high else (low + high) / 2
+        value = rising(new)
+        x, y, slope = new, value, max((value - y) / (new - x), 1e-3)
+    return np.nan

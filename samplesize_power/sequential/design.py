@@ -1,0 +1,314 @@
+"""Give any model whose statistic is close to normal its interim looks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from inspect import signature
+from typing import Any, Unpack, overload
+
+import numpy as np
+
+from samplesize_power._types import Array, Designs, Floats, Many, OneDesign, broadcasts
+from samplesize_power.data.labels import Layout, as_floats
+from samplesize_power.model.grammar import Argument, Model, PowerModel
+from samplesize_power.model.hypotheses import Equivalence
+from samplesize_power.model.planning import round_design
+from samplesize_power.model.results import PilotResult
+from samplesize_power.model.rows import explain_rows, solve_rows
+from samplesize_power.reporting.report import format_setting
+from samplesize_power.sequential.boundaries import MAX_LOOKS, Rule
+from samplesize_power.sequential.equation import SequentialEquation, alpha_domain, power_domain
+from samplesize_power.sequential.looks import futility_delay, information_pace, look_sizes
+from samplesize_power.sequential.plan import SequentialPlan, expected_sizes
+from samplesize_power.sequential.spending import SpendingName, read_spending
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.domains import as_integers, check_design, count, read_number
+
+#: The least share of the data between two planned looks.
+_LEAST_STEP = 1e-3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupSequential:
+    """A test that looks at its data several times, and stops as soon as the answer is clear.
+
+    It keeps the error rates of the model's test. It can need more data than a single look, and on
+    average needs far less. Its solvers take the model's own arguments, and a size in them is the
+    most that the study can need.
+
+    Parameters
+    ----------
+    model : model of power
+        Any whose statistic is close to normal, with its `null`, `dependence` and clusters: the t
+        and z tests, those of two groups, a correlation, a regression term or a series' mean.
+        The result of `mean_test`, `trend_test` or `correlation_test` stands for that test.
+    looks : int or array_like
+        The number of evenly spaced looks, the last included, up to 100. Or the share of the data
+        at each, rising by at least 0.001 a look to 1. For a trend these are shares of the
+        information, which grows as the cube of the size.
+    spending : {"obrien-fleming", "pocock"}, ("power", rho) or ("hsd", gamma)
+        How much of alpha may be spent by each share t of the data: Lan and DeMets' two functions,
+        alpha times t to the power rho (0.1 to 20), or Hwang, Shih and DeCani's with a gamma from
+        -40 to 10. Spending early lowers the mean size, and raises the most.
+    futility : bool or a spending function
+        Whether the study may also stop when success has become unlikely, by spending 1 - power.
+        True takes the function of `spending`. It never binds: going on leaves alpha intact.
+
+    See Also
+    --------
+    StagedEvaluation : Stop once an estimate is precise enough.
+    StagedExperiment : Pick the better of two arms for a population, with no test.
+
+    Notes
+    -----
+    Power is the chance of rejecting on the side of the effect. A two-sided test spends half of
+    alpha on each side, and gives up where z is near zero. Alpha is from 1e-12 to 0.5.
+
+    The bounds are exact for a normal statistic. Other statistics are judged by their p-values.
+
+    Examples
+    --------
+    >>> from samplesize_power import NormalIndPower
+    >>> design = GroupSequential(NormalIndPower(), looks=3)
+    >>> plan = design.plan(effect_size=0.2, alpha=0.025, power=0.9, alternative="larger")
+    >>> plan.schedule[["nobs", "efficacy", "futility", "pvalue"]].round(3)
+          nobs  efficacy  futility  pvalue
+    look
+    1      402     2.589    -0.066   0.005
+    2      804     2.306     1.140   0.011
+    3     1206     2.113     2.113   0.017
+    """
+
+    model: PowerModel | PilotResult[Any]
+    looks: int | Sequence[float] = 5
+    spending: SpendingName = ("power", 1.5)
+    futility: bool | SpendingName = True
+    _model: PowerModel = field(init=False)
+    _rule: Rule = field(init=False)
+
+    def __post_init__(self) -> None:
+        # The result of a test on a pilot stands for the model of that test.
+        model = self.model._follow_up if isinstance(self.model, PilotResult) else self.model
+        _check_model(model)
+        vars(self)["_model"] = model._for_looks() if hasattr(model, "_for_looks") else model
+        times, spending = _read_times(self.looks), read_spending("spending", self.spending)
+        if isinstance(self.futility, bool | np.bool_):
+            futility = spending if self.futility else None
+        else:
+            futility = read_spending("futility", self.futility)
+        vars(self)["_rule"] = Rule(times, spending, futility, two_sided=False)
+        vars(self)["looks"] = times if np.ndim(self.looks) else len(times)
+
+    def __repr__(self) -> str:
+        return (
+            f"GroupSequential({_describe(self.model)}, looks={self.looks}, "
+            f"spending={self._rule.spending}, futility={self._rule.futility or False})"
+        )
+
+    def _name_arguments(
+        self, method: str, args: tuple[Argument, ...], keywords: dict[str, Argument]
+    ) -> dict[str, Any]:
+        """Read a call as the model's method of the same name would."""
+        return signature(getattr(self._model, method)).bind(*args, **keywords).arguments
+
+    def _bind(self, quantities: dict[str, Argument]) -> dict[str, Argument]:
+        """Complete keywords with the model's defaults. A test's result brings its own side."""
+        if isinstance(self.model, PilotResult):
+            quantities = {"alternative": self.model.alternative, **quantities}
+        return self._model._bind("power", quantities)
+
+    def _read(self, given: dict[str, Argument]) -> tuple[SequentialEquation, str, Design, Layout]:
+        """Check a call, and return its equation, its unknown, its design and its layout."""
+        unknown = self._model._unknown("power", given)
+        design, layout = self._model._design(given, unknown)
+        check_design(design, {"alpha": alpha_domain, "power": power_domain})
+        rule = self._rule._replace(two_sided=design.alternative == "two-sided")
+        return SequentialEquation(self._model, rule), unknown, design, layout
+
+    @broadcasts
+    def solve_power(self, *args: Argument, **quantities: Argument) -> float | Many:
+        """Solve for the one of the model's quantities that is left out.
+
+        Parameters
+        ----------
+        *args, **quantities
+            The arguments of the model's ``solve_power``. Its size is that of the last look.
+
+        Returns
+        -------
+        float or array_like
+            The unknown, shaped and labelled like the arguments. Rows with no solution are NaN,
+            with one `NoSolutionWarning`.
+
+        Raises
+        ------
+        NoSolutionError
+            If a scalar call has no solution.
+
+        Examples
+        --------
+        >>> from samplesize_power import TTestIndPower
+        >>> GroupSequential(TTestIndPower()).solve_power([0.2, 0.5], alpha=0.05, power=0.9).round()
+        array([634., 102.])
+        """
+        named = self._name_arguments("solve_power", args, quantities)
+        with np.errstate(all="ignore"):
+            given = self._bind(named)
+            equation, unknown, design, layout = self._read(given)
+            return layout.restore(solve_rows(equation, unknown, design, layout), unknown)
+
+    @broadcasts
+    def power(self, *args: Argument, **quantities: Argument) -> float | Many:
+        """Return the power, with futility bounds that are set for this effect and are obeyed.
+
+        Parameters
+        ----------
+        *args, **quantities
+            The arguments of the model's ``power``. Its size is that of the last look.
+
+        Returns
+        -------
+        float or array_like
+            The power, shaped and labelled like the arguments.
+
+        See Also
+        --------
+        SequentialPlan.evaluate : The power of one planned study under other effects.
+
+        Examples
+        --------
+        >>> from samplesize_power import TTestIndPower
+        >>> round(GroupSequential(TTestIndPower()).power(0.5, nobs1=100, alpha=0.05), 3)
+        0.893
+        """
+        return self.solve_power(**self._name_arguments("power", args, quantities), power=None)
+
+    @overload
+    def plan(self, **quantities: Unpack[OneDesign]) -> SequentialPlan[int, float]: ...
+    @overload
+    def plan(self, **quantities: Unpack[Designs]) -> SequentialPlan[Many, Many]: ...
+    def plan(self, **quantities: Any) -> SequentialPlan[Any, Any]:
+        """Solve a design in whole observations, with its looks and its expected size.
+
+        Parameters
+        ----------
+        **quantities
+            The keywords of the model's ``solve_power``, with one left out.
+
+        Returns
+        -------
+        SequentialPlan
+            The most that is needed, the sizes to expect, the `schedule`, and `decide`.
+
+        Examples
+        --------
+        >>> from samplesize_power import TTestPower
+        >>> plan = GroupSequential(TTestPower()).plan(effect_size=0.25, alpha=0.05, power=0.9)
+        >>> plan.schedule["nobs"].to_list()
+        [41, 82, 123, 164, 205]
+        """
+        with np.errstate(all="ignore"):
+            return self._plan(self._bind(quantities))
+
+    def _plan(self, given: dict[str, Argument]) -> SequentialPlan[Any, Any]:
+        equation, unknown, asked, layout = self._read(given)
+        model = equation.model
+        reasons = None
+        if unknown == "alpha":
+            whole = round_design(model, "power", None, asked)
+            asked = asked.replace(alpha=solve_rows(equation, unknown, whole, layout))
+            reasons = explain_rows(equation, unknown, whole, asked.alpha)
+        plan, drift = equation.plan_stand_in(
+            given, "power" if reasons is not None else unknown, asked, layout
+        )
+
+        columns = plan._columns | {"alpha": asked.alpha}
+        moved = {unknown, model._sample.size, *model._sample.splits, "n_events"} - {"power"}
+        design = asked.replace(**{name: 1.0 * columns[name] for name in moved & columns.keys()})
+        design.pace = information_pace(model, design)
+        aim = asked.power if unknown != "power" else equation.outcomes(asked, drift)[0]
+        delay = futility_delay(model, equation.rule, design, drift, aim)
+        power, *stops = equation.outcomes(asked, drift, delay)
+        under_effect, under_null = np.split(np.transpose(stops), 2, axis=-1)
+        sizes = look_sizes(model, equation.rule, design)
+        # Rounding off the recursion's own error gives back a power that was asked for.
+        columns["power"] = power.round(8)
+        columns["fixed_nobs"] = as_integers(equation.fixed_nobs(design, power))
+        columns |= expected_sizes(sizes, under_effect) | expected_sizes(sizes, under_null, "_null")
+        return SequentialPlan(
+            f"{type(self.model).__name__} with {len(equation.rule.times)} looks",
+            unknown,
+            "approximate",
+            (*plan.assumptions, *self._notes(sizes, delay)),
+            columns,
+            plan._reasons if reasons is None else reasons,
+            layout,
+            equation,
+            design.replace(drift=drift, delay=delay),
+            sizes,
+        )
+
+    def _notes(self, sizes: dict[str, Array], delay: Floats) -> list[str]:
+        rule = self._rule
+        notes = [
+            "Each look tests all the data so far, and the study stops at the first whose p-value "
+            f"is at most the schedule's. Alpha is spent by {rule.spending}.",
+        ]
+        if rule.futility:
+            notes.append(
+                f"The futility bounds spend 1 - power by {rule.futility}. Power and the expected "
+                "sizes take them as obeyed; alpha holds either way."
+            )
+        if np.any(delay):
+            notes.append(
+                "Futility bounds wait for a look with enough data or events to trust them."
+            )
+        if "n_events" in sizes:
+            notes.append("Looks are timed by the number of events.")
+        if np.any(np.diff(sizes.get("n_events", sizes["nobs"]), axis=0) <= 0):
+            notes.append(
+                "The schedule leaves out looks that would fall together, or have too few data."
+            )
+        return notes
+
+
+def _describe(model: object) -> str:
+    """Return a model's repr, or just its name if that is a whole report."""
+    text = repr(model)
+    return f"{type(model).__name__}(...)" if "\n" in text else text
+
+
+def _check_model(model: object) -> None:
+    if isinstance(model, type):
+        raise TypeError(f"Pass a model, such as {model.__name__}(), and not its class.")
+    name = type(model).__name__
+    if not isinstance(model, Model):
+        raise TypeError(
+            f"model must be one of this package's, such as samplesize_power.TTestIndPower(), not "
+            f"{type(model).__module__}.{name}."
+        )
+    if not isinstance(model, PowerModel) or not hasattr(model, "_sampling"):
+        raise ValueError(
+            f"{name} cannot have interim looks: the bounds are for a single estimate over its "
+            "standard error, which is close to normal, and its test is not of that kind. To stop "
+            "once a rate or a bounded mean is known well enough, use StagedEvaluation."
+        )
+    if isinstance(model._hypothesis, Equivalence):
+        raise ValueError(
+            f"{name} with equivalence cannot have interim looks: it makes two tests, and the "
+            "bounds are for one. For non-inferiority, give the one limit as null."
+        )
+
+
+def _read_times(looks: int | Sequence[float]) -> tuple[float, ...]:
+    if not np.ndim(looks):
+        number = int(read_number("looks", looks, count(1, MAX_LOOKS, whole=True)))
+        return tuple(look / number for look in range(1, number + 1))
+    times = as_floats("looks", looks)
+    if times.ndim > 1 or not 1 <= len(times) <= MAX_LOOKS:
+        raise ValueError(f"looks must list 1 to {MAX_LOOKS} shares, but has shape {times.shape}.")
+    if not (np.diff(times, prepend=0) > 0.999 * _LEAST_STEP).all() or abs(times[-1] - 1) > 1e-9:
+        raise ValueError(
+            f"looks={format_setting(looks)} must be the share of the data at each look, rising by "
+            f"at least {_LEAST_STEP} a look and ending at 1, such as [0.5, 0.75, 1]."
+        )
+    return (*times[:-1].tolist(), 1.0)

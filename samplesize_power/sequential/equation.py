@@ -1,0 +1,221 @@
+"""Solve a model for a test with interim looks, through a fixed test that stands in for it.
+
+The stand-in has the sequential test's largest size. Its critical value is the drift at which the
+efficacy bounds are crossed half the time, and its power is what it has at the drift that the
+sequential test needs. The model then allows for its own degrees of freedom, variances and
+dependence, and the bounds are computed once for all effects.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from scipy.special import chndtrinc, ndtr, ndtri
+
+from samplesize_power._types import Array, Floats, Integers, Values
+from samplesize_power.data.labels import Layout
+from samplesize_power.distributions.normal import normal_power
+from samplesize_power.model.grammar import Argument, PowerModel
+from samplesize_power.model.planning import make_plan, round_design
+from samplesize_power.model.rows import Solvable
+from samplesize_power.reporting.plan import Plan
+from samplesize_power.sequential.boundaries import (
+    Rule,
+    SpendingTest,
+    chances_at,
+    needed_drift,
+    set_for_drift,
+    set_for_power,
+)
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.domains import Domain
+from samplesize_power.solving.equation import AGREEMENT
+from samplesize_power.solving.roots import find_root
+
+LEAST_ALPHA = 1e-12
+#: Beyond this drift, the model's power is 1 to within rounding and no longer tells the drift.
+_CLEAR = 8.0
+
+
+def alpha_domain(alternative: str) -> Domain:
+    """Return the levels for which there are bounds."""
+    return Domain(LEAST_ALPHA, 0.5, "[)" if alternative != "two-sided" else "[]")
+
+
+def power_domain(alpha: Floats) -> Domain:
+    """Return the powers for which there is a design."""
+    return Domain(alpha, 1 - 1e-8, "(]", note="With interim looks, power must exceed alpha.")
+
+
+@dataclass(frozen=True)
+class SequentialEquation:
+    """A model's equation for power, solved for the largest size of a sequential test."""
+
+    model: PowerModel
+    rule: Rule
+
+    @property
+    def fixed(self) -> Solvable:
+        """The model's own equation."""
+        return self.model._equation("power")
+
+    def solve(self, unknown: str, design: Design) -> Floats:
+        """Return the unknown for each row, or NaN where there is no solution."""
+        if unknown == "alpha":
+            return design.each(self._least_alpha)
+        stand_in = self.stand_in(design)
+        value = self.fixed.solve(unknown, stand_in)
+        if unknown != "power":
+            return value
+        return self.outcomes(design, self.drift(stand_in.alpha, value))[0]
+
+    def explain(self, unknown: str, design: Design) -> str:
+        """Say why one design has no solution."""
+        if np.isnan(self.fixed.solve(unknown, design)):
+            return self.fixed.explain(unknown, design)
+        if unknown == "alpha":
+            return f"with interim looks it would have to lie outside {LEAST_ALPHA:g} to 0.5."
+        return (
+            f"a fixed sample can reach power={design.power:.6g}, but no {unknown} makes up for "
+            "the cost of the interim looks. Take fewer looks, or more data."
+        )
+
+    def stand_in(self, d: Design) -> Design:
+        """Return the design with the alpha and the power of the fixed test that stands in."""
+        shape = np.broadcast(d.alpha, d.power).shape
+        critical, drift = np.full((2, np.prod(shape, dtype=int)), np.nan)
+        for (alpha, power), rows in _distinct(shape, d.alpha, d.power):
+            if not alpha:
+                continue
+            critical[rows] = needed_drift(self.rule._replace(futility=None), alpha, 0.5)
+            drift[rows] = needed_drift(self.rule, alpha, power) if power else np.nan
+        alpha = self.rule.tails * ndtr(-critical.reshape(shape))
+        return d.replace(alpha=alpha, power=self.fixed_power(alpha, drift.reshape(shape)))
+
+    def plan_stand_in(
+        self, given: Mapping[str, Argument], unknown: str, asked: Design, layout: Layout
+    ) -> tuple[Plan[Any, Any], Floats]:
+        """Return the model's own plan for the stand-in, and the drift that it reaches."""
+        stand_in = self.stand_in(asked)
+        levels = {name: layout.restore(stand_in.get(name)) for name in ("alpha", "power")}
+        carried = {"asked_alpha": asked.alpha, "asked_power": asked.power}
+        arguments = {**given, **levels, **carried, unknown: None}
+        plan = make_plan(self.model, "power", arguments, _StandIn(self))
+        # The level that the stand-in really has says nothing of the sequential test's.
+        dropped = (*carried, "true_alpha")
+        columns = {name: value for name, value in plan._columns.items() if name not in dropped}
+        solved = np.isfinite(columns[unknown])
+        drift = np.where(solved, self.drift(stand_in.alpha, columns["power"]), np.nan)[()]
+        return replace(plan, _columns=columns), drift
+
+    @np.errstate(all="ignore")
+    def drift_at(self, d: Design, effect_size: Values) -> tuple[Array, Design, Layout]:
+        """Return the drifts of one solved design under other effects."""
+        given = {name: d.get(name) for name in self.model._bind("power", {})}
+        given |= {"effect_size": effect_size, "power": None}
+        asked, layout = self.model._design(given, "power")
+        return np.ravel(self.plan_stand_in(given, "power", asked, layout)[1]), asked, layout
+
+    def fixed_nobs(self, d: Design, reached: Floats) -> Floats:
+        """Return the size of the fixed test with the power asked for, or else the one reached."""
+        model, size = self.model, self.model._sample.size
+        power = np.where(d.power > 0, d.power, reached)[()]
+        drift = ndtri(power) - ndtri(d.alpha / self.rule.tails)
+        d = d.replace(power=self.fixed_power(d.alpha, drift))
+        solvable = d.is_complete(size) & (power > d.alpha) & (power < 1 - 1e-8)
+        found = d.replace(**{size: d.apply(partial(self.fixed.solve, size), solvable)})
+        found = model._confirm("power", size, d, round_design(model, "power", size, found))
+        return np.round(model._sample.total(found))
+
+    def fixed_power(self, alpha: Floats, drift: Floats) -> Floats:
+        """Return the power that a model's own formula gives at a drift toward the effect."""
+        return normal_power(drift, alpha, "two-sided" if self.rule.two_sided else "larger")
+
+    def drift(self, alpha: Floats, fixed_power: Floats) -> Floats:
+        """Invert `fixed_power`."""
+        critical = -ndtri(alpha / self.rule.tails)
+        drift = critical + np.clip(ndtri(fixed_power), -_CLEAR, _CLEAR)
+        if not self.rule.two_sided:
+            return drift
+        both_tails = np.sqrt(chndtrinc(critical**2, 1, 1 - np.clip(fixed_power, alpha, 1 - 1e-6)))
+        return np.where(
+            fixed_power <= alpha, 0, np.where(fixed_power < 1 - 1e-6, both_tails, drift)
+        )[()]
+
+    def test(self, alpha: float, power: float, drift: float) -> SpendingTest:
+        """Return the test that is set for a power or, where that is unknown, for a drift."""
+        if power > 0:
+            return set_for_power(self.rule, alpha, power)
+        return set_for_drift(self.rule, alpha, drift)
+
+    def outcomes(self, d: Design, drift: Floats, delay: Floats = 0.0) -> Array:
+        """Return the power, then each look's chance to stop at the drift, then under the null."""
+
+        def at(alpha: float, power: float, delay: float, drift: float) -> Array:
+            bounds = self.test(alpha, power, drift).delayed(delay).bounds
+            rejects, stops = chances_at(bounds, drift).T
+            return np.concatenate([[rejects.sum()], stops, chances_at(bounds, 0.0)[:, 1]])
+
+        shape = np.broadcast(d.alpha, d.power, drift).shape
+        drifts = np.broadcast_to(drift, shape).ravel()
+        table = np.full((len(drifts), 1 + 2 * len(self.rule.times)), np.nan)
+        for levels, rows in _distinct(shape, d.alpha, d.power, delay):
+            if len(rows := rows[np.isfinite(drifts[rows])]):
+                table[rows] = tabulate(partial(at, *levels), drifts[rows])
+        return np.clip(table, 0, 1).T.reshape(-1, *shape)
+
+    def _least_alpha(self, row: Design) -> Floats:
+        def surplus(d: Design) -> Floats:
+            stand_in = self.stand_in(d.replace(alpha=self.rule.tails * ndtr(d.position)))
+            reached = self.fixed.solve("power", stand_in)
+            return np.clip(ndtri(reached), -40, 40) - ndtri(stand_in.power)
+
+        ends = LEAST_ALPHA, 0.999 * min(0.5, row.power)
+        low, high = (float(ndtri(end / self.rule.tails)) for end in ends)
+        position, miss = find_root(surplus, row, np.float64(-2), low, high)
+        # An exact test's power rises in steps, which leaves a miss at a true root.
+        found = low < float(position) < high or abs(float(miss)) < AGREEMENT
+        return self.rule.tails * ndtr(position) if found and miss == miss else np.nan
+
+
+@dataclass(frozen=True)
+class _StandIn:
+    """Solves the stand-in, and explains a failure in terms of the levels that were asked for."""
+
+    equation: SequentialEquation
+
+    def solve(self, unknown: str, design: Design) -> Floats:
+        return self.equation.fixed.solve(unknown, design)
+
+    def explain(self, unknown: str, design: Design) -> str:
+        asked = design.replace(alpha=design.asked_alpha, power=design.asked_power)
+        return self.equation.explain(unknown, asked)
+
+
+def _distinct(shape: tuple[int, ...], *columns: Floats) -> Iterator[tuple[list[float], Integers]]:
+    """Yield each distinct row of some columns, with its positions. NaN comes as 0."""
+    table = np.nan_to_num([np.broadcast_to(column, shape).ravel() for column in columns])
+    order = np.lexsort(table)
+    for rows in np.split(order, np.flatnonzero(np.diff(table[:, order]).any(axis=0)) + 1):
+        if len(rows):
+            yield table[:, rows[0]].tolist(), rows
+
+
+def tabulate(function: Callable[[float], Array], drifts: Array) -> Array:
+    """Evaluate a smooth function at each drift, through a polynomial where there are many."""
+    distinct, inverse = np.unique(drifts, return_inverse=True)
+    values = []
+    for piece in np.split(distinct, np.flatnonzero(np.diff(np.floor(distinct))) + 1):
+        middle, half = (piece[0] + piece[-1]) / 2, (piece[-1] - piece[0]) / 2
+        degree = 4 + int(12 * half)
+        if len(piece) <= degree + 1:
+            values.append(np.array([function(drift) for drift in piece.tolist()]))
+            continue
+        nodes = chebyshev.chebpts1(degree + 1)
+        known = np.array([function(drift) for drift in (middle + half * nodes).tolist()])
+        series = chebyshev.chebfit(nodes, known, degree)
+        values.append(chebyshev.chebvander((piece - middle) / half, degree) @ series)
+    return np.concatenate(values)[inverse]

@@ -1,0 +1,123 @@
+"""The sizes at which a model's study can look, in whole observations, clusters or cycles."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy.special import chndtrix, ndtr, ndtri
+
+from samplesize_power._types import Array, Flags, Floats, Integers
+from samplesize_power.model.dependent import DependentEquation
+from samplesize_power.model.estimate import sampling_at
+from samplesize_power.model.grammar import PowerModel
+from samplesize_power.model.planning import round_design, size_columns
+from samplesize_power.sequential.boundaries import Rule
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.domains import domain_of, round_up
+
+#: With less than these, statistics are less alike from look to look than the bounds assume, and
+#: a level of 0.05 can become one of 0.06.
+_LEAST_DF, _LEAST_NOBS = 8, 10
+#: The power that the first futility bound may cost beyond its share.
+_SLACK = 0.007
+#: A pace this near 1 counts as 1. It moves a level of 0.05 by about 0.001.
+_EVEN = 0.2
+
+
+def information_pace(model: PowerModel, d: Design) -> Floats:
+    """Return the power of the size by which information grows: 3 for a trend, and mostly 1."""
+    size = model._sample.size
+    half = sampling_at(model, d.replace(**{size: d.get(size) / 2})).std_error
+    pace = 2 * np.log2(half / sampling_at(model, d).std_error)
+    return np.where(np.isfinite(pace) & (abs(pace - 1) > _EVEN), np.maximum(pace, 0.05), 1.0)[()]
+
+
+def look_sizes(model: PowerModel, rule: Rule, d: Design) -> dict[str, Array]:
+    """Return each count that a plan shows, with a row a look.
+
+    A look that comes too early for the model has the size of the first that does not.
+    """
+    skipped = _count_early(model, rule, d, lambda look, time: _has_test(model, look))
+    first = np.take(rule.times, skipped)
+    times = [np.maximum(time, first) for time in rule.times]
+    looks, last = [_counts(model, _at(model, d, time)) for time in times[:-1]], _counts(model, d)
+    sizes = {
+        name: np.minimum(
+            np.broadcast_arrays(*(look[name] for look in looks), most, first)[:-1], most
+        )
+        for name, most in last.items()
+    }
+    if (events := d.get("n_events")) is None:
+        return sizes
+    # Events carry the information, and subjects enter ahead of them.
+    enrolled = getattr(model, "_enrolled", lambda d, share: share)
+    shares = [np.broadcast_to(enrolled(d, time), np.shape(first)) for time in times]
+    sizes |= {name: round_up(np.multiply(shares, most)) for name, most in last.items()}
+    sizes["nobs"] = sizes["nobs1"] + sizes["nobs2"]
+    return {"n_events": np.asarray(round_up(np.multiply(times, events))), **sizes}
+
+
+def _at(model: PowerModel, d: Design, time: Floats) -> Design:
+    """Return the design at a share of its information, in whole units."""
+    size = model._sample.size
+    # Where information lags the size, counting by size is on the safe side.
+    share = time ** (1 / np.maximum(d.pace, 1))
+    return round_design(model, "power", size, d.replace(**{size: share * d.get(size)}))
+
+
+def _counts(model: PowerModel, d: Design) -> dict[str, Floats]:
+    counts = {"nobs": model._sample.total(d)} | size_columns(model, d)
+    return {name: count for name, count in counts.items() if name != "ratio"}
+
+
+def futility_delay(
+    model: PowerModel, rule: Rule, d: Design, drift: Floats, power: Floats
+) -> Floats:
+    """Return the time of the last look that is too early for a futility bound, or 0.
+
+    A statistic of few counts is often exactly zero, or undefined, and would give up too often.
+    """
+    if (futility := rule.futility) is None:
+        return np.float64(0)
+
+    def is_ready(look: Design, time: float) -> Flags:
+        look = look.replace(share=futility.spent(1 - power, time), drift=drift * np.sqrt(time))
+        testable = _has_test(model, look) & np.isfinite(drift)
+        chance = look.apply(partial(_gives_up, model, rule), testable)
+        return chance <= look.share + _SLACK
+
+    return np.take([0.0, *rule.times], _count_early(model, rule, d, is_ready))
+
+
+def _count_early(
+    model: PowerModel, rule: Rule, d: Design, is_ready: Callable[[Design, float], Flags]
+) -> Integers:
+    """Return how many looks come before the first that is ready."""
+    waiting = np.broadcast_to(d.is_complete("power"), d.n_rows() or ())
+    count = np.zeros(waiting.shape, np.intp)
+    for time in rule.times[:-1]:
+        waiting = waiting & np.logical_not(is_ready(_at(model, d, time), time))
+        if not waiting.any():
+            break
+        count += waiting
+    return count
+
+
+def _has_test(model: PowerModel, look: Design) -> Flags:
+    size, equation = model._sample.size, model._equation("power")
+    legal = look.get(size) >= domain_of(size, model._domains, look).low
+    if isinstance(equation, DependentEquation):
+        legal = legal & equation.deflate(look)[1]
+    large = model._sample.total(look) >= _LEAST_NOBS
+    return legal & large & (sampling_at(model, look).df >= _LEAST_DF)
+
+
+def _gives_up(model: PowerModel, rule: Rule, look: Design) -> Floats:
+    """Return the model's chance of falling below the bound at which a normal z spends its share."""
+    if rule.two_sided:
+        bound = np.sqrt(chndtrix(look.share, 1, look.drift**2))
+    else:
+        bound = look.drift + ndtri(look.share)
+    look = look.replace(alpha=np.clip(rule.tails * ndtr(-bound), 1e-12, 1 - 1e-9))
+    look = look.replace(power=model._equation("power").solve("power", look))
+    return 1 - model._confirm("power", "power", look, look).power

@@ -1,0 +1,178 @@
+"""One planned study with interim looks: its schedule, and its verdict on the looks so far."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.special import ndtr
+
+from samplesize_power._types import Array
+from samplesize_power.model.estimate import Sampling, sampling_at
+from samplesize_power.model.grammar import PowerModel
+from samplesize_power.sequential.boundaries import Bounds, SpendingTest
+from samplesize_power.sequential.decision import SCALES, InterimDecision, Units
+from samplesize_power.sequential.inference import Stop, t_to_z, z_to_t
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.domains import as_integers
+
+_PLANNED_ERROR = (
+    "The estimate and the interval take the standard error from the plan. Pass std_error to use "
+    "the study's own."
+)
+
+
+@dataclass(frozen=True)
+class Study:
+    """A model, one design of it at its largest size, and the test that watches it."""
+
+    model: PowerModel
+    design: Design
+    test: SpendingTest
+    #: Each count, at each of the rule's times.
+    sizes: dict[str, Array]
+
+    @cached_property
+    def _looks(self) -> tuple[Array, dict[str, Array]]:
+        """The times and the sizes of the looks. Of those that fall together, the last is kept."""
+        sizes = self.sizes
+        kept = np.diff(sizes[self.unit], append=np.inf) > 0
+        return np.array(self.test.rule.times)[kept], {k: v[kept] for k, v in sizes.items()}
+
+    @property
+    def unit(self) -> str:
+        """The count that times the looks."""
+        return "nobs" if self.design.get("n_events") is None else "n_events"
+
+    @property
+    def planned(self) -> Array:
+        """That count at each planned look."""
+        return self._looks[1][self.unit]
+
+    @property
+    def _sign(self) -> float:
+        return -1.0 if self.design.alternative == "smaller" else 1.0
+
+    def schedule(self) -> dict[str, Array]:
+        """Return the columns of the schedule."""
+        times, sizes = self._looks
+        counts = {name: np.asarray(as_integers(size)) for name, size in sizes.items()}
+        return counts | self._thresholds(self.test.at(times.tolist()).bounds, len(times))
+
+    def _thresholds(self, bounds: Bounds, looks: int) -> dict[str, Array]:
+        """Return the bounds as the user's z, and as p-values on the test's own sides."""
+        high, low = np.array([bounds.efficacy[:looks], bounds.futility[:looks]])
+        low, tails = np.where(low > -np.inf, low, np.nan), self.test.rule.tails
+        return {
+            "efficacy": self._sign * high,
+            "futility": self._sign * low,
+            "pvalue": tails * ndtr(-high),
+            "futility_pvalue": tails * ndtr(-low),
+        }
+
+    @np.errstate(all="ignore")
+    def sampling(self, counts: Array) -> Sampling:
+        """Return the model's sampling at some counts."""
+        size = self.model._sample.size
+        sizes = self.design.get(size) * counts / self.planned[-1]
+        return sampling_at(self.model, self.design.replace(**{size: sizes}))
+
+    def decide(
+        self,
+        statistics: Array,
+        is_t: bool,
+        counts: Array,
+        df: Array | None,
+        std_error: Array | None,
+        final: bool | None,
+        futility: bool,
+    ) -> InterimDecision:
+        """Apply the bounds to each look in turn, up to the first that stops."""
+        if not len(counts):
+            return InterimDecision("continue", 0, 0, self._next(0), {}, (self._advice(0),))
+        end = self._last_look(counts, final)
+        counts, statistics = counts[:end], statistics[:end]
+        # A look at its planned size has its planned time, and so the schedule's bounds.
+        shares, planned = (
+            (x / self.planned[-1]) ** max(self.design.pace, 1) for x in (counts, self.planned)
+        )
+        times = np.where(shares > 1, shares, np.interp(shares, [0, *planned], [0, *self._looks[0]]))
+        bounds = self.test.at(times.tolist(), closes=end is not None).bounds
+        if not futility:
+            bounds = bounds._replace(futility=[-np.inf] * len(times))
+        if df is None:
+            df = np.maximum(np.broadcast_to(self.sampling(counts).df, len(counts)), 1)
+        z = t_to_z(statistics, df[:end]) if is_t else statistics
+        toward = abs(z) if bounds.two_sided else self._sign * z
+        rejects = toward >= bounds.efficacy
+        stops = rejects | (toward < bounds.futility)
+        stops[-1] |= end is not None
+
+        look: int = int(stops.argmax()) + 1 if stops.any() else len(z)
+        counts, count = counts[:look], _plain(counts[look - 1])
+        columns = {self.unit: np.asarray(as_integers(counts)), "z": z[:look]}
+        columns |= self._thresholds(bounds, look)
+        if not stops.any():
+            notes = (self._advice(count),)
+            return InterimDecision("continue", look, count, self._next(count), columns, notes)
+
+        last, df = look - 1, df[:look]
+        side = float(np.copysign(1, z[last])) if bounds.two_sided else self._sign
+        statistic = statistics[last] if is_t else z_to_t(z[:look], df)[last]
+        taken = Bounds(
+            (counts**self.design.pace).tolist(),
+            bounds.efficacy[:look],
+            bounds.futility[:look],
+            bounds.two_sided,
+        )
+        action: Literal["reject", "futile"] = "reject" if rejects[last] else "futile"
+        grounds = [f"Stop at look {look}: {_grounds(action, look == end)}"]
+        if std_error is None:
+            grounds.append(_PLANNED_ERROR)
+        step = side * (self._planned_error(counts[last:]) if std_error is None else std_error[last])
+        units = Units(self.scale, self.design.get("null", 0.0), step)
+        stop = Stop(taken, side * statistic, df)
+        return InterimDecision(action, look, count, None, columns, tuple(grounds), stop, units)
+
+    def _last_look(self, counts: Array, final: bool | None) -> int | None:
+        """Return the number of the look that ends the study, if it is among these."""
+        if (full := counts >= self.planned[-1]).any():
+            return int(full.argmax()) + 1
+        if final is not None:
+            return len(counts) if final else None
+        looks, before = len(self.planned), [0, *self.planned][-2]
+        return looks if len(counts) >= looks and counts[looks - 1] > before else None
+
+    def _next(self, count: float) -> float:
+        """Return the first planned size that is over half a step ahead, or else the last."""
+        middles = self.planned - np.diff(self.planned, prepend=0) / 2
+        return _plain(self.planned[middles[:-1].searchsorted(count)])
+
+    def _advice(self, count: float) -> str:
+        return f"The next look is planned at {self.unit}={self._next(count):,}."
+
+    @property
+    def scale(self) -> str:
+        """The scale on which the estimate is normal."""
+        return getattr(self.model, "_estimate_scale", "linear")
+
+    def _planned_error(self, count: Array) -> float:
+        """Return the standard error that the plan expects the test to divide by."""
+        sampling, d = self.sampling(count), self.design
+        error = sampling.std_error if sampling.null_std_error is None else sampling.null_std_error
+        if sampling.distance is not None and np.all(sampling.distance):
+            # A model may count the distance on a scale of its own.
+            forward = SCALES[self.scale][0]
+            error = error * (forward(d.effect_size) - forward(d.get("null", 0))) / sampling.distance
+        return np.asarray(error).item()
+
+
+def _grounds(action: str, last: bool) -> str:
+    if action == "reject":
+        return "z has crossed the efficacy bound, so the null is rejected."
+    why = "the study is complete" if last else "z has crossed the futility bound"
+    return f"{why}, and the null is not rejected. That does not show it to be true."
+
+
+def _plain(count: float) -> float:
+    return int(count) if count % 1 == 0 else float(count)

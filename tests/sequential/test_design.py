@@ -1,0 +1,270 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import samplesize_power as ssp
+from benchmarks.catalogue import CASES
+
+RPACT = json.loads((Path(__file__).parent / "rpact.json").read_text("utf-8"))
+ASK = {"alpha": 0.05, "power": 0.8}
+Z, T = ssp.GroupSequential(ssp.NormalIndPower()), ssp.GroupSequential(ssp.TTestIndPower())
+
+
+def spending(name, parameter=None):
+    return {"obf": "obrien-fleming", "pocock": "pocock", None: False}.get(name, (name, parameter))
+
+
+def side(row):
+    return "two-sided" if row["sides"] == 2 else "larger"
+
+
+@pytest.mark.parametrize("row", RPACT["designs"])
+def test_designs_match_rpact(row):
+    functions = [spending(row[f"{k}spending"], row[f"{k}param"]) for k in ("", "futility_")]
+    design = ssp.GroupSequential(ssp.NormalIndPower(), row["fractions"], *functions)
+    plan = design.plan(
+        effect_size=1e-3, alpha=row["alpha"], power=row["power"], alternative=side(row)
+    )
+    assert_allclose(plan.schedule["efficacy"], row["efficacy"], atol=1e-5)
+    futility = row["futility"] if functions[1] else np.nan
+    assert_allclose(plan.schedule["futility"][:-1], futility, atol=1e-5)
+    fixed = 4e6 * (stats.norm.isf(row["alpha"] / row["sides"]) + stats.norm.ppf(row["power"])) ** 2
+    sizes = [plan.fixed_nobs, plan.nobs, plan.expected_nobs_null, plan.expected_nobs]
+    expected = [1, row["inflation"], row["expected_h0"], row["expected_h1"]]
+    assert_allclose(np.divide(sizes, fixed), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("row", RPACT["inference"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_inference_matches_rpact(row, sign):
+    design = ssp.GroupSequential(
+        ssp.NormalIndPower(), row["fractions"], spending(row["spending"]), False
+    )
+    alternative = "smaller" if sign < 0 and row["sides"] == 1 else side(row)
+    most = round(row["nobs"][0] / row["fractions"][0])
+    plan = design.plan(
+        effect_size=sign * 0.1, nobs1=most, ratio=0, alpha=row["alpha"], alternative=alternative
+    )
+    for std_error in None, 1 / np.sqrt(row["nobs"]):
+        stop = plan.decide(sign * np.array(row["z"]), row["nobs"], std_error)
+        assert stop.look == row["stop_look"]
+        assert_allclose(
+            [stop.pvalue, sign * stop.estimate], [row["p_value"], row["median_unbiased"]], atol=1e-5
+        )
+        assert_allclose(sorted(sign * np.array(stop.conf_int())), row["interval"], atol=1e-5)
+
+
+def test_the_default_saves_over_a_third():
+    plan = Z.plan(effect_size=0.05, alpha=0.025, power=0.9, alternative="larger")
+    assert plan.expected_nobs + plan.expected_nobs_null < 2 * 0.64 * plan.fixed_nobs
+    assert plan.nobs < 1.2 * plan.fixed_nobs
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.question == "power"], ids=str)
+def test_every_model_round_trips_or_is_refused(case):
+    model = case.build()
+    if not hasattr(model, "_sampling") or getattr(model, "equivalence", None):
+        with pytest.raises(ValueError, match="cannot have interim looks"):
+            ssp.GroupSequential(model)
+        return
+    design = ssp.GroupSequential(model, looks=2)
+    known = {**case.design, "power": design.solve_power(**case.design)}
+    for unknown, value in known.items():
+        assert design.solve_power(**known | {unknown: None}) == pytest.approx(value, rel=1e-4)
+    plan = design.plan(**known | {case.size: None})
+    assert plan.power >= known["power"] - 0.01
+    assert plan.schedule["nobs"].iloc[-1] == plan.nobs >= plan.expected_nobs
+
+
+def test_one_look_is_the_fixed_test():
+    for model in ssp.TTestIndPower(), ssp.ProportionsPower(0.1), ssp.LogRankPower(12, 24, 6):
+        plan = ssp.GroupSequential(model, 1).plan(effect_size=0.4, **ASK)
+        assert plan.nobs == plan.fixed_nobs == model.plan(effect_size=0.4, **ASK).nobs
+
+
+@settings(max_examples=15)
+@given(
+    st.integers(2, 8),
+    st.sampled_from(
+        ["obrien-fleming", "pocock", ("power", 0.1), ("hsd", -40), ("hsd", 0), ("hsd", 10)]
+    ),
+    st.sampled_from(["larger", "two-sided"]),
+    st.sampled_from([1e-10, 0.05, 0.3]),
+    st.sampled_from([0.35, 0.9, 0.9999]),
+)
+def test_power_round_trips_for_any_design(looks, function, alternative, alpha, power):
+    design = ssp.GroupSequential(ssp.NormalIndPower(), looks, function)
+    size = design.solve_power(0.01, None, alpha, power, alternative=alternative)
+    assert design.power(0.01, size, alpha, alternative=alternative) == pytest.approx(power, 1e-5)
+
+
+def test_a_batch_equals_its_rows():
+    effects = pd.Series(np.linspace(0.05, 0.9, 60), [f"e{i}" for i in range(60)])
+    for given_ in {"power": 0.8}, {"nobs1": 40}:
+        batch = T.plan(effect_size=effects, alpha=0.05, **given_)
+        for label in "e0", "e31", "e58":
+            one = T.plan(effect_size=effects[label], alpha=0.05, **given_)
+            for name in "nobs", "power", "expected_nobs", "expected_nobs_null":
+                assert getattr(batch, name)[label] == pytest.approx(getattr(one, name), 1e-4)
+    batch = T.plan(effect_size=[0.3, np.nan, 0.5], alpha=[0.05, 0.05, 0.01], power=0.8)
+    one = T.plan(effect_size=0.5, alpha=0.01, power=0.8)
+    pd.testing.assert_frame_equal(batch.schedule.loc[2], one.schedule)
+    with pytest.raises(ValueError, match="3 designs"):
+        batch.decide([1])
+
+
+def test_no_solution_is_explained_in_the_terms_asked():
+    with pytest.raises(ssp.NoSolutionError, match=r"null hypothesis.*power=0\.8 "):
+        T.plan(effect_size=0, **ASK)
+    with pytest.raises(ssp.NoSolutionError, match="cost of the interim looks"):
+        T.solve_power(0.5, 34, ratio=None, **ASK)
+    with pytest.warns(ssp.NoSolutionWarning) as caught:
+        plan = T.plan(effect_size=[0.01, 0.5], nobs1=80, power=0.8)
+    assert len(caught) == 1
+    assert np.isnan(plan.alpha).tolist() == [bool(reason) for reason in plan.reason] == [1, 0]
+
+
+def test_null_dependence_and_clusters_are_kept():
+    plain = Z.solve_power(0.3, **ASK)
+    model = ssp.NormalIndPower(null=-0.1, dependence=3)
+    assert ssp.GroupSequential(model).solve_power(0.2, **ASK) == pytest.approx(3 * plain)
+    clusters = ssp.TTestIndPower(dependence=ssp.EffectiveSampleSize.from_icc(0.05, 30))
+    schedule = ssp.GroupSequential(clusters).plan(effect_size=0.3, **ASK).schedule
+    assert (schedule["nobs"] == 30 * schedule["n_clusters"]).all()
+    assert schedule["n_clusters"].min() >= 10
+
+
+def test_a_trend_looks_by_information():
+    pilot = ssp.trend_test(np.random.default_rng(0).normal(size=3000), alternative="larger")
+    plan = ssp.GroupSequential(pilot).plan(effect_size=1e-3, **ASK)
+    assert plan.alternative == "larger"
+    assert_allclose((plan.schedule["nobs"] / plan.nobs) ** 3, [0.2, 0.4, 0.6, 0.8, 1], atol=0.02)
+
+
+def test_few_counts_delay_futility_and_few_values_delay_the_look():
+    sparse = ssp.GroupSequential(ssp.ProportionsPower(0.001)).plan(effect_size=0.02, **ASK)
+    assert np.isnan(sparse.schedule["futility"][1])
+    assert sparse.decide([0.0]).action == "continue"
+    assert T.plan(effect_size=2, **ASK).schedule["nobs"].to_list() == [10, 12, 14]
+
+
+def test_looks_that_slip_get_the_bounds_of_their_own_times():
+    plan = Z.plan(effect_size=0.01, nobs1=100_000, alpha=0.05)
+    shares = [0.1, 0.15, 0.5, 0.6, 0.7, 0.95, 1]
+    replanned = ssp.GroupSequential(ssp.NormalIndPower(), shares).plan(effect_size=0.01, **ASK)
+    stop = plan.decide([2.0] * 7, np.multiply(shares, 200_000), futility=False)
+    assert_allclose(stop.evidence["efficacy"], replanned.schedule["efficacy"])
+    on_time = plan.decide([1.9] * 5, plan.schedule["nobs"])
+    pd.testing.assert_frame_equal(
+        on_time.evidence.drop(columns="z"), plan.schedule.drop(columns=["nobs1", "nobs2"])
+    )
+
+
+@pytest.mark.parametrize(
+    ("nobs", "final", "ends"),
+    [
+        ([20, 40, 60, 80, 97], None, True),
+        ([20, 40, 60, 80, 97], False, False),
+        ([10, 20, 30, 40, 50], None, False),
+        ([20, 40], True, True),
+        ([20, 130], False, True),
+    ],
+)
+def test_the_last_look_spends_what_is_left(nobs, final, ends):
+    plan = Z.plan(effect_size=0.5, nobs1=50, alpha=0.05)
+    decision = plan.decide([1.9] * len(nobs), nobs, final=final, futility=False)
+    assert decision.action == ("futile" if ends else "continue")
+    if ends:
+        edge = [1.9] * (len(nobs) - 1) + [decision.evidence["efficacy"].iloc[-1]]
+        assert plan.decide(edge, nobs, final=final).pvalue == pytest.approx(0.05, abs=1e-6)
+
+
+def test_decide_ignores_what_follows_the_stop():
+    plan = Z.plan(effect_size=0.2, alternative="larger", **ASK)
+    short, long = plan.decide([1, 3]), plan.decide([1, 3, -5, 0, 0])
+    assert (long.action, long.look, long.pvalue) == ("reject", 2, short.pvalue)
+    assert plan.decide([-2, 3]).action == "futile"
+    assert plan.decide([-2, 3], futility=False).action == "reject"
+    going = plan.decide([1])
+    assert going.next_nobs == plan.schedule["nobs"][2]
+    assert np.isnan([going.pvalue, going.estimate, *going.conf_int()]).all()
+    assert plan.decide([]).next_nobs == plan.schedule["nobs"][1]
+
+
+@pytest.mark.parametrize("shift", [3.2, -3, 60])
+def test_a_stop_at_the_first_look_is_the_plain_t_test(shift):
+    plan = ssp.GroupSequential(ssp.MeansPower(1, null=0.2)).plan(effect_size=1.1, **ASK)
+    x, y = np.random.default_rng(0).normal([[shift], [0]], 1, (2, plan.schedule["nobs1"][1]))
+    test = stats.ttest_ind(x - 0.2, y)
+    stop = plan.decide(t=test.statistic, std_error=(x - 0.2 - y).mean() / test.statistic)
+    assert_allclose([stop.pvalue, stop.estimate], [test.pvalue, (x - y).mean()], 1e-6)
+    assert_allclose(stop.conf_int(0.1), np.add(test.confidence_interval(0.9), 0.2), 1e-6)
+    as_z = plan.decide(np.sign(shift) * stats.norm.isf(test.pvalue / 2))
+    assert as_z.estimate == pytest.approx(plan.decide(t=test.statistic).estimate, 1e-6)
+
+
+def test_survival_counts_events_and_estimates_a_ratio():
+    plan = ssp.GroupSequential(ssp.LogRankPower(12, 24, 12)).plan(effect_size=0.7, **ASK)
+    assert (plan.schedule["nobs"] > plan.schedule["n_events"]).all()
+    stop = plan.decide([-3.5], n_events=[64], std_error=0.25)
+    assert_allclose(stop.conf_int(), np.exp(0.25 * (-3.5 + np.array([-1.96, 1.96]))), 1e-4)
+    with pytest.raises(ValueError, match="Give n_events"):
+        plan.decide([1], nobs=[300])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"looks": 0}, "looks"),
+        ({"looks": 101}, "100"),
+        ({"looks": 2.5}, "whole"),
+        ({"looks": [100, 200]}, "ending at 1"),
+        ({"looks": [0.5, 0.5, 1]}, "rising"),
+        ({"looks": [np.nan, 1]}, "rising"),
+        ({"spending": "power"}, "not one of"),
+        ({"spending": ("power", 0)}, "rho"),
+        ({"futility": None}, "futility"),
+        ({"model": ssp.MeansPower(1, equivalence=(-1, 1))}, "two tests"),
+        ({"model": ssp.BinomialPower()}, "StagedEvaluation"),
+    ],
+)
+def test_bad_designs(options, message):
+    with pytest.raises(ValueError, match=message):
+        ssp.GroupSequential(**{"model": ssp.TTestPower(), **options})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"z": [1, np.nan]}, "missing at look 2"),
+        ({"z": [1] * 6}, "Give nobs"),
+        ({"z": [1, 1], "nobs": [50]}, "2 statistics"),
+        ({"z": [1, 1], "nobs": [50, 50]}, "must grow"),
+        ({"z": [1], "std_error": -1}, "std_error"),
+        ({"z": [1], "n_events": [9]}, "by nobs"),
+        ({"t": [1]}, "is normal"),
+    ],
+)
+def test_bad_looks(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        Z.plan(effect_size=0.3, **ASK).decide(**arguments)
+
+
+def test_results_pickle_show_and_plot():
+    plan = pickle.loads(pickle.dumps(T.plan(effect_size=0.3, **ASK)))
+    assert "efficacy" in plan.summary()
+    assert "efficacy" in plan._repr_html_()
+    assert "95% interval" in plan.decide([1, 3]).summary()
+    assert plan.enrolment(dropout=0.5).nobs == 2 * plan.nobs
+    assert repr(T).startswith("GroupSequential(TTestIndPower(), looks=5, spending=('power', 1.5)")
+    assert_allclose(plan.plot_bounds().axes[0].lines[0].get_ydata(), plan.schedule["efficacy"])
+    line = plan.plot_expected_nobs([0, 0.3]).axes[0].lines[0]
+    assert_allclose(line.get_ydata(), [plan.expected_nobs_null, plan.expected_nobs], 1e-6)
