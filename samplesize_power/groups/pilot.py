@@ -210,27 +210,35 @@ def _summarise(
         raise ValueError("it is constant")
     deviations /= unit
     total = deviations @ deviations
+    powers = _growth(values, baseline / unit, deviations, denominator is not None)
 
     residuals, rank = (
         (deviations, 0) if covariates is None else _adjust(deviations, covariates[kept])
     )
     if nobs - rank < _LEAST_ROWS:
         raise ValueError(f"its {nobs:,} values are too few for {rank:,} covariates")
-    squares = residuals**2
-    if (left := squares.sum()) < 1e-12 * total:
+    out[kept] = residuals
+    if (left := residuals @ residuals) < 1e-12 * total:
         raise ValueError("the covariates determine it. They must date from before the study")
     variance, plain = left / (nobs - 1 - rank), total / (nobs - 1)
 
-    # The jackknife, unlike the kurtosis, grows without limit as one row comes to carry it all.
-    squares *= -nobs / (nobs - 1) / left
-    left_out = np.log1p(squares.clip(-0.999, out=squares), out=squares)
-    if relative:
-        left_out += deviations * (2 * unit / baseline / nobs)
-    doubt = np.sqrt((nobs - 1) * left_out.var())
-
-    out[kept] = residuals
-    powers = _growth(values, baseline / unit, deviations, denominator is not None)
+    doubt = _doubt(residuals, deviations, 2 * unit / baseline if relative else 0.0)
     return Summary(baseline, unit * np.sqrt(variance), doubt, *powers, 1 - variance / plain)
+
+
+def _doubt(residuals: Array, deviations: Array, weight: float) -> float:
+    """Return the standard error of the log of the variance, less `weight` times the mean."""
+    # The jackknife, unlike the kurtosis, grows without limit as one row comes to carry it all.
+    nobs = len(residuals)
+    left_out = residuals**2
+    left_out *= -nobs / (nobs - 1) / left_out.sum()
+    np.log1p(left_out.clip(-0.999, out=left_out), out=left_out)
+    left_out -= left_out.mean()
+    weight /= nobs  # leaving a row out moves the mean by this much of its deviation
+    spread = left_out @ left_out + weight * (
+        2 * (left_out @ deviations) + weight * (deviations @ deviations)
+    )
+    return np.sqrt(spread * (nobs - 1) / nobs)
 
 
 def _growth(values: Array, baseline: float, deviations: Array, ratio: bool) -> tuple[float, float]:
@@ -274,4 +282,5 @@ def _adjust(deviations: Array, covariates: Array) -> tuple[Array, int]:
     gram = centred.T @ centred
     scale = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
     inverse, rank = linalg.pinvh(gram / np.outer(scale, scale), rtol=1e-12, return_rank=True)
-    return deviations - centred.dot(inverse @ (deviations @ centred / scale) / scale), rank
+    fitted = centred.dot(inverse @ (deviations @ centred / scale) / scale)
+    return np.subtract(deviations, fitted, out=fitted), rank
