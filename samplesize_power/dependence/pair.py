@@ -89,7 +89,7 @@ def _on_common_times(table: Table) -> tuple[Array, Grid | None]:
         if np.isinf(values[:, column]).any():
             raise ValueError(f"{subject(name)} cannot be used: it has an infinite value.")
     both = ~(np.isnan(values[:, 0]) | np.isnan(values[:, 1]))
-    if (nobs := np.count_nonzero(both)) < MIN_NOBS:
+    if (nobs := int(both.sum())) < MIN_NOBS:
         raise ValueError(f"The pair cannot be used: {Status.TOO_FEW.caveat(nobs)}.")
     if table.times is None:
         return np.where(both[:, None], values, np.nan), None

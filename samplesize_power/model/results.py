@@ -27,9 +27,12 @@ class PilotResult(Reportable, Generic[Figures]):
     if TYPE_CHECKING:
 
         @property
-        def statistic(self) -> Figures: ...
+        def statistic(self) -> Figures:
+            """The test's statistic."""
+
         @property
-        def pvalue(self) -> Figures: ...
+        def pvalue(self) -> Figures:
+            """Its p-value."""
 
     @property
     def _follow_up(self) -> Any:

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Floats, Values
+from samplesize_power._types import Array, Floats, Integers, Values
 from samplesize_power.dependence.acf import SIZES, interpolate
 from samplesize_power.distributions.normal import critical_z, normal_shift
 from samplesize_power.model.estimate import OneGroupModel, Sampling
@@ -27,7 +27,7 @@ class Outlook:
     """How each series' estimate would vary at every size. The tables have one column a series."""
 
     def __init__(self, fits: Fits) -> None:
-        self.fits, width = fits, len(fits.nobs)
+        self.fits, width = fits, len(fits.mean)
         self.log_variance, self.log_df, self.doubt = np.full((3, len(_SIZES), width), np.nan)
         self.least, self.days = np.ones(width), np.full(width, np.nan)
         for fit in fits.parts:
@@ -41,7 +41,7 @@ class Outlook:
         self.log_assured = np.maximum.accumulate(self.log_variance[::-1])[::-1]
 
 
-def _positions(column: Floats) -> Array:
+def _positions(column: Floats) -> Integers:
     return np.asarray(column).astype(np.intp)[()]
 
 
