@@ -1,7 +1,6 @@
 """The variance of any fixed weighted sum of a series, from the residuals of a fit."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +80,7 @@ class Noise(Tabulated):
     def _kept(self, products: Array) -> Array:
         """Return the share of V that residuals keep, given the regressors' summed lag products."""
         nobs = self.record.nobs
-        of_variance = _quadratic(products, self._unit_variance, self._series) / nobs
+        of_variance = _quadratic(products)(self._unit_variance, self._series) / nobs
         # An estimate with this doubt is as good as one from windows of `reach` values, whose sums
         # lose what the regressors' own window sums hold.
         reach = np.minimum(nobs * self._doubts**2 / 2, SIZES[:, None]).clip(1, len(products))
@@ -171,11 +170,19 @@ def departures(values: Array, basis: Array) -> Array:
 
 def weighted(weights: Array) -> Callable[[Curve, Positions], Array]:
     """Return the variance of a weighted sum as a function of the curve V."""
-    return partial(_quadratic, lag_sums(weights[None], len(weights))[:, 0])
+    return _quadratic(lag_sums(weights[None], len(weights))[:, 0])
 
 
-def _quadratic(products: Array, curve: Curve, series: Positions) -> Array:
-    """Return the variance of a weighted sum, from its weights' lag products and the curve V."""
+def _quadratic(products: Array) -> Callable[[Curve, Positions], Array]:
+    """Return the same function, from the weights' lag products."""
     # Summing by parts moves the second difference from the curve to the products.
-    bends = np.diff(products, 2, append=[0, 0])
-    return bends @ curve(np.arange(1.0, len(products) + 1)[:, None], series)
+    sizes = np.arange(1.0, len(products) + 1)
+    terms = sizes * np.diff(products, 2, append=[0, 0])
+    # V(m) / m is smooth between the tabulated sizes, so each term is shared between two of them.
+    knots = SIZES[: SIZES.searchsorted(len(products)) + 1]
+    position = np.interp(sizes, knots, np.arange(len(knots)))
+    below = position.astype(np.intp)
+    above = terms * (position - below)
+    loads = np.bincount(below, terms - above, len(knots))
+    loads[1:] += np.bincount(below, above, len(knots))[:-1]
+    return lambda curve, series: loads / knots @ curve(knots[:, None], series)

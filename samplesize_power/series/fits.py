@@ -75,6 +75,7 @@ class Fit(NamedTuple):
             weights[steps - steps[0]] = _weights(regressor, basis)
             exact.append(np.asarray(self.noise.contrast(weights).variance)[0])
         cost = np.array(exact) / np.asarray(self._without_cycles(sizes[:, None]).variance)[:, 0]
+        cost[~(cost > 0)] = 1 / _CONFOUNDED  # a short design may be locked to the cycle
         return np.exp(np.interp(np.log(nobs), np.log(sizes), np.log(cost)))
 
 
