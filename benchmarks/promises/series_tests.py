@@ -45,6 +45,13 @@ def paired(rng, effort):
     yield rejections("concurrent arms: size", [pilot])
     yield rejections("concurrent arms: power", [arms(planned(pilot, 0.6), 0.6)], POWER)
 
+    def markets(days, effect):
+        a, b = (weekly(rng, ar(0.8), days, runs) for _ in range(2))
+        return ssp.mean_test(a + effect, b)
+
+    days = planned(markets(365, 0), 0.6)
+    yield rejections("unrelated markets: power", [markets(days, 0.6)], POWER)
+
 
 def before_and_after(rng, effort):
     runs = int(600 * effort)

@@ -11,6 +11,8 @@ from samplesize_power.dependence.serial import estimator
 
 #: However much of the memory a fit may have absorbed, the residuals are taken to keep this share.
 _LEAST_KEPT = 0.25
+#: A contrast depends on windows of about this many times its own time scale.
+_REACH = 4
 #: A combination of unit columns whose squares sum to less than this is rounding error.
 _COLLINEAR = 1e-12
 
@@ -135,10 +137,11 @@ class Noise(Tabulated):
         # An estimated curve need not be that of any process, so the form can fall below zero.
         least = squares * self.variance[series] / record.nobs[series]
         variance = np.maximum(form(self.sum_variance), least)
-        # The curve errs in the same direction at all sizes.
-        error = form(lambda m, s: self.sum_variance(m, s) * self.doubt(m, s))
-        doubt = np.clip(error / variance, self._doubts[0, series], self._doubts.max(axis=0)[series])
-        df = record.df[series] * (self.doubt(record.nobs[series], series) / doubt) ** 2
+        # The doubt is that at the weights' time scale. For a mean of m values this ratio is √m.
+        size = np.maximum(_REACH * (form(lambda m, _: m**1.5) / squares) ** 2, 1)
+        doubt, nobs = self.doubt(size, series), record.nobs[series]
+        within = self.doubt(np.minimum(size, nobs), series)
+        df = record.df[series] * (self.doubt(nobs, series) / within) ** 2
         return Contrast(variance, np.clip(df, 1, self._most_df[series]), doubt)
 
 

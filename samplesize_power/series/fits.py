@@ -12,13 +12,31 @@ from samplesize_power.data.table import Piece, Table
 from samplesize_power.dependence import cycles
 from samplesize_power.dependence.contrasts import Contrast, Noise, departures, orthonormal
 from samplesize_power.dependence.estimate import Estimate, describe_order
-from samplesize_power.dependence.serial.estimator import Status
 from samplesize_power.series.shapes import Shape
 
 #: Cycles that leave less than this share of a regressor's variance cannot be told from it.
 _CONFOUNDED = 0.01
 #: What cycles cost a planned record is computed at this many lengths, up to this many periods.
 _LENGTHS, _PERIODS = 10, 8
+#: The degrees of freedom of a record shorter than the pilot fall as this power of its length.
+_DF_POWER = 0.8
+#: Long memory calls for a warning only where it leaves the estimate fewer degrees of freedom.
+_FEW_DF = 10
+_CAUSES: dict[str | None, str] = {
+    "trend": (
+        "its level drifts apart from the fit, as with growth, a curved trend or a random walk, so "
+        "the p-value may be too small. Test its changes from step to step, or its difference from "
+        "a series that drifts alike"
+    ),
+    "short": (
+        "the record is too short for the memory that is left apart from the fit, so the p-value "
+        "and planned sizes may be too small. Only a longer record can settle that"
+    ),
+    "long memory": (
+        "apart from the fit, its level wanders at every time scale that the record shows (long "
+        "memory). The interval allows roughly for that, and a plan for a much longer record less"
+    ),
+}
 
 ShapeOf = Callable[[Grid | None, Mask], Shape]
 
@@ -43,6 +61,17 @@ class Fit(NamedTuple):
         spare = max(len(self.residuals) - self.seasons.period, 0) / self.shape.steps_a_value
         return max(self.shape.least, np.ceil(self.shape.nobs - spare))
 
+    def caveat(self, column: int) -> tuple[str, bool]:
+        """Say what is wrong with one series' residuals, and whether that calls for a warning."""
+        record = self.noise.record
+        if (cause := record.cause(column)) in _CAUSES:
+            few = np.asarray(self.sampling.df)[column] < _FEW_DF
+            return _CAUSES[cause], cause != "long memory" or few
+        where = (
+            None if self.grid is None else f"at {self.grid.step_times()[record.outlier[column]]}"
+        )
+        return f"apart from the fit, {record.caveat(column, where)}", record.unreliable[column]
+
     @np.errstate(all="ignore")
     def planned(self, nobs: Array) -> Contrast:
         """Return the sampling of the same test at other sizes, with one row a size."""
@@ -53,9 +82,17 @@ class Fit(NamedTuple):
         variance, df, doubt = _louder(
             Contrast(variance, df, doubt), self.shape, self.residuals, nobs
         )
-        # The longer record estimates its own noise.
-        growth = self.shape.total(nobs) / self.shape.total(self.shape.nobs)
-        return Contrast(variance, np.clip(df * growth, 1, self.shape.total(nobs) - 2), doubt)
+        # The new record estimates its own noise. If it is the shorter, its contrast spans fewer
+        # steps, but no smaller a share of them.
+        total, now = self.shape.total(nobs), self.shape.total(self.shape.nobs)
+        growth = np.maximum(total / now, (total / now) ** _DF_POWER)
+        df = np.clip(np.minimum(df, self.sampling.df) * growth, 1, total - 2)
+        return Contrast(variance, df, doubt)
+
+    def worth(self, nobs: Array) -> Array:
+        """Return the effective size of the pilot or the planned record, whichever is less."""
+        total = np.minimum(self.shape.total(nobs[:, None]), self.shape.total(self.shape.nobs))
+        return total / self.noise.record.record_inflation
 
     def _without_cycles(self, nobs: Array) -> Contrast:
         series = np.arange(len(self.series))
@@ -102,12 +139,10 @@ class Fits(Estimate):
         for fit in self.parts:
             record, (variance, df, _) = fit.noise.record, fit.sampling
             figures[:, fit.series] = fit.estimate, np.sqrt(variance), df, record.record_inflation
-            self.nobs[fit.series], self.unreliable[fit.series] = (
-                fit.shape.nobs,
-                (record.status != Status.FINE) & (variance > 0),
-            )
+            self.nobs[fit.series] = fit.shape.nobs
             for column in np.flatnonzero(record.status).tolist():
-                self._caveats[fit.series[column]] = f"apart from the fit, {record.caveat(column)}"
+                series = fit.series[column]
+                self._caveats[series], self.unreliable[series] = fit.caveat(column)
         self.mean, self.std_error, self.df, self.record_inflation = figures
         self.description = self._describe(table)
 
@@ -180,7 +215,7 @@ def _split_locked(
     locked: list[cycles.Cycle] = []
     for cycle in found:
         if cycle.dial.is_whole:
-            place = cycle.dial.place(steps)
+            place = np.rint(cycle.dial.phase(steps) * cycle.period).astype(np.intp)
             left = column - (np.bincount(place, column) / np.bincount(place))[place]
         else:
             left = departures(column[:, None], orthonormal(cycle.basis(steps), observed[steps]))

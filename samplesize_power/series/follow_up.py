@@ -7,13 +7,14 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Floats, Integers, Values
+from samplesize_power._types import Floats, Integers, Values
 from samplesize_power.dependence.acf import SIZES, interpolate
 from samplesize_power.distributions.normal import critical_z, normal_shift
 from samplesize_power.model.estimate import OneGroupModel, Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.series.fits import Fits
+from samplesize_power.series.mean_model import SPENT
 from samplesize_power.series.shapes import Step
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Rule, count
@@ -28,12 +29,14 @@ class Outlook:
 
     def __init__(self, fits: Fits) -> None:
         self.fits, width = fits, len(fits.mean)
-        self.log_variance, self.log_df, self.doubt = np.full((3, len(_SIZES), width), np.nan)
+        tables = np.full((4, len(_SIZES), width), np.nan)
+        self.log_variance, self.log_df, self.doubt, self.signal = tables
         self.least, self.days = np.ones(width), np.full(width, np.nan)
         for fit in fits.parts:
             variance, df, self.doubt[:, fit.series] = fit.planned(_SIZES)
             self.log_variance[:, fit.series] = np.log(variance)
             self.log_df[:, fit.series] = np.log(df)
+            self.signal[:, fit.series] = (1 + SPENT / fit.worth(_SIZES)) ** -0.5
             self.least[fit.series] = fit.least
             if fit.grid is not None and (days := fit.grid.days) is not None:
                 self.days[fit.series] = days * fit.shape.steps_a_value
@@ -67,12 +70,15 @@ class FollowUp(OneGroupModel):
         labelled = column if fits.labels is None else pd.Series(column, fits.labels)
         return cls(Outlook(fits), test, labelled)
 
-    def _sampling(self, nobs: Floats, column: Floats, assured: bool = False) -> Sampling:
+    def _sampling(
+        self, nobs: Floats, column: Floats, effect_size: Floats = 0.0, assured: bool = False
+    ) -> Sampling:
         outlook, at = self.outlook, (np.log(nobs), _positions(column))
         log_variance = outlook.log_assured if assured else outlook.log_variance
         return Sampling(
             std_error=np.exp(interpolate(_LOG_SIZES, log_variance, *at) / 2),
             df=np.exp(interpolate(_LOG_SIZES, outlook.log_df, *at)),
+            distance=effect_size * interpolate(_LOG_SIZES, outlook.signal, *at),
             doubt=interpolate(_LOG_SIZES, outlook.doubt, *at),
         )
 
@@ -104,7 +110,7 @@ class FollowUp(OneGroupModel):
         if unknown != "nobs" or not isinstance(fit.shape, Step):
             return None
         floor = np.exp(self.outlook.log_variance[-1, series] / 2)
-        if question == "power" and not 0 < d.effect_size / normal_shift(d) < 2 * floor:
+        if question == "power" and not d.effect_size / normal_shift(d) > 0:
             return None
         return (
             f"y is too short. Its {len(fit.shape.y):,} values leave a standard error of "

@@ -270,3 +270,44 @@ def test_any_split_gives_a_possible_result(n, phi, mixed, seed):
     assert 0 <= result.pvalue <= 1
     assert tuple(swapped) == pytest.approx((-result.statistic, result.pvalue))
     assert (result.solve_precision(nobs=[n, 1e3, 1e14], alpha=0.05) > 0).all()
+
+
+def placebo_rejections(record, before, after):
+    """Return the share of dates with a significant change, and the error claimed over that seen."""
+    before, after = pd.Timedelta(days=before), pd.Timedelta(days=after)
+    dates = pd.date_range(record.index[0] + before, record.index[-1] - after, periods=40).floor("D")
+    day = pd.Timedelta(days=1)
+    results = [mean_test(record[d : d + after - day], record[d - before : d - day]) for d in dates]
+    pvalues, errors, estimates = np.transpose(
+        [(r.pvalue, r.std_error, r.estimate) for r in results]
+    )
+    return np.mean(pvalues < 0.05), np.sqrt((errors @ errors) / (estimates @ estimates))
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+class TestRealFiles:
+    def test_gistemp_warms_as_a_fit_with_arma_errors_says(self, real_data):
+        wide = pd.read_csv(
+            real_data / "gistemp_monthly_wide.csv", skiprows=1, na_values="***", index_col=0
+        )
+        values = wide.loc[1970:].iloc[:, :12].to_numpy(float).ravel()
+        monthly = pd.Series(values, pd.date_range("1970", periods=len(values), freq="MS")).dropna()
+        result = trend_test(monthly, per="decade")
+        decades = sm.add_constant(np.arange(len(monthly)) / 120)
+        fit = sm.tsa.ARIMA(monthly.to_numpy(), decades, order=(1, 0, 1), trend="n").fit()
+        assert result.estimate == pytest.approx(fit.params[1], abs=0.005)
+        assert result.std_error == pytest.approx(fit.bse[1], rel=0.25)
+
+    def test_placebo_dates_in_wikipedias_views(self, real_data):
+        views = pd.read_csv(real_data / "wikipedia_log_views_R.csv", parse_dates=[0], index_col=0)
+        rejected, error = placebo_rejections(views["y"].sort_index(), 180, 14)
+        assert rejected <= 0.1
+        assert 0.75 < error < 1.35
+
+    def test_placebo_dates_in_the_growth_of_bike_hires(self, real_data):
+        hours = pd.read_csv(real_data / "bikeshare_dc_hour.csv", parse_dates=["dteday"])
+        days = hours.groupby("dteday")[["casual", "registered"]].sum()
+        changes = np.log(days["registered"]).diff().dropna()
+        rejected, error = placebo_rejections(changes, 90, 14)
+        assert rejected <= 0.1
+        assert 0.75 < error < 2

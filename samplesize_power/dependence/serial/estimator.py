@@ -98,6 +98,10 @@ class SerialEstimate(Tabulated):
         self.nobs, self.status, self.outlier, self._cause = codes
         self.unreliable = self.status == Status.UNRELIABLE.value
 
+    def cause(self, series: int) -> str | None:
+        """Return "outlier", "trend", "short" or "long memory" for an unreliable series."""
+        return list(_CAUSES)[self._cause[series]] if self.unreliable[series] else None
+
     def caveat(self, series: int, where: str | None = None) -> str | None:
         """Say why this series is unusable or its factor is unreliable, if it is.
 
