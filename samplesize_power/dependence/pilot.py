@@ -90,10 +90,10 @@ class Pilot(Estimate):
         figures = np.full((len(FIGURES), count), np.nan)
         figures[0] = 0
         self.unreliable = np.zeros(count, bool)
-        for number, (members, noise, model) in enumerate(self._parts):
+        for number, (members, _, model) in enumerate(self._parts):
             self._part[members], self._column[members] = number, np.arange(len(members))
             figures[:, members] = [getattr(model, name) for name in FIGURES]
-            self.unreliable[members] = model.status != estimator.Status.FINE.value
+            self.unreliable[members] = model.unreliable
             self.knots = np.union1d(self.knots, model.knots) if number else model.knots
         vars(self).update(zip(FIGURES, figures, strict=True), nobs=figures[0].astype(int))
         self.unreliable &= ~np.isnan(self.record_inflation)
@@ -143,8 +143,9 @@ class Pilot(Estimate):
         """Return the share of an effective value that is noise, and the df that this brings."""
         share, rate = np.full((2, len(self.nobs)), np.nan)
         for members, noise, model in self._parts:
-            seasonal = isinstance(model, SeasonalEstimate)
-            share[members], df = (model.noise_share, model.noise_df) if seasonal else (1, noise.df)
+            share[members], df = 1, noise.df
+            if isinstance(model, SeasonalEstimate):
+                share[members], df = model.noise_share, model.noise_df
             rate[members] = df * noise.record_inflation / noise.nobs
         return share, rate
 
@@ -173,7 +174,15 @@ class Pilot(Estimate):
             return self._faults[series]
         if not (self.unreliable[series] or np.isnan(self.record_inflation[series])):
             return None
-        return self._parts[self._part[series]].noise.caveat(self._column[series])
+        noise, column = self._parts[self._part[series]].noise, self._column[series]
+        row = noise.outlier[column]
+        return noise.caveat(column, self._time_of(series, row) if row >= 0 else None)
+
+    def _time_of(self, series: int, step: int) -> str | None:
+        for members, grid in self._grids:
+            if series in members and step < len(times := grid.step_times()):
+                return f"at {str(times[step]).removesuffix(' 00:00:00')}"
+        return None
 
     def caveats(self) -> list[str]:
         """Return the first few caveats, and say if doubt about a factor widens its interval."""

@@ -13,6 +13,8 @@ from samplesize_power.dependence.cycles.dials import Dial
 
 #: The phases to which a long record is rounded. That errs by 0.3% of a sine's amplitude at most.
 _PHASES = 1024
+#: A record of this many cycles shows how often each of their places is skipped.
+_TYPICAL = 100
 
 
 class Fit(ABC):
@@ -56,8 +58,8 @@ class Fit(ABC):
         """Return the variance of each harmonic, scaled by its gain."""
 
     @abstractmethod
-    def offset(self, gain: Array) -> Array:
-        """Return the cycle's mean over the steps observed, less that over whole cycles."""
+    def offset(self, kept: Mask) -> Array:
+        """Return some harmonics' mean over the steps observed, less that over whole cycles."""
 
     def subtract(self, rows: Array, observed: Mask | None, profile: Array) -> None:
         """Take a profile out of the rows, in place."""
@@ -75,11 +77,14 @@ class ByPlace(Fit):
     def __init__(self, dial: Dial, rows: Array, observed: Mask | None, start: int) -> None:
         self.dial, count, n = dial, int(dial.period), rows.shape[1]
         self.harmonics = dial.harmonics(count // 2)
-        self._folding = places = (
-            folding.Tiles(n, count)
-            if dial.slots is None
-            else folding.Places(dial.slots[start : start + n], count)
-        )
+        places: folding.Folding = folding.Tiles(n, count)
+        due = np.ones(count)
+        if dial.slots is not None:
+            places = folding.Places(slots := dial.slots[start : start + n], count)
+            if n >= _TYPICAL * count:
+                # Holidays fall on some days more than on others, and will go on doing so.
+                due = np.bincount(slots[: n - 1 - (slots[::-1] == slots[0]).argmax()], None, count)
+        self._folding = places
         visits = places.visits()[None] if observed is None else places.fold(observed)
         shares = 1 / np.maximum(visits, 1)
         means, is_open = places.fold(rows) * shares, visits > 0
@@ -97,7 +102,7 @@ class ByPlace(Fit):
         worth = count**2 / shares.sum(axis=1, keepdims=True)
         self.power = self._variance * (worth / 2)
         self.covered = is_open.sum(axis=1, keepdims=True) / count
-        excess = fft.rfft(_shares(visits) - is_open / (count * self.covered))[:, self.harmonics]
+        excess = fft.rfft(_shares(visits) - _shares(is_open * due))[:, self.harmonics]
         self._offsets = parts / count * (self._transform * excess.conj()).real
         self.imbalance = abs(excess) ** 2
         self.leverage = parts * self.imbalance / worth
@@ -113,9 +118,9 @@ class ByPlace(Fit):
         """Return the variance of each harmonic, scaled by its gain."""
         return gain**2 * self._variance
 
-    def offset(self, gain: Array) -> Array:
-        """Return the cycle's mean over the steps observed, less that over whole cycles."""
-        return np.vecdot(gain, self._offsets)
+    def offset(self, kept: Mask) -> Array:
+        """Return some harmonics' mean over the steps observed, less that over whole cycles."""
+        return np.vecdot(kept, self._offsets)
 
 
 class _Geometry(NamedTuple):
@@ -161,9 +166,9 @@ class Smooth(Fit):
         seen = gain**2 * self.power * (2 / self._nobs)
         return np.where(self.covered < 1, seen, _pairs(self._coefficients(gain) ** 2) / 2)
 
-    def offset(self, gain: Array) -> Array:
-        """Return the cycle's mean over the steps observed, less that over whole cycles."""
-        return np.vecdot(gain, _pairs(self._scores * self._excess))
+    def offset(self, kept: Mask) -> Array:
+        """Return some harmonics' mean over the steps observed, less that over whole cycles."""
+        return np.vecdot(kept, _pairs(self._scores * self._excess))
 
 
 def _pairs(columns: Array) -> Array:

@@ -95,7 +95,7 @@ def find_each(
     def without_regressors(cycles: Cycles, series: list[int]) -> Array:
         design = np.column_stack([columns[steps], np.ones(len(steps)), cycles.basis(steps)])
         scale = np.maximum(abs(design).max(axis=0), 1e-300)
-        slopes = np.linalg.lstsq(design / scale, values[np.ix_(steps, series)])[0] / scale[:, None]
+        slopes = np.linalg.lstsq(design / scale, values[steps][:, series])[0] / scale[:, None]
         return values[:, series] - columns @ slopes[: columns.shape[1]]
 
     # In a short record a step or a trend can take up part of a cycle, and hide the rest.

@@ -152,7 +152,8 @@ class _Batch:
         earlier = [wave for wave in self.waves if self.series[row] in wave.series]
         for wave in earlier:
             # A cycle whose size or phase varies leaves side peaks.
-            if abs(wave.harmonics / wave.dial.period - 1 / peak).min() * n < 1.5:
+            distance = abs(wave.harmonics / wave.dial.period - 1 / peak).min()
+            if distance < max(1.5 / n, tuning.SIDE_PEAK / wave.dial.period):
                 return None
         if n / peak < tuning.LEAST_CYCLES - 0.5:
             return None

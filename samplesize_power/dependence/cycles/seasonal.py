@@ -11,7 +11,7 @@ import numpy as np
 from samplesize_power._types import Array, Floats, Positions
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.cycles.search import Wave
-from samplesize_power.dependence.serial.estimator import SerialEstimate, Status
+from samplesize_power.dependence.serial.estimator import SerialEstimate
 
 #: The points of a cycle at which the worst length of record is sought.
 _LOOK_AHEAD = 64
@@ -57,7 +57,7 @@ class SeasonalEstimate(Dependence):
         self._variance = np.where(self._cyclic, of_value + cyclic, 1)
         self.noise_share = np.where(self._cyclic, of_value / self._variance, 1)
         # What an exact cycle leaves is rounding, and its faults are not the series'.
-        self.status = np.where(self.noise_share < 1e-9, Status.FINE.value, noise.status)
+        self.unreliable = noise.unreliable & (self.noise_share > 1e-9)
         added = offset_error if adjusted else imbalance
         self.std_error = noise.std_error * np.sqrt(1 + added / of_mean)
         self.record_inflation = noise.record_inflation * self.noise_share * (1 + added / of_mean)

@@ -24,7 +24,7 @@ _MEAN_SQUARED = np.pi / 4
 class _Scale(NamedTuple):
     ratio: int  # blocks of the finer scale to one of this
     width: int  # steps to a block
-    count: int  # the blocks that are used
+    used: int  # blocks
     size: int  # of their transform
     kept: slice  # its ordinates that no other scale shows better
 
@@ -64,7 +64,8 @@ def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
 @lru_cache(maxsize=64)
 def _layout(n: int, length: int) -> tuple[list[_Scale], Array, Array]:
     """Return the scales from fine to coarse, and each ordinate's frequency and reach."""
-    scales, ratio, width = [], 1, 1
+    scales: list[_Scale] = []
+    ratio = width = 1
     while True:
         blocks = n // width
         last = blocks <= 1.5 * length
@@ -78,7 +79,7 @@ def _layout(n: int, length: int) -> tuple[list[_Scale], Array, Array]:
             break
         ratio, width = coarser, width * coarser
     parts = [(np.arange(s.size)[s.kept] / (s.size * s.width), s) for s in reversed(scales)]
-    reach = [np.full(len(part), float(s.count * s.width)) for part, s in parts]
+    reach = [np.full(len(part), float(s.used * s.width)) for part, s in parts]
     return scales, np.concatenate([part for part, _ in parts]), np.concatenate(reach)
 
 
@@ -124,7 +125,7 @@ def sharpest(seen: Periodogram) -> dict[int, tuple[float, float]]:
 def _harmonic_weights(n: int, length: int, periods: tuple[float, ...]) -> tuple[Array, Array]:
     """Return matrices that sum the power of the first harmonics, and average their neighbours'."""
     _, frequency, _ = _layout(n, length)
-    lines = np.outer(1 / np.array(periods), np.arange(1, 2 * _SCREENED + 1))
+    lines = np.arange(1.0, 2 * _SCREENED + 1) / np.array(periods)[:, None]
     distance = np.arange(1, len(frequency) + 1)[:, None, None] - _position(frequency, lines)
     distance[:, lines > 0.5] = np.inf
     peaks = abs(distance) < 0.8

@@ -35,3 +35,5 @@ SCREEN_LENGTH, TEST_LENGTH = 512, 2048
 LEAST_CYCLES = 3
 #: A period is taken as whole if that moves the cycle's end by less than this share of a turn.
 WHOLE_PERIOD = 0.1
+#: A peak is no cycle of its own within this share of the distance between another's harmonics.
+SIDE_PEAK = 0.02
