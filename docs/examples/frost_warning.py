@@ -79,10 +79,9 @@ def correlation(days, folder):
     ax.set(xscale="log", xlabel="Days drawn at random", ylim=(0, 1.02))
     ax.set_title(f"{plan.nobs} days detect a correlation of {rho:.2f} with power {POWER}")
     figure.savefig(folder / "frost_power.png", dpi=150)
-    return rho
 
 
-def dependence(days, loss, rho):
+def dependence(days, loss):
     twice = ssp.EffectiveSampleSize.from_duplicates(loss.dropna().index.repeat(2))
     print(f"\n3. Listed twice, the days fill {twice.nobs:,} rows and are worth {twice.ess:,.0f}.")
     plain, fitted = (ssp.EffectiveSampleSize(loss, method) for method in ("sample", "auto"))
@@ -92,13 +91,10 @@ def dependence(days, loss, rho):
         f" worth {fitted.effective_nobs(30):.1f}. For consecutive days:\n"
     )
     print(ssp.HoeffdingPower(dependence=fitted).plan(margin=MARGIN, alpha=ALPHA))
-    # Two series that follow the seasons correlate whether or not they are related.
+    # Any two series that follow the seasons correlate, so the test is of the departures from them.
     test = ssp.correlation_test(days["minimum"], days["range"])
-    print(f"\nWith the seasons in them, the {test.nobs:,} pairs are worth only {test.ess:,.0f}.")
-    print("To detect as large a correlation between the departures from each month's mean:\n")
-    anomalies = days - days.groupby(days.index.month).transform("mean")
-    fisher = ssp.CorrelationFisherPower(dependence=anomalies)
-    print(fisher.plan(effect_size=rho, alpha=ALPHA, power=POWER))
+    print(f"\n{test}\n\nTo detect that correlation again, on consecutive days:\n")
+    print(test.plan(effect_size=test.estimate, alpha=ALPHA, power=POWER))
 
 
 def coverage(days):
@@ -128,7 +124,8 @@ def main(arguments=None):
         parser.error(f"cannot read one row a day from {options.csv}: {error}")
     loss = warning_loss(days)
     validation(loss, options.out)
-    dependence(days, loss, correlation(days, options.out))
+    correlation(days, options.out)
+    dependence(days, loss)
     coverage(days)
     print(f"\nSaved frost_margin.png and frost_power.png in {options.out}")
 

@@ -19,6 +19,9 @@ from samplesize_power.solving.design import Design
 #: The effective values that a new record spends on estimating its own factor. Its interval's width
 #: varies more than a t interval's, which without this cost up to 0.1 of power on short records.
 SPENT = 4
+#: However well the pilot knows its factor, a new record's test has no more degrees of freedom than
+#: this times the root of its size. That is what the power of simulated records shows.
+DF_GROWTH = 0.65
 _MEANINGS = {
     "power": "The test is whether the new record's own conf_int excludes the null.",
     "precision": (
@@ -80,6 +83,8 @@ class SeriesMean(OneGroupModel):
         if effect_size is None:
             # How far a short record's mean strays is known as well as the pilot knows it.
             return Sampling(std_error, np.maximum(df, self._estimate.df[series]), doubt=doubt)
+        steps = nobs * np.maximum(self._estimate.record_inflation[series], share[series])
+        df = np.minimum(df, np.maximum(DF_GROWTH * np.sqrt(steps), 1))
         distance = (effect_size - null) * np.sqrt(noisy / (noisy + SPENT))
         return Sampling(std_error, df, distance=distance, doubt=doubt)
 

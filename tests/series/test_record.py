@@ -97,6 +97,38 @@ def test_plans_are_in_the_units_of_the_data(scale):
     assert scaled.plan(margin=0.1 * scale, alpha=0.05).nobs == ONE.plan(margin=0.1, alpha=0.05).nobs
 
 
+def test_clusters_of_a_known_kind_have_no_record_and_no_lags():
+    e = EffectiveSampleSize.from_icc(pd.Series({"low": 0.01, "high": 0.1}), 21)
+    assert e.to_frame()["inflation"].to_dict() == pytest.approx({"low": 1.2, "high": 3})
+    assert "standard deviations" in e.plan(margin=0.1, alpha=0.05).summary()
+    assert e.adjusted is e
+    with pytest.raises(AttributeError, match="no record"):
+        e.conf_int()
+    with pytest.raises(ValueError, match="no lags"):
+        e.plot()
+
+
+def test_weights_plan_in_standard_deviations():
+    plan = EffectiveSampleSize.from_weights([1, 1, 1, 3]).plan(margin=0.1, alpha=0.05)
+    assert plan.nobs == np.ceil(4 / 3 * (1.959964 / 0.1) ** 2)
+    assert "standard deviations" in plan.summary()
+
+
+@pytest.mark.parametrize(("freq", "days"), [("h", 1 / 24), ("B", 7 / 5), ("MS", 365.2425 / 12)])
+def test_a_plan_gives_calendar_time_with_closures(freq, days):
+    e = EffectiveSampleSize(pd.Series(X, pd.date_range("1900", periods=len(X), freq=freq)))
+    plan = e.plan(margin=0.1, alpha=0.05)
+    assert plan.duration / pd.Timedelta(days=1) == pytest.approx(plan.nobs * days, rel=0.01)
+    assert "duration" not in ONE.plan(margin=0.1, alpha=0.05).to_frame()
+
+
+def test_a_value_that_carries_the_variance_is_named_by_its_date():
+    series = pd.Series(X.copy(), pd.date_range("2020", periods=len(X)))
+    series["2021-03-04"] = 1000
+    with pytest.warns(UnreliableEstimateWarning, match="2021-03-04"):
+        EffectiveSampleSize(series[::-1])
+
+
 def test_no_plan_is_too_short_for_an_interval():
     assert ONE.plan(margin=1000, alpha=0.05).nobs == 8
 
@@ -197,4 +229,6 @@ def test_the_graz_loss(real_data):
     tmin = pd.read_csv(real_data / "graz_klima_daily.csv", index_col="time").tmin
     loss = ((tmin < 1) != (tmin.shift(-1) < 0))[:-1]
     assert EffectiveSampleSize(loss, "sample").inflation(30) == pytest.approx(5.4437, abs=1e-4)
-    assert EffectiveSampleSize(loss).inflation(30) == pytest.approx(5.4437, rel=0.25)
+    found = EffectiveSampleSize(loss).inflation([7, 30, 90, 180, 365])
+    assert found[:4] == pytest.approx([2.38, 5.44, 9.61, 9.47], rel=0.05)
+    assert found[4] == pytest.approx(1.56, rel=0.25)  # the standard error of 22 years

@@ -51,14 +51,21 @@ def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
             rows = np.einsum("kbi->kb", whole.reshape(len(rows), -1, ratio))
         start, steps = (rows.shape[1] - count) // 2, count * width
         if observed is not None:
-            stretches = observed[:, : rows.shape[1] // count * steps].reshape(len(rows), -1, steps)
-            seen = np.count_nonzero(stretches, axis=2)
-            fullest = seen.sum(axis=0).argmax()
-            start, steps = fullest * count, np.maximum(seen[:, fullest, None], 1)
+            start = _fullest(observed, start * width, steps) // width
+            seen = observed[:, start * width : start * width + steps]
+            steps = np.maximum(np.count_nonzero(seen, axis=1, keepdims=True), 1)
         stretch = rows[:, start : start + count]
         stretch = stretch - stretch.sum(axis=1, keepdims=True) / count
         parts.append(abs(fft.rfft(stretch, size)[:, kept]) * steps**-0.5)
     return Periodogram(frequency, reach, np.hstack(parts[::-1]) if parts[1:] else parts[0])
+
+
+def _fullest(observed: Mask, start: int, steps: int) -> int:
+    """Return where a stretch of so many steps should start: as given, unless it is half empty."""
+    if 2 * np.count_nonzero(observed[:, start : start + steps]) >= len(observed) * steps:
+        return start
+    stretches = observed[:, : observed.shape[1] // steps * steps].reshape(len(observed), -1, steps)
+    return int(np.count_nonzero(stretches, axis=(0, 2)).argmax()) * steps
 
 
 @lru_cache(maxsize=64)
