@@ -115,11 +115,16 @@ def orders_in_shops(rng, effort):
         shop = np.arange(shops).repeat(sizes)
         return (rng.normal(np.log(sizes), 1)[shop] + rng.normal(0, 3, len(shop))), shop
 
-    values, shop = draw(5000)
-    plan = ssp.MeansPower.from_pilot(values, groups=shop).plan(effect_size=0.9, **ASK)
+    def shops_needed():
+        values, shop = draw(2000)
+        return (
+            ssp.MeansPower.from_pilot(values, groups=shop).plan(effect_size=0.9, **ASK).n_clusters
+        )
+
+    plans = repeat(shops_needed, 100, effort)
 
     def study():
-        values, shop = draw(plan.n_clusters)
+        values, shop = draw(rng.choice(plans))
         fit = sm.OLS(values + 0.9 * (shop % 2), sm.add_constant(shop % 2))
         return fit.fit(cov_type="cluster", cov_kwds={"groups": shop}, use_t=True).pvalues[1] < 0.05
 

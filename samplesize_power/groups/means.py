@@ -21,6 +21,9 @@ from samplesize_power.solving.elementwise import clip, where
 _BASELINE = Domain(0, note="A relative effect is a share of a positive baseline.")
 #: With more doubt than this, the ends of a size's range are over twice apart.
 _MUCH_DOUBT = 0.18
+#: The size that a unit of skew costs, to first order at the usual alpha and power; and the skew
+#: past which heavy tails, which make most studies' variance too small, give that back.
+_SKEW_COST, _MOST_SKEW = 0.6, 0.15
 _WELCH = "Welch's: scipy's ttest_ind(treated, control, equal_var=False)"
 
 
@@ -195,6 +198,7 @@ class PilotMeansPower(MeansPower):
     """What `MeansPower.from_pilot` returns. Its further fields are those of the pilot's summary."""
 
     doubt: Values = field(repr=False)
+    skewness: Values = field(repr=False)
     rise: Values = field(repr=False)
     fall: Values = field(repr=False)
     saved: Values | None = field(default=None, repr=False)
@@ -203,7 +207,7 @@ class PilotMeansPower(MeansPower):
 
     _domains: ClassVar = {
         **MeansPower._domains,
-        **dict.fromkeys(["doubt", "rise", "fall", "saved"], REAL),
+        **dict.fromkeys(["doubt", "skewness", "rise", "fall", "saved"], REAL),
     }
 
     def _sampling(
@@ -215,17 +219,26 @@ class PilotMeansPower(MeansPower):
         std2: Floats | None,
         baseline: Floats,
         doubt: Floats = 0.0,
+        skewness: Floats = 0.0,
         rise: Floats = 0.0,
         fall: Floats = 0.0,
-        effect_size: Floats = 0.0,
+        null: Floats = 0.0,
+        effect_size: Floats | None = None,
     ) -> Sampling:
+        unit, nobs2 = baseline if self.scale == "relative" else 1.0, nobs1 * ratio
+        if effect_size is None:
+            return _welch(std / unit, std / unit, nobs1, nobs2)._replace(doubt=doubt)
         power = where(effect_size > 0, rise, fall)
-        lift = effect_size / (1 if self.scale == "relative" else baseline)
-        lift = where(power == 0, 0.0, clip(lift, -1.0, 1e100))
-        inflation = 1 + lift * (power + lift * clip(power - 1, 0.0, 1.0))
-        spreads = {"std": std * np.sqrt(inflation), "std2": std if std2 is None else std2}
-        sampling = super()._sampling(nobs1=nobs1, ratio=ratio, baseline=baseline, **spreads)
-        return sampling._replace(doubt=doubt)
+        lift = where(power == 0, 0.0, clip(effect_size * unit / baseline, -1.0, 1e100))
+        growth = 1 + lift * (power + lift * clip(power - 1, 0.0, 1.0))
+
+        # With unequal arms the difference is skewed, and its standard error moves with it. Where
+        # that holds t back from the side of the effect, it costs power.
+        share = growth / (growth + 1 / ratio)
+        skew = skewness * (share**1.5 / np.sqrt(nobs1) - (1 - share) ** 1.5 / np.sqrt(nobs2))
+        cost = 1 + _SKEW_COST * clip(np.sign(null - effect_size) * skew, 0.0, _MOST_SKEW)
+        std = std / unit * np.sqrt(cost)
+        return _welch(std * np.sqrt(growth), std, nobs1, nobs2)._replace(doubt=doubt)
 
     def _extras(self, saved: Floats | None) -> dict[str, Floats]:
         return {} if saved is None else {"saved": saved}

@@ -34,6 +34,8 @@ class Summary(NamedTuple):
         The standard deviation of a row's part in it, once the covariates are taken out.
     doubt : float
         The standard error of the log of that variance, or of its ratio to the squared baseline.
+    skewness : float
+        That of the same parts.
     rise, fall : float
         The powers of the mean with which the variance moves, as the mean rises and as it falls.
     saved : float
@@ -43,6 +45,7 @@ class Summary(NamedTuple):
     baseline: float = np.nan
     std: float = np.nan
     doubt: float = np.nan
+    skewness: float = np.nan
     rise: float = np.nan
     fall: float = np.nan
     saved: float = np.nan
@@ -220,10 +223,11 @@ def _summarise(
     out[kept] = residuals
     if (left := residuals @ residuals) < 1e-12 * total:
         raise ValueError("the covariates determine it. They must date from before the study")
-    variance, plain = left / (nobs - 1 - rank), total / (nobs - 1)
+    variance, plain = float(left) / (nobs - 1 - rank), float(total) / (nobs - 1)
 
     doubt = _doubt(residuals, deviations, 2 * unit / baseline if relative else 0.0)
-    return Summary(baseline, unit * np.sqrt(variance), doubt, *powers, 1 - variance / plain)
+    std, saved = unit * np.sqrt(variance), 1 - variance / plain
+    return Summary(baseline, std, doubt, _skewness(residuals), *powers, saved)
 
 
 def _doubt(residuals: Array, deviations: Array, weight: float) -> float:
@@ -238,7 +242,7 @@ def _doubt(residuals: Array, deviations: Array, weight: float) -> float:
     spread = left_out @ left_out + weight * (
         2 * (left_out @ deviations) + weight * (deviations @ deviations)
     )
-    return np.sqrt(spread * (nobs - 1) / nobs)
+    return float(np.sqrt(spread * (nobs - 1) / nobs))
 
 
 def _growth(values: Array, baseline: float, deviations: Array, ratio: bool) -> tuple[float, float]:
@@ -254,12 +258,17 @@ def _growth(values: Array, baseline: float, deviations: Array, ratio: bool) -> t
 
 def _family_power(deviations: Array, mean: float) -> float:
     """Return d log(variance) / d log(mean) in the sample's natural exponential family."""
+    skewness = _skewness(deviations)
+    return skewness and skewness * mean / float(np.sqrt(deviations @ deviations / len(deviations)))
+
+
+def _skewness(deviations: Array) -> float:
+    """Return the skewness, less what a normal pilot could show by chance."""
     nobs = len(deviations)
-    if not (std := np.sqrt(deviations @ deviations / nobs)):
+    if not (variance := deviations @ deviations / nobs):
         return 0.0
-    skewness = np.einsum("i,i,i", deviations, deviations, deviations) / nobs / std**3
-    # Count only what a normal pilot would rarely show by chance.
-    return np.sign(skewness) * max(abs(skewness) - 2.5 * np.sqrt(6 / nobs), 0) * mean / std
+    skewness = np.einsum("i,i,i", deviations, deviations, deviations) / nobs / variance**1.5
+    return np.sign(skewness) * max(abs(skewness) - 2.5 * np.sqrt(6 / nobs), 0)
 
 
 def _linearise(values: Array, denominator: Array | None) -> tuple[float, Array]:

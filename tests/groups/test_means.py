@@ -135,6 +135,14 @@ def test_the_treated_variance_follows_the_family():
         assert from_pilot(values).solve_power(effect, **ASK) == pytest.approx(truth, rel=0.02)
 
 
+def test_skew_costs_more_only_where_it_holds_the_test_back():
+    revenue = np.random.default_rng(0).lognormal(0, 1.5, 20_000)
+    pilot = from_pilot(revenue, null=-0.5)
+    design = {"effect_size": 0, "alternative": "larger", "ratio": np.array([0.1, 1, 10]), **ASK}
+    plain = ssp.MeansPower(pilot.std, pilot.std, null=-0.5).solve_power(**design)
+    assert pilot.solve_power(**design) / plain == pytest.approx([1.09, 1, 1], abs=1e-3)
+
+
 def test_copies_in_groups_are_worth_one_row(users):
     plain = from_pilot(users.spend).plan(effect_size=0.2, **ASK)
     copies = users.spend.repeat(4).rename_axis("user").reset_index()
