@@ -109,11 +109,21 @@ def spend_errors(rule: Rule, alpha: float, beta: float, drift: float) -> tuple[B
 
 
 @lru_cache(maxsize=1024)
+def critical_value(rule: Rule, alpha: float) -> float:
+    """Return the critical value of a single look that is as hard to pass as the efficacy bounds.
+
+    The two have the same power at the drift where a single look at level alpha has a half.
+    """
+    drift = -float(ndtri(alpha / rule.tails))
+    return drift - _surplus(rule._replace(futility=None), alpha, 0.0, drift)
+
+
+@lru_cache(maxsize=1024)
 def needed_drift(rule: Rule, alpha: float, power: float) -> float:
     """Return the mean of the last look's z at which the test has this power."""
     probit = float(ndtri(power))
     fixed = probit - float(ndtri(alpha / rule.tails))
-    return _root(lambda drift: _surplus(rule, alpha, probit, drift), 1.05 * fixed)
+    return _root(lambda drift: _surplus(rule, alpha, probit, drift), 1.08 * fixed)
 
 
 @dataclass(frozen=True)
@@ -163,12 +173,12 @@ def _surplus(rule: Rule, alpha: float, probit: float, drift: float) -> float:
 
 def _root(rising: Callable[[float], float], start: float) -> float:
     """Find the root of a nearly straight function by secants, kept inside what brackets it."""
-    low, high, slope = -inf, inf, 0.7
+    low, high, slope = -inf, inf, 0.8
     x, y = start, rising(start)
     for _ in range(60):
         low, high = (x, high) if y < 0 else (low, x)
         step = min(max(-y / slope, -2.0), 2.0)
-        if abs(step) < 1e-8:
+        if abs(step) < 1e-6:
             return x + step
         new = x + step if low < x + step < high else (low + high) / 2
         value = rising(new)

@@ -16,7 +16,7 @@ from samplesize_power.model.results import PilotResult
 from samplesize_power.model.rows import explain_rows, solve_rows
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.sequential.boundaries import MAX_LOOKS, Rule
-from samplesize_power.sequential.equation import SequentialEquation, alpha_domain, power_domain
+from samplesize_power.sequential.equation import ALPHAS, SequentialEquation, power_domain
 from samplesize_power.sequential.looks import futility_delay, information_pace, look_sizes
 from samplesize_power.sequential.plan import SequentialPlan, expected_sizes
 from samplesize_power.sequential.spending import SpendingName, read_spending
@@ -61,7 +61,7 @@ class GroupSequential:
     Notes
     -----
     Power is the chance of rejecting on the side of the effect. A two-sided test spends half of
-    alpha on each side, and gives up where z is near zero. Alpha is from 1e-12 to 0.5.
+    alpha on each side, and gives up where z is near zero. Alpha is from 1e-12 to under 0.5.
 
     The bounds are exact for a normal statistic. Other statistics are judged by their p-values.
 
@@ -108,7 +108,8 @@ class GroupSequential:
         self, method: str, args: tuple[Argument, ...], keywords: dict[str, Argument]
     ) -> dict[str, Any]:
         """Read a call as the model's method of the same name would."""
-        return signature(getattr(self._model, method)).bind(*args, **keywords).arguments
+        named = signature(getattr(self._model, method)).bind_partial(*args).arguments
+        return dict(**named, **keywords)
 
     def _bind(self, quantities: dict[str, Argument]) -> dict[str, Argument]:
         """Complete keywords with the model's defaults. A test's result brings its own side."""
@@ -120,7 +121,7 @@ class GroupSequential:
         """Check a call, and return its equation, its unknown, its design and its layout."""
         unknown = self._model._unknown("power", given)
         design, layout = self._model._design(given, unknown)
-        check_design(design, {"alpha": alpha_domain, "power": power_domain})
+        check_design(design, {"alpha": ALPHAS, "power": power_domain})
         rule = self._rule._replace(two_sided=design.alternative == "two-sided")
         return SequentialEquation(self._model, rule), unknown, design, layout
 
@@ -214,12 +215,12 @@ class GroupSequential:
         model = equation.model
         reasons = None
         if unknown == "alpha":
+            # The stand-in depends on alpha, so that comes first, and the power is then checked.
             whole = round_design(model, "power", None, asked)
             asked = asked.replace(alpha=solve_rows(equation, unknown, whole, layout))
             reasons = explain_rows(equation, unknown, whole, asked.alpha)
-        plan, drift = equation.plan_stand_in(
-            given, "power" if reasons is not None else unknown, asked, layout
-        )
+        left = "power" if unknown == "alpha" else unknown
+        plan, drift = equation.plan_stand_in(given, left, asked, layout)
 
         columns = plan._columns | {"alpha": asked.alpha}
         moved = {unknown, model._sample.size, *model._sample.splits, "n_events"} - {"power"}

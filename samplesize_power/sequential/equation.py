@@ -1,9 +1,9 @@
 """Solve a model for a test with interim looks, through a fixed test that stands in for it.
 
-The stand-in has the sequential test's largest size. Its critical value is the drift at which the
-efficacy bounds are crossed half the time, and its power is what it has at the drift that the
-sequential test needs. The model then allows for its own degrees of freedom, variances and
-dependence, and the bounds are computed once for all effects.
+The stand-in has the sequential test's largest size. Its critical value is as hard to pass as the
+efficacy bounds, and its power is what it has at the drift that the sequential test needs. The model
+then allows for its own degrees of freedom, variances and dependence, and the bounds are computed
+once for all effects.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -26,6 +26,7 @@ from samplesize_power.sequential.boundaries import (
     Rule,
     SpendingTest,
     chances_at,
+    critical_value,
     needed_drift,
     set_for_drift,
     set_for_power,
@@ -35,14 +36,9 @@ from samplesize_power.solving.domains import Domain
 from samplesize_power.solving.equation import AGREEMENT
 from samplesize_power.solving.roots import find_root
 
-LEAST_ALPHA = 1e-12
-#: Beyond this drift, the model's power is 1 to within rounding and no longer tells the drift.
+ALPHAS = Domain(1e-12, 0.5, "[)", note="These are the limits with interim looks.")
+#: Beyond this probit, a power is 0 or 1 to within rounding and no longer tells the drift.
 _CLEAR = 8.0
-
-
-def alpha_domain(alternative: str) -> Domain:
-    """Return the levels for which there are bounds."""
-    return Domain(LEAST_ALPHA, 0.5, "[)" if alternative != "two-sided" else "[]")
 
 
 def power_domain(alpha: Floats) -> Domain:
@@ -77,7 +73,7 @@ class SequentialEquation:
         if np.isnan(self.fixed.solve(unknown, design)):
             return self.fixed.explain(unknown, design)
         if unknown == "alpha":
-            return f"with interim looks it would have to lie outside {LEAST_ALPHA:g} to 0.5."
+            return f"with interim looks it would have to lie outside {ALPHAS.low:g} to {ALPHAS.high:g}."
         return (
             f"a fixed sample can reach power={design.power:.6g}, but no {unknown} makes up for "
             "the cost of the interim looks. Take fewer looks, or more data."
@@ -90,7 +86,7 @@ class SequentialEquation:
         for (alpha, power), rows in _distinct(shape, d.alpha, d.power):
             if not alpha:
                 continue
-            critical[rows] = needed_drift(self.rule._replace(futility=None), alpha, 0.5)
+            critical[rows] = critical_value(self.rule, alpha)
             drift[rows] = needed_drift(self.rule, alpha, power) if power else np.nan
         alpha = self.rule.tails * ndtr(-critical.reshape(shape))
         return d.replace(alpha=alpha, power=self.fixed_power(alpha, drift.reshape(shape)))
@@ -141,9 +137,8 @@ class SequentialEquation:
         if not self.rule.two_sided:
             return drift
         both_tails = np.sqrt(chndtrinc(critical**2, 1, 1 - np.clip(fixed_power, alpha, 1 - 1e-6)))
-        return np.where(
-            fixed_power <= alpha, 0, np.where(fixed_power < 1 - 1e-6, both_tails, drift)
-        )[()]
+        # At a high power the far tail adds nothing, and the chi-square's inverse loses digits.
+        return np.select([fixed_power <= alpha, fixed_power < 1 - 1e-6], [0, both_tails], drift)[()]
 
     def test(self, alpha: float, power: float, drift: float) -> SpendingTest:
         """Return the test that is set for a power or, where that is unknown, for a drift."""
@@ -173,7 +168,7 @@ class SequentialEquation:
             reached = self.fixed.solve("power", stand_in)
             return np.clip(ndtri(reached), -40, 40) - ndtri(stand_in.power)
 
-        ends = LEAST_ALPHA, 0.999 * min(0.5, row.power)
+        ends = ALPHAS.low, 0.999 * min(ALPHAS.high, row.power)
         low, high = (float(ndtri(end / self.rule.tails)) for end in ends)
         position, miss = find_root(surplus, row, np.float64(-2), low, high)
         # An exact test's power rises in steps, which leaves a miss at a true root.

@@ -8,16 +8,16 @@ from scipy.special import chndtrix, ndtr, ndtri
 
 from samplesize_power._types import Array, Flags, Floats, Integers
 from samplesize_power.model.dependent import DependentEquation
-from samplesize_power.model.estimate import sampling_at
+from samplesize_power.model.estimate import EstimateModel, sampling_at
 from samplesize_power.model.grammar import PowerModel
 from samplesize_power.model.planning import round_design, size_columns
 from samplesize_power.sequential.boundaries import Rule
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import domain_of, round_up
 
-#: With less than these, statistics are less alike from look to look than the bounds assume, and
+#: With fewer degrees of freedom, t is less alike from look to look than the bounds assume, and
 #: a level of 0.05 can become one of 0.06.
-_LEAST_DF, _LEAST_NOBS = 8, 10
+_LEAST_DF = 8
 #: The power that the first futility bound may cost beyond its share.
 _SLACK = 0.007
 #: A pace this near 1 counts as 1. It moves a level of 0.05 by about 0.001.
@@ -108,8 +108,10 @@ def _has_test(model: PowerModel, look: Design) -> Flags:
     legal = look.get(size) >= domain_of(size, model._domains, look).low
     if isinstance(equation, DependentEquation):
         legal = legal & equation.deflate(look)[1]
-    large = model._sample.total(look) >= _LEAST_NOBS
-    return legal & large & (sampling_at(model, look).df >= _LEAST_DF)
+    # Other models, such as a correlation, state no degrees of freedom. A slope's stand in.
+    stated = isinstance(model, EstimateModel)
+    df = sampling_at(model, look).df if stated else model._sample.total(look) - 2
+    return legal & (df >= _LEAST_DF)
 
 
 def _gives_up(model: PowerModel, rule: Rule, look: Design) -> Floats:

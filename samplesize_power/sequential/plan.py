@@ -59,7 +59,7 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
     Notes
     -----
     Looks are rounded up to whole observations, clusters or cycles. One is left out if it has under
-    10 observations or 8 degrees of freedom. Where counts are few, the first looks have no futility
+    8 degrees of freedom. Where counts are few, the first looks have no futility
     bound. In a small study the expected sizes are a few percent low.
 
     Examples
@@ -325,7 +325,20 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
         return [self._report(), Report("Schedule", self.schedule)]
 
     def summary(self) -> str:
-        """Return the plan, its assumptions and its schedule as text."""
+        """Return the plan, its assumptions and its schedule as text.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from samplesize_power import GroupSequential, TTestPower
+        >>> plan = GroupSequential(TTestPower()).plan(effect_size=0.3, alpha=0.05, power=0.9)
+        >>> print(plan.summary())
+        TTestPower with 5 looks: plan for nobs
+        ...
+        """
         return "\n\n".join(report.text() for report in self._reports())
 
     def _repr_html_(self) -> str:

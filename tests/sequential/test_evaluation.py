@@ -37,7 +37,7 @@ def test_the_guarantee_holds_at_every_rate(margin, alpha):
     # Between two of these rates, the same stopping points are within the margin.
     edges = np.unique(np.clip([*(estimates - margin), *(estimates + margin)], 1e-12, 1 - 1e-12))
     edges = np.unique(
-        [*edges, *np.clip(np.sin(np.linspace(0, np.pi / 2, 1001)) ** 2, 1e-12, 1 - 1e-12)]
+        [*edges, *np.clip(np.sin(np.linspace(0, np.pi / 2, 3001)) ** 2, 1e-12, 1 - 1e-12)]
     )
     logs = log_paths + np.outer(np.log(edges), ones) + np.outer(np.log1p(-edges), nobs - ones)
     covered = abs(estimates - (edges[1:] + edges[:-1])[:, None] / 2) <= margin
