@@ -18,6 +18,7 @@ from scipy.special import chndtrinc, ndtr, ndtri
 from samplesize_power._types import Array, Floats, Integers, Values
 from samplesize_power.data.labels import Layout
 from samplesize_power.distributions.normal import normal_power
+from samplesize_power.model.estimate import sampling_at
 from samplesize_power.model.grammar import Argument, PowerModel
 from samplesize_power.model.planning import make_plan, round_design
 from samplesize_power.model.rows import Solvable
@@ -37,8 +38,10 @@ from samplesize_power.solving.equation import AGREEMENT
 from samplesize_power.solving.roots import find_root
 
 ALPHAS = Domain(1e-12, 0.5, "[)", note="These are the limits with interim looks.")
-#: Beyond this probit, a power is 0 or 1 to within rounding and no longer tells the drift.
+#: Beyond this probit, a power is 0 or 1 to within rounding.
 _CLEAR = 8.0
+#: At this drift any design stops at once.
+_SURE = 1e3
 
 
 def power_domain(alpha: Floats) -> Domain:
@@ -73,7 +76,7 @@ class SequentialEquation:
         if np.isnan(self.fixed.solve(unknown, design)):
             return self.fixed.explain(unknown, design)
         if unknown == "alpha":
-            return f"with interim looks it would have to lie outside {ALPHAS.low:g} to {ALPHAS.high:g}."
+            return f"with interim looks it lies outside {ALPHAS.low:g} to {ALPHAS.high:g}."
         return (
             f"a fixed sample can reach power={design.power:.6g}, but no {unknown} makes up for "
             "the cost of the interim looks. Take fewer looks, or more data."
@@ -103,8 +106,14 @@ class SequentialEquation:
         # The level that the stand-in really has says nothing of the sequential test's.
         dropped = (*carried, "true_alpha")
         columns = {name: value for name, value in plan._columns.items() if name not in dropped}
-        solved = np.isfinite(columns[unknown])
-        drift = np.where(solved, self.drift(stand_in.alpha, columns["power"]), np.nan)[()]
+        drift = self.drift(stand_in.alpha, columns["power"])
+        if unknown == "power":
+            # A power of 1 to within rounding no longer tells how large the drift is.
+            sampling, null = sampling_at(self.model, asked), asked.get("null", 0.0)
+            distance = asked.effect_size - null if sampling.distance is None else sampling.distance
+            shift = np.maximum(drift, abs(distance) / sampling.std_error)
+            drift = np.where(columns["power"] > 1 - 1e-12, np.minimum(shift, _SURE), drift)
+        drift = np.where(np.isfinite(columns[unknown]), drift, np.nan)[()]
         return replace(plan, _columns=columns), drift
 
     @np.errstate(all="ignore")
@@ -160,7 +169,7 @@ class SequentialEquation:
         for levels, rows in _distinct(shape, d.alpha, d.power, delay):
             if len(rows := rows[np.isfinite(drifts[rows])]):
                 table[rows] = tabulate(partial(at, *levels), drifts[rows])
-        return np.clip(table, 0, 1).T.reshape(-1, *shape)
+        return np.clip(table, 0, 1).T.reshape(table.shape[1], *shape)
 
     def _least_alpha(self, row: Design) -> Floats:
         def surplus(d: Design) -> Floats:

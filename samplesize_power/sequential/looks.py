@@ -93,7 +93,8 @@ def _count_early(
     model: PowerModel, rule: Rule, d: Design, is_ready: Callable[[Design, float], Flags]
 ) -> Integers:
     """Return how many looks come before the first that is ready."""
-    waiting = np.broadcast_to(d.is_complete("power"), d.n_rows() or ())
+    rows = d.n_rows()
+    waiting = np.broadcast_to(d.is_complete("power"), () if rows is None else rows)
     count = np.zeros(waiting.shape, np.intp)
     for time in rule.times[:-1]:
         waiting = waiting & np.logical_not(is_ready(_at(model, d, time), time))

@@ -85,8 +85,8 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
     def _study(self) -> Study:
         if self._design.n_rows() is not None:
             raise ValueError(
-                f"This plan holds {self._design.n_rows():,} designs. Make a plan for the one that "
-                "you will run, with a single number for each argument."
+                "This plan holds an array of designs. Make a plan for the one that you will run, "
+                "with a single number for each argument."
             )
         return self._study_of(0)
 
@@ -269,13 +269,8 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
         if study.test.rule.futility:
             curves.append(("futile", x, schedule["futility"].to_numpy()))
         if "z" in schedule:
-            curves.append(
-                (
-                    "observed",
-                    x,
-                    schedule["z"].abs().to_numpy() if two_sided else schedule["z"].to_numpy(),
-                )
-            )
+            z = schedule["z"].to_numpy()
+            curves.append(("observed", x, abs(z) if two_sided else z))
         xlabel = "Number of Observations" if unit == "nobs" else "Number of Events"
         ax.set_xlim(0, 1.05 * x.max())
         return draw_curves(
@@ -315,9 +310,10 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
         curves = [("on average", x, self.evaluate(x)["expected_nobs"].to_numpy())]
         for label, name in ("at most", "nobs"), ("with a single look", "fixed_nobs"):
             curves.append((label, x, np.full(len(x), self._columns[name])))
-        return draw_curves(
-            curves, "True Effect Size", "Number of Observations", "Size at the Stop", ax
-        )
+        ax = get_axes(ax)
+        ax.set_ylim(0, 1.05 * study.sizes["nobs"][-1])
+        labels = "True Effect Size", "Number of Observations", "Size at the Stop"
+        return draw_curves(curves, *labels, ax)
 
     def _reports(self) -> list[Report]:
         if self._layout.shape or self.solved_for == "enrolment":

@@ -154,7 +154,7 @@ class Study:
     @property
     def scale(self) -> str:
         """The scale on which the estimate is normal."""
-        return getattr(self.model, "_estimate_scale", "linear")
+        return self.model._estimate_scale
 
     def _planned_error(self, count: Array) -> float:
         """Return the standard error that the plan expects the test to divide by."""

@@ -117,8 +117,14 @@ def test_a_batch_equals_its_rows():
     batch = T.plan(effect_size=[0.3, np.nan, 0.5], alpha=[0.05, 0.05, 0.01], power=0.8)
     one = T.plan(effect_size=0.5, alpha=0.01, power=0.8)
     pd.testing.assert_frame_equal(batch.schedule.loc[2], one.schedule)
-    with pytest.raises(ValueError, match="3 designs"):
+    with pytest.raises(ValueError, match="array of designs"):
         batch.decide([1])
+
+
+def test_extremes():
+    assert Z.plan(effect_size=3, nobs1=1000, alpha=0.05).expected_nobs == pytest.approx(400)
+    assert Z.power(-0.3, 100, 0.05, alternative="larger") < 0.001
+    assert not len(T.plan(effect_size=[], **ASK).expected_nobs)
 
 
 def test_no_solution_is_explained_in_the_terms_asked():
