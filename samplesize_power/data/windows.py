@@ -41,8 +41,8 @@ def trailing_windows(
 ) -> Iterator[tuple[Integers, Table | str]]:
     """Yield the flat positions of some of a table's values, and the windows that end at them.
 
-    As in pandas, a window of steps must lie within the record, and one of time need not. Series
-    that cannot be cut yield their own positions and their fault.
+    A window must lie within its record. Series that cannot be cut yield their own positions and
+    their fault.
     """
     # Positions with the same gaps as the values are laid out in the same way.
     positions = np.arange(table.values.size, dtype=float).reshape(table.values.shape)
@@ -52,11 +52,10 @@ def trailing_windows(
             yield piece.series, piece.note
             continue
         values, grid = piece.values, piece.grid
-        times = None if grid is None else grid.step_times()
         ends = np.flatnonzero(~np.isnan(values).all(axis=1))
-        starts = _starts(times, len(values), window)[ends]
+        starts = _starts(grid, ends, window) if len(ends) >= least else np.full(len(ends), -1)
         ends, starts = ends[starts >= 0], starts[starts >= 0]
-        if 0 < (width := (ends - starts + 1).max(initial=0)) < min(least, len(values)):
+        if 0 < (width := (ends - starts + 1).max(initial=0)) < least:
             yield piece.series, f"a window holds at most {width} steps of it, and needs {least}"
         elif width >= least:
             cyclic = _is_uneven(grid) and has_cycles(_as_table(values, grid))
@@ -68,7 +67,9 @@ def _cut(
     values: Array, grid: Grid | None, starts: Integers, ends: Integers, cyclic: bool
 ) -> Iterator[tuple[tuple[Integers, Integers], Table]]:
     """Yield the steps and series at which some windows end, and those windows."""
-    known = np.flatnonzero(~np.isnan(values).all(axis=1))
+    observed = ~np.isnan(values)
+    wanted = observed[ends] & (starts[:, None] >= observed.argmax(axis=0))
+    known = np.flatnonzero(observed.any(axis=1))
     starts = known[known.searchsorted(starts)]
     lengths = ends - starts + 1
     padded = np.pad(values.T, [(0, 0), (0, lengths.max())], constant_values=np.nan)
@@ -82,7 +83,7 @@ def _cut(
             own = grid._replace(times=times[steps], steps=steps - steps[0])
         width = lengths[longest]
         windows, size = sliding_window_view(padded, width, axis=1), max(BATCH // width, 1)
-        series, rows = np.nonzero(~np.isnan(values[ends[alike]].T))
+        series, rows = np.nonzero(wanted[alike].T)
         for first in range(0, len(rows), size):
             which, these = series[first : first + size], alike[rows[first : first + size]]
             batch = windows[which, starts[these]]
@@ -90,13 +91,16 @@ def _cut(
             yield (ends[these], which), _as_table(batch.T, own)
 
 
-def _starts(times: pd.Index | None, steps: int, window: int | pd.Timedelta) -> Integers:
-    """Return the first step of the window that ends at each step."""
+def _starts(grid: Grid | None, ends: Integers, window: int | pd.Timedelta) -> Integers:
+    """Return the first step of each window, or a negative one if it begins before the record."""
     if isinstance(window, int):
-        return np.arange(1, steps + 1) - window
-    if not isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
+        return ends + 1 - window
+    if grid is None or not isinstance(grid.step, pd.Timedelta):
         raise ValueError(f"A window of {window} needs dates. Give time=, or a number of steps.")
-    return times.searchsorted(times - window, "right")
+    times = grid.step_times()
+    before = times[ends] - window
+    within = before >= times[0] - 1.5 * grid.step
+    return np.where(within, times.searchsorted(before, "right"), -1)
 
 
 def _is_uneven(grid: Grid | None) -> bool:

@@ -45,10 +45,7 @@ class Tally:
             return np.nan
         self._total += len(found.nobs)
         unusable = np.isnan(found.record_inflation) & (found.nobs >= MIN_NOBS)
-        unreliable = found.unreliable
-        if table.grid is not None:  # a record's first windows are short, which is no news
-            unreliable = unreliable & (2 * found.nobs > found.nobs.max())
-        kinds = {UnusableSeriesWarning: unusable, UnreliableEstimateWarning: unreliable}
+        kinds = {UnusableSeriesWarning: unusable, UnreliableEstimateWarning: found.unreliable}
         for category, faulty in kinds.items():
             if faulty.any():
                 self._count(category, int(faulty.sum()), found.caveat(int(faulty.argmax())))
@@ -84,10 +81,7 @@ class Batches:
         figures, tally = np.full(table.values.size, np.nan), Tally(self.estimate, "windows")
         for positions, windows in trailing_windows(table, self.window, MIN_NOBS, self._has_cycles):
             if isinstance(windows, Table):
-                try:
-                    figures[positions] = tally.ess(windows)
-                except ValueError as fault:  # windows too short for a cycle that was named
-                    tally.skip(len(positions), str(fault).partition(": ")[2].partition(". ")[0])
+                figures[positions] = tally.ess(windows)
             elif len(positions) == np.prod(table.shape):
                 raise ValueError(f"The series cannot be used: {windows}.")
             else:
@@ -118,11 +112,14 @@ class Batches:
         size = max(BATCH // (chains * nobs), 1)
         for first in range(0, len(cells), size):
             batch = cells[first : first + size].astype(float, copy=False)
-            infinite = np.isinf(batch).any(axis=(1, 2))
-            if infinite.any():
-                tally.skip(infinite.sum(), "it has an infinite value")
-            if len(kept := np.flatnonzero(~np.isnan(batch).all(axis=(1, 2)) & ~infinite)):
-                table = read_table(batch[kept].reshape(-1, nobs).T, times)
+            kept = np.arange(len(batch))
+            if not np.isfinite(batch).all():
+                if (infinite := np.isinf(batch).any(axis=(1, 2))).any():
+                    tally.skip(infinite.sum(), "it has an infinite value")
+                kept = np.flatnonzero(~np.isnan(batch).all(axis=(1, 2)) & ~infinite)
+                batch = batch[kept]
+            if len(kept):
+                table = read_table(batch.reshape(-1, nobs).T, times)
                 members = np.arange(len(kept) * chains).reshape(-1, chains)
                 pools = Pools(members, Layout(kept.shape, (pd.Index(kept),))) if chained else None
                 figures[first + kept] = tally.ess(table._replace(pools=pools))

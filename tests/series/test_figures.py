@@ -94,6 +94,7 @@ def test_windows_of_time_are_those_of_pandas(freq, window):
     x = pd.Series(VALUES[0, 0, :90], pd.date_range("2020", periods=90, freq=freq))
     x = x.drop(x.index[[40, 41, 60]]) if freq == "D" else x
     expected = x.rolling(window, min_periods=8).apply(ess)
+    expected[x.index < x.index[0] + pd.Timedelta("44D")] = np.nan
     shuffled = x.sample(frac=1, random_state=0)
     found = ess(shuffled, window=window)
     assert found.index.equals(shuffled.index)
@@ -121,9 +122,12 @@ def test_windows_of_steps_in_every_form():
     assert_allclose(ess(long[::-1], window=60, by="site")["x"], expected.ravel()[::-1])
 
 
-def test_windows_too_short_for_a_named_cycle_are_nan():
-    with pytest.warns(UnusableSeriesWarning, match="windows give NaN.*cycle of 200"):
-        assert ess(FIELD[0, 0], window=90, seasons=[200]).isnull().all()
+@rough
+def test_a_late_column_has_the_windows_that_it_has_alone():
+    frame = pd.DataFrame({"early": VALUES[0, 0], "late": VALUES[0, 1]}, DAYS)
+    frame.loc[:"2020-07", "late"] = np.nan
+    alone = ess(frame["late"].dropna(), window="60D").reindex(DAYS)
+    assert_allclose(ess(frame, window="60D")["late"], alone, rtol=1e-6)
 
 
 def test_windows_warn_once():
@@ -166,6 +170,7 @@ def test_rolling_apply_is_pointed_to_window():
         (VALUES[0, 0], {"window": "30D"}, "needs dates"),
         (FIELD, {"window": "3MS"}, "months in steps"),
         (FIELD, {"window": "-30D"}, "fixed length"),
+        (FIELD, {"window": "90D", "seasons": [200]}, "cycle of 200"),
         (FIELD, {"window": "2D"}, "at most 2 steps"),
     ],
 )
