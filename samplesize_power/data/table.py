@@ -126,10 +126,12 @@ def read_table(data: Data, time: Key = None, by: Key = None, chains: Key = None)
 
 def _read(data: Tabular, time: Key, keys: list[pd.Series | pd.Index]) -> Table:
     index = None if isinstance(data, np.ndarray) else data.index
-    if keys and time is None and not isinstance(data, np.ndarray):
+    if keys and time is None and isinstance(index, pd.MultiIndex):
+        assert not isinstance(data, np.ndarray)
         # A level that splits the table is not its time, even if it holds dates.
-        levels = [key.name for key in keys if key.name in set(data.index.names) - {None}]
-        data = data.reset_index(levels, drop=True) if levels and data.index.nlevels > 1 else data
+        levels = [index.get_level_values(level) for level in range(index.nlevels)]
+        used = [i for i, level in enumerate(levels) if any(map(level.equals, keys))]
+        data = data.reset_index(used, drop=True) if used else data
     data, times, source = split_times(data, time)
     values, faults = read_columns(data)
     if not values.size:

@@ -20,9 +20,11 @@ _MONTH = (
 #: Text that people would read as a date or a time of day, whether or not it is plain which.
 _DATE = re.compile(
     rf"\W*({_YEAR}(?![.,]\d+$)\D{{1,3}}\d\d?(?!\d)|\d\d?(?P<by>[./-])\d\d?(?P=by)\d\d|\d\d?:\d\d"
-    rf"|([a-z]+\W+)?(\d\d?\w*\W*)?{_MONTH}\W*\d|[qwh]?\d\d?\W\D{{0,12}}{_YEAR})",
+    rf"|([a-z]+\W+)?(\d\d?\w*\W*)?{_MONTH}\W*\d|[qwh]?\d\d?\W\D{{0,12}}{_YEAR}"
+    r"|(19|20)\d\d[01]\d[0-3]\d$)",
     re.IGNORECASE,
 )
+_SPLIT_ROW = re.compile(r".*[;\t]-?[\d.]+")
 _TIME_NAMES = ("time", "timestamp", "date", "year", "draw")
 #: Dates written as one whole number, by its count of digits.
 _CODES = {6: ("%Y%m", "%G%V%u"), 7: ("%Y%j",), 8: ("%Y%m%d",), 10: ("%Y%m%d%H",)}
@@ -110,20 +112,19 @@ def read_times(labels: pd.Index | pd.Series, subject: str = "time") -> pd.Index:
         return pd.to_timedelta(index.map(str, na_action="ignore"))
     if index.dtype.kind == "m" or kind == "timedelta":
         return pd.TimedeltaIndex(index)
-    if kind in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
-        return _decode(
-            pd.Index(pd.to_numeric(index).to_numpy(na_value=np.nan).tolist())
-            if index.dtype == object
-            else index
-        )
-    # Offsets that change with the clocks have no time zone in common but UTC.
-    times = pd.to_datetime(index, format="ISO8601", errors="coerce", utc=True)
+    if numeric := not holds_times(index):
+        times = pd.to_numeric(index, errors="coerce")
+    else:  # Offsets that change with the clocks have no time zone in common but UTC.
+        cells = index.map(str, na_action="ignore") if kind.startswith("mixed") else index
+        times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
     if (unread := times.isna() & index.notna()).any():
         raise ValueError(
             f"{subject} has {str(index[unread.argmax()])[:60]!r}, which is no date in ISO form, so "
             "the rows have no sure order. Drop that row if it is a total or a note. Parse other "
             "dates with pandas.to_datetime(..., format=...)."
         )
+    if numeric:
+        return _decode(times)
     return times.tz_convert(pd.Timestamp(index[times.notna().argmax()]).tz)
 
 
@@ -135,11 +136,7 @@ def _index_times(index: pd.Index) -> pd.Index | None:
     if dated or _counts_time(index):
         return read_times((dated or levels)[0], "The index")
     # With commas in its numbers, read_csv makes an index of all but a row's last digits.
-    if (
-        len(index)
-        and isinstance(index[0], str)
-        and re.fullmatch(r".*[;\t]-?[\d.]+", index[0][:200])
-    ):
+    if any(isinstance(first, str) and _SPLIT_ROW.fullmatch(first[:200]) for first in index[:1]):
         raise ValueError(
             f"The index holds pieces of rows, such as {index[0]!r}. Read the file with its own "
             "separator and decimal mark."
@@ -148,21 +145,21 @@ def _index_times(index: pd.Index) -> pd.Index | None:
 
 
 def _counts_time(index: pd.Index) -> bool:
-    """Tell whether an index of numbers is named for time or holds years; others are row ids."""
-    if index.dtype.kind not in "fiu" or index.empty:
+    """Tell whether numbers are named for time, or are years or dates; others are mere row ids."""
+    if index.dtype.kind not in "fiu" or not len(numbers := index.dropna()):
         return False
     if str(index.name).lower() in _TIME_NAMES:
         return True
-    return not isinstance(index, pd.RangeIndex) and are_years(index)
+    if isinstance(index, pd.RangeIndex):
+        return False
+    if 1700e4 < numbers[0] < 2200e4:
+        return isinstance(_decode(index), pd.DatetimeIndex)
+    return are_years(numbers)
 
 
 def are_years(numbers: pd.Index) -> bool:
     """Tell whether numbers could be years, each once."""
-    return (
-        1700 <= numbers[0] < 2200
-        and 1700 <= numbers.min() <= numbers.max() < 2200
-        and numbers.is_unique
-    )
+    return 1700 <= numbers.min() <= numbers.max() < 2200 and numbers.is_unique
 
 
 def _decode(numbers: pd.Index) -> pd.Index:
@@ -175,14 +172,17 @@ def _decode(numbers: pd.Index) -> pd.Index:
     if not 1e5 < low <= high < np.inf:
         return numbers
     digits = len(str(int(low)))
-    if 17 <= low // 10 ** (digits - 2) <= high // 10 ** (digits - 2) < 22:
-        for form in _CODES.get(digits, ()):
-            # A few are tried first, since most numbers are no such code.
-            if (
-                _parse_codes(numbers[:: len(numbers) // 99 + 1], form) is not None
-                and (times := _parse_codes(numbers, form)) is not None
-            ):
+    first, last = (number // 10 ** (digits - 4) for number in (low, high))
+    if 1700 <= first <= last < 2200:
+        part = (numbers % 100).max() if digits == 6 else 99  # a quarter, a month or a week
+        for form in _CODES.get(digits, ()) if part > 4 else ():
+            if (times := _parse_codes(numbers, form)) is not None:
                 return times
+        if part <= 53 and first < last:
+            raise ValueError(
+                f"Times such as {high:.0f} seem to be the codes of a calendar, but not of months "
+                "or ISO weeks. Give them as dates or periods."
+            )
     for unit, per_second in {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}.items():
         if 1e8 < low / per_second <= high / per_second < 4e9:  # Unix time, from 1973 to 2096
             return pd.to_datetime(numbers, unit=unit, utc=True)
@@ -190,6 +190,9 @@ def _decode(numbers: pd.Index) -> pd.Index:
 
 
 def _parse_codes(numbers: pd.Index, form: str) -> pd.DatetimeIndex | None:
+    # Most numbers are no such code, which a few of them show.
+    if len(numbers) > 999 and _parse_codes(numbers[:: len(numbers) // 99], form) is None:
+        return None
     if (numbers % 1 > 0).any():
         return None
     texts = numbers.fillna(0).astype(np.int64).astype(str) + "1" * form.endswith("%u")

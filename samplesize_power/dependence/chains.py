@@ -73,15 +73,18 @@ class Chains(Estimate):
         self.std = unit[:, 0] * np.sqrt(variance)
         self.std_error = np.where(usable, unit[:, 0] * np.sqrt(total), np.nan)
         self.df = 1 / ((1 - trust) / within_df + trust / np.maximum(count - 1, 1))
-        self._lasting = np.where(usable, excess / marginal, np.nan)
-        self._lasting += (shares**2 * self._single).sum(axis=1)
-        self._variances = np.where(self._single, 0, stds**2 + errors**2) / marginal[:, None]
+        # Chains that are surely apart stay so. A lesser excess may be chance, and shrinks with
+        # a longer run like the rest.
         self._apart = trust == 1
+        lasting = excess * self._apart / marginal + (shares**2 * self._single).sum(axis=1)
+        self._lasting = np.where(usable, lasting, np.nan)
+        scale = np.where(self._apart, 1, total / within) / marginal
+        self._variances = np.where(self._single, 0, stds**2 + errors**2) * scale[:, None]
         self._flawed = unread | self._single | (used & pilot.unreliable[self._members])
         self.unreliable = usable & (self._apart | self._flawed.any(axis=1))
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
-        """Return the factor for `nobs` draws in all. Chains that are apart stay so."""
+        """Return the factor for `nobs` draws in all."""
         shares = self._shares[series]
         lengths = np.maximum(np.asarray(nobs)[..., None] * shares, 1)
         factors = np.nan_to_num(self._pilot.inflation(lengths, self._members[series]))

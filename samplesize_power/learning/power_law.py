@@ -74,9 +74,9 @@ def fit(sizes: Array, errors: Array, variances: Array) -> tuple[Curves, Curves]:
     freedom = len(sizes) - 1 + weight
 
     levels, squares = np.empty((2, len(_EXPONENTS), len(_SHARES)))
-    for row, exponent in enumerate(_EXPONENTS):
-        levels[row], residuals = profile(_SHARES[:, None], exponent)
-        squares[row] = seen + np.sum(residuals**2, axis=1) + 1e-30
+    for i, exponent in enumerate(_EXPONENTS):
+        levels[i], residuals = profile(_SHARES[:, None], exponent)
+        squares[i] = seen + np.sum(residuals**2, axis=1) + 1e-30
     log_density = -freedom / 2 * np.log(squares) + _log_prior(_EXPONENTS[:, None])
 
     def misfit(parameters: Array) -> Array:

@@ -115,6 +115,10 @@ FEATURES = {
         gappy(HITS),
         OTHER_HITS,
     ),
+    "RegressionPower": (
+        lambda time: ssp.RegressionPower(FIT, 1, time=time).solve_power(**ASK),
+        1.0 * ORDER,
+    ),
     "fill_distance": (lambda points: ssp.fill_distance(points).lower, X),
     "LearningCurve": (
         lambda sizes, errors: ssp.LearningCurve(sizes, errors).floor,

@@ -74,6 +74,8 @@ def test_numbers_that_stand_for_dates_are_read_as_dates(dates, numbers):
     [
         MONTHS.year + MONTHS.month / 100,
         WEEKS.strftime("%g%V").astype(int),
+        WEEKS[:100].strftime("%Y%U").astype(int).append(pd.Index([195200] * 500)),
+        195001 + np.arange(N) // 4 * 100 + np.arange(N) % 4,
         HOURS.day_of_year * 100 + HOURS.hour,
         (pd.bdate_range("2020", periods=N) - pd.Timestamp("1899-12-30")).days,
     ],
@@ -81,6 +83,18 @@ def test_numbers_that_stand_for_dates_are_read_as_dates(dates, numbers):
 def test_other_codes_are_refused_and_invent_no_gaps(numbers):
     with pytest.raises(ValueError, match="codes of a calendar"):
         ess(X, time=numbers)
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_an_index_of_eight_digits_is_one_of_dates(kind):
+    series = pd.Series(X, DAYS.strftime("%Y%m%d").astype(kind))
+    assert ess(series.iloc[ORDER]) == pytest.approx(ess(X, time=DAYS))
+
+
+def test_a_key_made_from_the_dates_leaves_them_the_times():
+    panel = pd.concat({"a": pd.Series(X, DAYS)}, names=["site", "day"]).iloc[ORDER]
+    found = ess(panel, by=panel.index.get_level_values("day").year)
+    assert found.tolist() == pytest.approx(ess(X, time=DAYS, by=DAYS.year).tolist())
 
 
 @pytest.mark.parametrize("columns", [DAYS[:60], DAYS[:60].strftime("%m/%d/%y"), range(1960, 2020)])

@@ -69,9 +69,9 @@ def test_pooled_draws_are_a_pilot():
     e = EffectiveSampleSize(DRAWS[0])
     assert (e.nobs, e.mean) == (2000, pytest.approx(DRAWS[0].mean()))
     assert e.inflation(2000) == pytest.approx(e.inflation(), rel=0.05)
-    longer = xr.DataArray(chains(0.6, 4, 2000), dims=["chain", "draw"])
-    plan = EffectiveSampleSize(longer).plan(margin=0.02, alpha=0.05)
-    assert plan.nobs == pytest.approx(4 * (1.96 / 0.02) ** 2, rel=0.25)
+    many = xr.DataArray(chains(0.6, 20, 4, 500), dims=DRAWS.dims)
+    sizes = EffectiveSampleSize(many).plan(margin=0.02, alpha=0.05).nobs
+    assert np.median(sizes) == pytest.approx(4 * (1.96 / 0.02) ** 2, rel=0.2)
     assert "pooled" in e.summary()
     assert e.plot().axes
     ask = {"effect_size": 0.1, "alpha": 0.05, "power": 0.8}
