@@ -44,7 +44,8 @@ def as_pandas(data: object) -> Tabular:
         if isinstance(table, nw.Series):
             return _from_narwhals(table)
         if isinstance(table, nw.DataFrame):
-            return pd.DataFrame({name: _from_narwhals(table[name]) for name in table.columns})
+            columns = {name: _from_narwhals(table[name]) for name in table.columns}
+            return pd.DataFrame(columns, copy=False)
         if hasattr(data, "to_pandas"):
             return data.to_pandas()
     array = np.asarray(data)

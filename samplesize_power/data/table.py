@@ -11,7 +11,6 @@ from samplesize_power._types import Array, Data, Integers, Mask
 from samplesize_power.data.columns import (
     Tabular,
     as_pandas,
-    index_of,
     infinite_columns,
     read_columns,
 )
@@ -113,7 +112,8 @@ def read_table(data: Data, time: Key = None, by: Key = None, chains: Key = None)
             "The columns are labelled by times, and the rows are not. If each row is a series, "
             "pass data.T. If the rows are in order of time, say so with time=range(len(data))."
         )
-    names = [*getattr(frame, "columns", ()), *index_of(frame).names]
+    names = [] if isinstance(frame, np.ndarray) else list(frame.index.names)
+    names += frame.columns.tolist() if isinstance(frame, pd.DataFrame) else []
     if chains is None and by is None and "chain" in names and "draw" in names:
         chains = "chain"
     if chains is not None and time is None and "draw" in names:

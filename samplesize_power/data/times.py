@@ -129,6 +129,8 @@ def read_times(labels: pd.Index | pd.Series, subject: str = "time") -> pd.Index:
 
 
 def _index_times(index: pd.Index) -> pd.Index | None:
+    if isinstance(index, TIME_INDEXES):
+        return index
     levels = [index.get_level_values(level) for level in range(index.nlevels)]
     dated = [level for level in levels if holds_times(level)]
     if len(dated) > 1:
@@ -146,11 +148,11 @@ def _index_times(index: pd.Index) -> pd.Index | None:
 
 def _counts_time(index: pd.Index) -> bool:
     """Tell whether numbers are named for time, or are years or dates; others are mere row ids."""
-    if index.dtype.kind not in "fiu" or not len(numbers := index.dropna()):
+    if index.dtype.kind not in "fiu":
         return False
     if str(index.name).lower() in _TIME_NAMES:
         return True
-    if isinstance(index, pd.RangeIndex):
+    if isinstance(index, pd.RangeIndex) or not len(numbers := index.dropna()):
         return False
     if 1700e4 < numbers[0] < 2200e4:
         return isinstance(_decode(index), pd.DatetimeIndex)

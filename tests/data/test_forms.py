@@ -115,6 +115,12 @@ FEATURES = {
         gappy(HITS),
         OTHER_HITS,
     ),
+    "StagedExperiment": (
+        lambda a, b: ssp.StagedExperiment(2000).decide(a, b).evidence["difference"],
+        X,
+        Y,
+    ),
+    "StagedEvaluation": (lambda losses: ssp.StagedEvaluation(0.1).decide(losses).estimate, HITS),
     "RegressionPower": (
         lambda time: ssp.RegressionPower(FIT, 1, time=time).solve_power(**ASK),
         1.0 * ORDER,
@@ -127,8 +133,8 @@ FEATURES = {
     ),
 }
 FIT = sm.OLS(X[ORDER], sm.add_constant(Y[ORDER])).fit()
-#: These take no series, so a column of dates has no place in their data.
-UNDATED = ("RegressionPower", "fill_distance")
+#: These take no series, so dates have no place in their data.
+UNDATED = ("RegressionPower", "StagedEvaluation", "fill_distance")
 #: These hand the values to the user's function, which may take text.
 ANY_VALUES = ("SimulatedPower", "MetricPower")
 
