@@ -10,6 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import statsmodels.api as sm
 from scipy import linalg, signal, special, stats
 
@@ -93,7 +94,10 @@ class Kind(NamedTuple):
         pilot = self.draw(Chance(rng, rng.random()), self.pilot_nobs, self.pilot_effect)
         time = range(self.pilot_nobs) if self.timed else None
         model = ssp.RegressionPower(pilot, self.term, time=time)
-        return model.plan(effect_size=self.effect, alpha=0.05, power=0.8)
+        try:
+            return model.plan(effect_size=self.effect, alpha=0.05, power=0.8)
+        except ssp.NoSolutionError:  # now and then, the time before a step seems too short
+            return self.plan(rng)
 
 
 def figures(kinds, rng, effort):
@@ -269,6 +273,23 @@ def mixed(chance, nobs, effect, within=False):
     return sm.MixedLM(*clustered_rows(chance, nobs, effect, within=within)).fit()
 
 
+def random_slopes(chance, nobs, effect, size=8):
+    group, x = np.arange(nobs) // size, np.tile(np.linspace(-1, 1, size), nobs // size)
+    count = group[-1] + 1
+    slopes, own = np.split(chance.noise(np.r_[np.full(count, x @ x / count), x]), [count])
+    y = (effect + slopes[group]) * x + chance.normal(count)[group] + own
+    return sm.MixedLM(y, design(x), group, design(x)).fit()
+
+
+def uneven_clusters(chance, nobs, effect):
+    """Draw clusters of 2 to 18 rows, as many as hold `nobs` on average."""
+    count = round(nobs / 10)
+    group, arm = np.arange(count).repeat(chance.rng.integers(2, 19, count)), np.arange(count) % 2
+    y = (effect * arm + 0.6 * chance.noise(arm - 0.5))[group] + chance.normal(len(group))
+    options = {"cov_type": "cluster", "cov_kwds": {"groups": group}, "use_t": True}
+    return sm.OLS(y, design(arm[group])).fit(**options)
+
+
 def gee(chance, nobs, effect, **options):
     rows = clustered_rows(chance, nobs, effect)
     return sm.GEE(*rows, cov_struct=sm.cov_struct.Exchangeable()).fit(**options)
@@ -297,6 +318,7 @@ def serial_panel(chance, nobs, effect, periods=20):
 def clusters(rng, effort):
     kinds = [
         Kind("OLS, cluster", clustered, 0.8, 400),
+        Kind("OLS, clusters of unequal size", uneven_clusters, 0.6, 400, 2000),
         Kind("OLS, hac-panel", serial_panel, 0.2, 400, 3000),
         Kind("OLS, hac-groupsum", partial(panel, cov_type="hac-groupsum"), 0.15, 400, 4500),
         Kind("OLS, two-way clusters", partial(panel, cov_type="cluster"), 0.15, 200, 4500),
@@ -307,6 +329,7 @@ def clusters(rng, effort):
         Kind("GEE, binary", partial(latent_logit, fit=binary_gee), 1.1, 150, rejects=by_t),
         Kind("MixedLM", mixed, 1.0, 100, 750, rejects=by_t),
         Kind("MixedLM, within clusters", partial(mixed, within=True), 0.35, 100, 500),
+        Kind("MixedLM, random slopes", random_slopes, 0.75, 100, 800, rejects=by_t),
         Kind("PHReg, groups", partial(survival, size=2), 0.6, 150),
     ]
     if not sm.__version__.startswith("0.14"):
@@ -383,10 +406,28 @@ def series(regressor, fit):
     return draw
 
 
+def counted_step(chance, nobs, effect):
+    x = step(chance, nobs)
+    counts = stats.poisson.ppf(special.ndtr(chance.series(0.4, x)), 5 * np.exp(effect * x))
+    return sm.Poisson(counts, design(x)).fit(disp=0)
+
+
+def daily_shares(chance, nobs, effect):
+    x = wandering(chance, nobs // 50)
+    chances = special.expit(effect * x + 0.3 * chance.series(0.6, x))
+    days, trials = pd.date_range("2020", periods=len(x)), np.full(len(x), 50)
+    observed = pd.Series(chance.rng.binomial(50, chances) / 50, days)
+    return sm.GLM(observed, pd.DataFrame(design(x), days), FAMILIES.Binomial(), freq_weights=trials)
+
+
 def autoregression(chance, nobs, effect):
     x = ar1(0.8, chance.normal(nobs))
     y = signal.lfilter([1], [1, -0.5], effect * x + chance.noise(x - x.mean()))
     return sm.tsa.AutoReg(y, 1, exog=x).fit()
+
+
+def by_day(model):
+    return sm.GLM(model.endog, model.exog, model.family).fit(**hac(len(model.endog)))
 
 
 def time_series(rng, effort):
@@ -417,6 +458,15 @@ def time_series(rng, effort):
         Kind("OLS, a trend", series(trend, ols), 0.2, 200, 300, **fixed),
         Kind("OLS, a change of slope", series(ramp, ols), 0.6, 200, 240, **fixed),
         Kind("OLS, a few episodes", series(episodes, ols), 0.45, 300, 400, **fixed),
+        Kind("Poisson, a step", counted_step, -0.35, 200, 230, **fixed),
+        Kind(
+            "GLM, dated shares with freq_weights",
+            lambda *study: daily_shares(*study).fit(),
+            0.1,
+            200,
+            40000,
+            final=lambda *study: by_day(daily_shares(*study)),
+        ),
         Kind("GLS, AR(0.5)", series(wandering, gls), 0.3, 300, 300),
         Kind("GLSAR", series(wandering, glsar), 0.25, 300),
         Kind("GLSAR, a step", series(step, glsar), 0.65, 400, 214),

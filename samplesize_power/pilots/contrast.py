@@ -99,10 +99,21 @@ class Contrast:
         """What each row adds to the estimate's error."""
         return self.pull * self._residual
 
-    @property
+    @cached_property
     def _residual(self) -> Array:
-        assert self.fit.residual is not None
-        return self.fit.residual
+        residual, slopes = self.fit.residual, self.fit.slopes
+        assert residual is not None
+        if slopes is None:
+            return residual
+        # statsmodels takes one density for all rows. What counts is that of the rows that pull.
+        slope = np.average(slopes, weights=self.pull**2)
+        return residual / max(slope, slopes.mean() / 4)
+
+    def slope_error(self) -> float:
+        """Return the standard error that an M-estimate's density gives the log of the variance."""
+        if (slopes := self.fit.slopes) is None:
+            return 0.0
+        return float(2 * slopes.std() / slopes.mean() * np.linalg.norm(self.pull**2) / self.squares)
 
     def variance_from(self, covariance: ArrayLike) -> float:
         """Return the variance under a covariance of all the fit's parameters."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -44,6 +45,8 @@ class Fit:
     family, mean, prior
         In a generalised model: the family, each row's fitted mean, and its weight before the
         family's.
+    slopes : ndarray or None
+        In an M-estimate, how fast each row's score changes with its fitted value.
     repeats : ndarray or None
         The number of observations that each row stands for.
     memory : (ndarray, ndarray) or None
@@ -62,15 +65,16 @@ class Fit:
     family: "Family | None" = None
     mean: Array = field(default_factory=lambda: np.empty(0))
     prior: Array | float = 1.0
+    slopes: Array | None = None
     repeats: Array | None = None
     memory: tuple[Array, Array] | None = None
 
-    @property
+    @cached_property
     def kind(self) -> str:
         """The name of the model's class."""
         return type(self.results.model).__name__
 
-    @property
+    @cached_property
     def nobs(self) -> float:
         """The number of observations."""
         return float(len(self.exog) if self.repeats is None else self.repeats.sum())
@@ -218,7 +222,7 @@ def _negative_binomial(results: Results) -> Fit:
 
 def _robust(results: Results) -> Fit:
     fit, norm, scaled = _plain(results), results.model.M, np.asarray(results.sresid)
-    fit.residual = results.scale * norm.psi(scaled) / np.mean(norm.psi_deriv(scaled))
+    fit.residual, fit.slopes = results.scale * norm.psi(scaled), norm.psi_deriv(scaled)
     _check_noise(results.model.endog, fit.residual)
     return fit
 
@@ -231,7 +235,9 @@ def _quantile(results: Results) -> Fit:
             "Many outcomes are tied at the fitted quantile, so it has no normal sampling "
             "distribution. Use SimulatedPower."
         )
-    fit.residual = results.sparsity * (results.q - (error < 0))
+    width = results.bandwidth
+    fit.residual = results.q - (error < 0)
+    fit.slopes = 0.75 * np.maximum(1 - (error / width) ** 2, 0) / width
     return fit
 
 

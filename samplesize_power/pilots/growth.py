@@ -120,7 +120,9 @@ def by_rows(contrast: Contrast, order: Integers | None = None) -> Growth:
         variance, doubt = contrast.fitted_variance, np.sqrt(2 / df)
     else:
         variance = contrast.sandwich_variance()
-        doubt = sum_of_squares_error(contrast.influence, df, fit.repeats)
+        doubt = np.hypot(
+            sum_of_squares_error(contrast.influence, df, fit.repeats), contrast.slope_error()
+        )
     growth = Growth(
         nobs,
         variance,
@@ -149,7 +151,7 @@ def by_independent_rows(contrast: Contrast, order: Integers | None = None) -> Gr
         growth.variance, growth.doubt = contrast.fitted_variance, None
         growth.notes.append("The analysis is a Wald test with the scale that the fit was given.")
     else:
-        growth.adopt(contrast, growth.df_a_row < 1)
+        growth.adopt(contrast, growth.df_a_row < 1, np.exp(contrast.slope_error()))
     return growth
 
 
@@ -163,6 +165,12 @@ def count_events(contrast: Contrast, growth: Growth) -> None:
             "no estimate to plan from. Use LogRankPower."
         )
     growth.per_row["n_events"] = rate = events / len(status)
+    if not contrast.fit.clusterings:
+        # The other coefficients cost events, and so does each stratum's baseline.
+        strata = contrast.fit.results.model.surv.nstrat
+        lost = chance_loss(contrast, contrast.rank + strata, events)
+        growth.lost = min(lost, events / 2) / rate
+        growth.least = max(growth.least, growth.lost + 1)
     kurtosis = np.mean(own**4) / own.var() ** 2
     growth.doubt = max(np.sqrt((kurtosis - rate) / events), growth.doubt or 0.0)
     growth.notes.append(

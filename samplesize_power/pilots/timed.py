@@ -119,7 +119,7 @@ def _recurring(contrast: Contrast, timeline: Timeline, dependence: DependenceLik
         growth = by_rows(contrast, timeline.order)
         _take_from_model(contrast, growth)
         growth.dependence = dependence
-    elif dependence is not None or fit.residual is None or fit.covariance.startswith("fixed"):
+    elif dependence is not None or _models_its_errors(contrast):
         growth = by_independent_rows(contrast, timeline.order)
         growth.dependence, growth.sampling = dependence, "The errors follow the fitted model."
     elif is_slow(regressor) and fit.memory is None:
@@ -136,7 +136,7 @@ def _recurring(contrast: Contrast, timeline: Timeline, dependence: DependenceLik
         growth.variance *= inflation
         # Serial dependence is estimated roughly, so it must stand out to overrule the fit.
         if growth.adopt(contrast, leeway=np.exp(error)):
-            growth.doubt = np.hypot(growth.doubt or 0, error if fit.memory is None else 0)
+            growth.doubt = np.hypot(growth.doubt or 0, error)
             growth.sampling = "The fit allows for the serial dependence."
         else:
             growth.variance, growth.dependence = growth.variance / inflation, pilot
@@ -146,6 +146,14 @@ def _recurring(contrast: Contrast, timeline: Timeline, dependence: DependenceLik
         growth.notes.append("Where rows are dependent, that covariance must be widened, as HAC is.")
     growth.notes.append("The rows are periods, and nobs counts consecutive ones, without gaps.")
     return growth
+
+
+def _models_its_errors(contrast: Contrast) -> bool:
+    """Tell whether the fit has a model of its errors in time, and they do not contradict it."""
+    fit = contrast.fit
+    if fit.residual is None or fit.covariance.startswith("fixed"):
+        return True
+    return fit.memory is not None and not _neighbours_are_alike(contrast)
 
 
 def _fixed_in_time(
@@ -296,10 +304,11 @@ def _neighbours_are_alike(contrast: Contrast) -> bool:
         added -= expected * contrast.pooled_variance()
         if added < _HARMLESS / 2 * total:
             continue
-        # In a short series the residuals themselves are the stronger evidence.
+        # In a short series the residuals themselves are the stronger evidence, and a sum over
+        # its own norm has thinner tails than the normal.
         plain = residual * _preceding(residual, reach)
         if added > _CLEARLY * np.linalg.norm(products) * (1 + abs(expected)) or (
-            plain.sum() > _CLEARLY * np.linalg.norm(plain)
+            plain.sum() > np.clip(0.45 * np.sqrt(len(plain)), 3.2, _CLEARLY) * np.linalg.norm(plain)
             and pull @ _preceding(pull, reach) > contrast.squares / 4
         ):
             return True
