@@ -1,5 +1,7 @@
 """Plan from each kind of fit for power 0.8, then draw that study many times and refit it.
 
+A new pilot is drawn for every 25 studies.
+
 Refits are dear, so the noise is stratified: its component along the regressor takes evenly spread
 quantiles. Each study keeps its distribution, and the count of rejections strays far less than a
 binomial one. The standard errors that go with the figures are the binomial ones all the same.
@@ -61,8 +63,8 @@ def by_t(results, plan):
     return abs(results.tvalues[0]) > stats.t.isf(0.025, plan.n_clusters - 2)
 
 
-def by_margin(results, plan):
-    model = ssp.RegressionPower(results, 0, time=range(plan.nobs))
+def by_margin(results, plan, timed=True):
+    model = ssp.RegressionPower(results, 0, time=range(plan.nobs) if timed else None)
     return abs(results.params[0]) > model.solve_precision(nobs=plan.nobs, alpha=0.05)
 
 
@@ -163,6 +165,16 @@ def least_squares(rng, effort):
         ),
         Kind("OLS, fixed effects of pairs", pairs, 0.7, 400, 200),
         Kind("OLS, the same with clusters", partial(pairs, cov_type="cluster"), 0.8, 400, 200),
+        *(
+            Kind(
+                f"{model.__name__}, unequal variances",
+                partial(uneven, model=model),
+                0.4,
+                150,
+                rejects=partial(by_margin, timed=False),
+            )
+            for model in (sm.RLM, sm.QuantReg)
+        ),
         Kind("RLM", partial(heavy_tailed, model=sm.RLM), 0.4, 300),
         Kind("QuantReg", partial(heavy_tailed, model=sm.QuantReg, q=0.4, p_tol=1e-4), 0.3, 400),
     ]
@@ -210,6 +222,7 @@ def survival(chance, nobs, effect, size=1):
 def generalised(rng, effort):
     probit = partial(binary, model=sm.Probit, inverse=special.ndtr)
     poisson = partial(counts, model=sm.Poisson)
+    geometric = partial(sm.NegativeBinomial, loglike_method="geometric")
     nb1 = partial(sm.NegativeBinomialP, p=1)
     kinds = [
         Kind("Logit", binary, 0.4, 500, pilot_effect=0.4),
@@ -229,6 +242,12 @@ def generalised(rng, effort):
         Kind("Poisson, overdispersed", poisson, 0.4, 300, final=partial(poisson, cov_type="HC0")),
         Kind("NegativeBinomial", partial(counts, model=sm.NegativeBinomial), 0.5, 200),
         Kind("NegativeBinomialP, p=1", partial(counts, model=nb1, shape=np.abs), 0.5, 150),
+        Kind(
+            "NegativeBinomial, geometric",
+            partial(counts, model=geometric, shape=np.ones_like),
+            0.5,
+            150,
+        ),
         Kind("PHReg", survival, 0.7, 200),
         Kind("PHReg, a large effect in the pilot", survival, 0.6, 150, pilot_effect=1.5),
     ]

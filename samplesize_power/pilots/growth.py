@@ -157,17 +157,17 @@ def by_independent_rows(contrast: Contrast, order: Integers | None = None) -> Gr
 
 def count_events(contrast: Contrast, growth: Growth) -> None:
     """Add what is particular to a Cox model, whose information lies in its events."""
-    status, own = contrast.fit.results.model.status, contrast.unexplained
-    events = status.sum()
+    model, own = contrast.fit.results.model, contrast.unexplained
+    events = model.status.sum()
     if contrast.fitted_variance * events * own.var() > 1e3:
         raise ValueError(
             f"{contrast.name!r} separates the pilot's events, as a group with none does, so it has "
             "no estimate to plan from. Use LogRankPower."
         )
-    growth.per_row["n_events"] = rate = events / len(status)
+    growth.per_row["n_events"] = rate = events / len(own)
     if not contrast.fit.clusterings:
         # The other coefficients cost events, and so does each stratum's baseline.
-        strata = contrast.fit.results.model.surv.nstrat
+        strata = 1 if model.strata is None else len(np.unique(model.strata))
         lost = chance_loss(contrast, contrast.rank + strata, events)
         growth.lost = min(lost, events / 2) / rate
         growth.least = max(growth.least, growth.lost + 1)
