@@ -25,6 +25,8 @@ BINOMIAL = sm.families.Binomial()
 STUDY = {"alpha": 0.05, "power": 0.8}
 #: The squared number of standard errors that STUDY needs.
 NEEDED = (1.959964 + 0.841621) ** 2
+#: By chance, parts of the fixture look like long memory.
+any_memory = pytest.mark.filterwarnings("ignore:.*long memory")
 
 
 @pytest.fixture(scope="module")
@@ -136,6 +138,7 @@ class TestTerms:
         fits = [smf.glm(f"I({unit} * weight) ~ x", rows, family=family).fit() for unit in (1, 1e3)]
         assert size(fits[0], "x", 0.05) == pytest.approx(size(fits[1], "x", 0.05), rel=1e-4)
 
+    @any_memory
     def test_the_plan_says_how_much_more(self, data):
         model = pickle.loads(pickle.dumps(RegressionPower(smf.logit("hit ~ x", data).fit(), "x")))
         plan = model.plan(effect_size=[0.1, 0.5], **STUDY)
@@ -259,6 +262,7 @@ class TestTimes:
         assert size(results, 1, 0.2, dependence=1) == pytest.approx(199, rel=0.03)
 
     @pytest.mark.parametrize(("term", "effect"), [("x", 0.1), ("t", 1e-4), ("post", 0.5)])
+    @any_memory
     def test_times_in_any_form_and_order_agree(self, data, term, effect):
         holed = data.assign(y=data.noise.where(data.weight < 1.8))
         expected = size(smf.ols(f"y ~ {term}", holed).fit(), 1, effect)
