@@ -12,7 +12,7 @@ from samplesize_power.dependence.serial import estimator
 #: However much of the memory a fit may have absorbed, the residuals are taken to keep this share.
 _LEAST_KEPT = 0.25
 #: A contrast depends on windows of about this many times its own time scale.
-_REACH = 4
+_REACH = 3
 #: A combination of unit columns whose squares sum to less than this is rounding error.
 _COLLINEAR = 1e-12
 
@@ -68,12 +68,13 @@ class Noise(Tabulated):
         self.shape = residuals.shape[1:]
         self._series = series = np.arange(values.shape[1])
         sizes = SIZES[:, None]
-        effective, self._doubts = record.effective(sizes, series), record.doubt(sizes, series)
-        self._table = effective, record.log_error(sizes, series)
+        effective = np.asarray(record.effective(sizes, series))
+        self._table = effective, np.asarray(record.log_error(sizes, series))
+        self._doubts = np.asarray(record.doubt(sizes, series))
         self.variance = record.std_error**2 * record.nobs / record.record_inflation
         self._most_df = record.nobs - 1.0
         if regressors is not None:
-            basis = orthonormal(regressors, ~np.isnan(values).all(axis=1))
+            basis = orthonormal(regressors, np.asarray(~np.isnan(values).all(axis=1)))
             self._most_df = np.maximum(self._most_df - basis.shape[1], 1)
             kept = self._kept(lag_sums(basis.T, len(basis)).sum(axis=1))
             self.variance = self.variance / kept[0]
@@ -139,7 +140,7 @@ class Noise(Tabulated):
         variance = np.maximum(form(self.sum_variance), least)
         # The doubt is that at the weights' time scale. For a mean of m values this ratio is √m.
         size = np.maximum(_REACH * (form(lambda m, _: m**1.5) / squares) ** 2, 1)
-        doubt, nobs = self.doubt(size, series), record.nobs[series]
+        doubt, nobs = self.doubt(size, series), 1.0 * record.nobs[series]
         within = self.doubt(np.minimum(size, nobs), series)
         df = record.df[series] * (self.doubt(nobs, series) / within) ** 2
         return Contrast(variance, np.clip(df, 1, self._most_df[series]), doubt)

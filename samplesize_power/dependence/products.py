@@ -98,7 +98,7 @@ class PairEstimate(Tabulated):
         acfs = lag_sums(units, span)
         product, weights = acfs.prod(axis=1), np.ones(span)
         if series.observed is not None:
-            pairs = np.rint(lag_sums(series.observed[:1], span)[:, 0])
+            pairs = np.rint(lag_sums(series.observed[:1].astype(float), span)[:, 0])
             shares = pairs / (nobs * room)
             product, weights = _unthin(product, shares, pairs / nobs**2)
         # The errors of the two autocorrelations correlate as the square of the series' own
@@ -107,7 +107,7 @@ class PairEstimate(Tabulated):
         square = self.correlation**2
         shifted, times = 2 * (product / room).sum() - 1, 2 * weights.sum() / nobs
         excess = square + (times - 1) * max(square - _SURE_SQUARE * shifted / nobs, 0)
-        memory = min(max(shifted / (1 + excess), _floor(nobs)), nobs)
+        memory = float(np.clip(shifted / (1 + excess), _floor(nobs), nobs))
         self.volatility, volatility_error = self._shared_volatility(units, memory)
         self.ess = float(max(nobs / memory / self.volatility, 1))
 

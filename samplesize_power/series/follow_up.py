@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Floats, Integers, Values
+from samplesize_power._types import Array, Floats, Integers, Values
 from samplesize_power.dependence.acf import SIZES, interpolate
 from samplesize_power.distributions.normal import critical_z, normal_shift
 from samplesize_power.model.estimate import OneGroupModel, Sampling
@@ -22,6 +22,9 @@ from samplesize_power.solving.domains import Rule, count
 #: The sizes at which the sampling is tabulated. Beyond them it goes on as a power of the size.
 _SIZES = SIZES[SIZES <= 1e12]
 _LOG_SIZES = np.log(_SIZES)
+#: A new record's degrees of freedom are random, and few cost more power than many gain. For power
+#: they count as this share of their median.
+_DF_SHARE = 0.75
 
 
 class Outlook:
@@ -36,6 +39,7 @@ class Outlook:
             variance, df, self.doubt[:, fit.series] = fit.planned(_SIZES)
             self.log_variance[:, fit.series] = np.log(variance)
             self.log_df[:, fit.series] = np.log(df)
+            # The share of an effect that is left, once a record has paid for estimating its noise.
             self.signal[:, fit.series] = (1 + SPENT / fit.worth(_SIZES)) ** -0.5
             self.least[fit.series] = fit.least
             if fit.grid is not None and (days := fit.grid.days) is not None:
@@ -71,16 +75,18 @@ class FollowUp(OneGroupModel):
         return cls(Outlook(fits), test, labelled)
 
     def _sampling(
-        self, nobs: Floats, column: Floats, effect_size: Floats = 0.0, assured: bool = False
+        self, nobs: Floats, column: Floats, effect_size: Floats | None = None, assured: bool = False
     ) -> Sampling:
-        outlook, at = self.outlook, (np.log(nobs), _positions(column))
-        log_variance = outlook.log_assured if assured else outlook.log_variance
-        return Sampling(
-            std_error=np.exp(interpolate(_LOG_SIZES, log_variance, *at) / 2),
-            df=np.exp(interpolate(_LOG_SIZES, outlook.log_df, *at)),
-            distance=effect_size * interpolate(_LOG_SIZES, outlook.signal, *at),
-            doubt=interpolate(_LOG_SIZES, outlook.doubt, *at),
-        )
+        def read(table: Array) -> Floats:
+            return interpolate(_LOG_SIZES, table, np.log(nobs), _positions(column))
+
+        outlook = self.outlook
+        std_error = np.exp(read(outlook.log_assured if assured else outlook.log_variance) / 2)
+        df, doubt = np.exp(read(outlook.log_df)), read(outlook.doubt)
+        if effect_size is None:
+            return Sampling(std_error, df, doubt=doubt)
+        df = np.maximum(_DF_SHARE * df, 1)
+        return Sampling(std_error, df, distance=effect_size * read(outlook.signal), doubt=doubt)
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
         """Give the first size from which all larger ones suffice."""
