@@ -84,7 +84,7 @@ def round_design(model: "Model", question: Question, solved: str | None, d: Desi
 
     def whole(value: Floats) -> Floats:
         if solved in (sample.size, "ratio") and unit is not None:
-            return round_up(unit * side * round_up(side * value / unit))
+            return unit * side * round_up(side * value / unit)
         return side * round_up(side * value)
 
     return sample.round(solved, whole, d)

@@ -59,7 +59,7 @@ class OneSample:
         if solved is None:
             return d
         groups = self.groups(d) if solved == self.size else 1.0
-        return d.replace(**{solved: groups * whole(d.get(solved) / groups)})
+        return d.replace(**{solved: groups * round_up(whole(d.get(solved) / groups))})
 
     def columns(self, d: Design) -> dict[str, Floats]:
         """Return the sizes that a plan shows besides its arguments."""
@@ -115,7 +115,11 @@ class TwoSamples(OneSample):
     def round(self, solved: str | None, whole: Resize, d: Design) -> Design:
         """Put both groups in whole units, which may move the ratio a little."""
         nobs1 = (whole if solved == "nobs1" else round_up)(d.nobs1)
-        nobs2 = (whole if solved else round_up)(nobs1 * d.ratio)
+        # Whole clusters need not be whole rows, and those are rounded last.
+        nobs1, nobs2 = (
+            round_up(nobs1),
+            round_up(whole(nobs1 * d.ratio) if solved else nobs1 * d.ratio),
+        )
         return d.replace(nobs1=nobs1, ratio=nobs2 / nobs1)
 
     def columns(self, d: Design) -> dict[str, Floats]:

@@ -64,6 +64,7 @@ class _Quantities(Generic[Count, Real]):
     dropout: Real
     per_day: Real
     saved: Real
+    true_alpha: Real
     alternative: Alternative
     duration: pd.Timedelta
 
@@ -149,7 +150,8 @@ class Plan(Reportable, _Quantities[Count, Real]):
         -------
         Plan
             With the `nobs` to enrol, `nobs1` and `nobs2` if there are two groups, and the whole
-            `days` if `per_day` is given.
+            `days` if `per_day` is given. `n_clusters` grows as `nobs` does, which also covers the
+            loss of whole clusters.
 
         Examples
         --------
@@ -166,7 +168,7 @@ class Plan(Reportable, _Quantities[Count, Real]):
         planned = {
             name: np.ravel(size)[row] if np.ndim(size) else size
             for name, size in self._columns.items()
-            if name in ("nobs1", "nobs2", "nobs_per_group", "nobs", "nobs_low", "nobs_high")
+            if name.startswith("nobs") or name == "n_clusters"
         }
         sizes = {name: round_up(size / (1 - d.dropout)) for name, size in planned.items()}
         if "nobs2" in sizes:

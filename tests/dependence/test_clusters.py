@@ -165,3 +165,11 @@ def test_every_plan_is_in_whole_clusters():
 def test_a_bad_kind_of_cluster_is_refused(kind):
     with pytest.raises(ValueError, match=r"icc|size|cv"):
         ClusterKind(*kind)
+
+
+def test_equal_arms_stay_equal_with_a_fractional_cluster_size():
+    model = TTestIndPower(dependence=ClusterKind(0, 50 / 3))
+    plan = model.plan(effect_size=np.linspace(0.1, 0.3, 40), alpha=0.05, power=0.8)
+    assert (plan.nobs1 == plan.nobs2).all()
+    assert (plan.n_clusters % 2 == 0).all()
+    assert (plan.enrolment(0.5).n_clusters == 2 * plan.n_clusters).all()
