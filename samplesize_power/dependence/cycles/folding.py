@@ -71,8 +71,9 @@ class Places(Folding):
 
     def subtract(self, rows: Array, profile: Array) -> None:
         """Take the value of its place from each step, in place."""
-        values = profile.take(self._places, axis=1)
-        rows -= values if self._lengths is None else values.repeat(self._lengths, axis=1)
+        for row, own in zip(rows, profile, strict=True):  # which keeps temporaries in the cache
+            values = own[self._places]
+            row -= values if self._lengths is None else values.repeat(self._lengths)
 
 
 def by_phase(n: int, period: float, count: int) -> Folding:

@@ -19,7 +19,7 @@ _MOST_MULTIPLE = 7
 #: A fit that leaves less than this share of the variance leaves only its own rounding.
 _ROUNDING = 1e-5
 #: Series are taken in batches that stay in the processor's cache.
-_BATCH_VALUES, _BATCH_SERIES = 2**20, 256
+_BATCH_VALUES, _BATCH_SERIES = 2**19, 1024
 
 #: The frequency of a peak and the spacing of the ordinates around it, for each row that has one.
 Peaks: TypeAlias = dict[int, tuple[float, float]]
@@ -133,7 +133,7 @@ class _Batch:
 
     def search(self, peaks: Peaks) -> None:
         """Take out cycles of any period, starting from the chief peak of each row."""
-        needed = tuning.SEARCH_EVIDENCE + np.log(self.n)
+        needed = tuning.EVIDENCE + np.log(self.n)
         for _ in range(_MOST_SEARCHES):
             by_period: dict[float, list[int]] = {}
             for row, peak in sorted(peaks.items()):
@@ -258,7 +258,7 @@ def _search(
     peaks = {int(position[row]): peak for row, peak in peaks.items() if not kinds[position[row]]}
     for kind in set(kinds.tolist()) - {0}:
         fitted = [dial for dial, bit in zip(candidates, bits, strict=True) if bit & kind]
-        peaks |= batch.remove(fitted, (kinds == kind).nonzero()[0], tuning.CALENDAR_EVIDENCE)
+        peaks |= batch.remove(fitted, (kinds == kind).nonzero()[0], tuning.EVIDENCE)
     batch.search(peaks)
     return batch
 

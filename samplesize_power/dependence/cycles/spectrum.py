@@ -132,16 +132,12 @@ def sharpest(seen: Periodogram) -> dict[int, tuple[float, float]]:
 def _harmonic_weights(n: int, length: int, periods: tuple[float, ...]) -> tuple[Array, Array]:
     """Return matrices that sum the power of the first harmonics, and average their neighbours'."""
     _, frequency, _ = _layout(n, length)
-    lines = np.arange(1.0, 2 * _SCREENED + 1) / np.array(periods)[:, None]
-    distance = np.arange(1, len(frequency) + 1)[:, None, None] - _position(frequency, lines)
-    distance[:, lines > 0.5] = np.inf
-    peaks = abs(distance) < 0.8
-    neighbours = (abs(distance) < _FLANK + 1) & ~peaks.any(axis=(1, 2), keepdims=True)
-    peaks, neighbours = (
-        part[..., :_SCREENED].reshape(len(frequency), -1) for part in (peaks, neighbours)
-    )
-    shares = neighbours / np.maximum(neighbours.sum(axis=0), 1)
-    return peaks.astype(float), shares
+    lines = np.concatenate([np.arange(1.0, _SCREENED + 1) / period for period in periods])
+    distance = abs(np.arange(1, len(frequency) + 1)[:, None] - _position(frequency, lines))
+    peaks = (distance < 0.8) & (lines <= 0.5)
+    distance[peaks.any(axis=1)] = np.inf
+    neighbours = (distance.argsort(axis=0).argsort(axis=0) < 2 * _FLANK) & (distance < np.inf)
+    return peaks.astype(float), neighbours / np.maximum(neighbours.sum(axis=0), 1)
 
 
 def sharpen(row: Array, frequency: float, spacing: float) -> float:
@@ -149,22 +145,28 @@ def sharpen(row: Array, frequency: float, spacing: float) -> float:
     n = len(row)
     # Turned back at the rough frequency, the cycle is slow enough for block sums to hold it.
     width = max(int(1 / (32 * spacing)), 1)
-    blocks = row[: n // width * width].reshape(-1, width)
-    turn = -2j * np.pi * frequency
+    blocks, turn = row[: n // width * width].reshape(-1, width), -2j * np.pi * frequency
     within = np.exp(turn * np.arange(width))
-    slow = (blocks @ within.real + 1j * (blocks @ within.imag)) * np.exp(
-        turn * width * np.arange(len(blocks))
-    )
-    size = fft.next_fast_len(16 * len(blocks))
+    slow = blocks @ within.real + 1j * (blocks @ within.imag)
+    slow *= np.exp(turn * width * np.arange(len(slow)))
+    size = fft.next_fast_len(16 * len(slow))
     reach = int(spacing * width * size) + 1
     offsets = np.arange(-reach - 1, reach + 2)
     height = abs(fft.fft(slow, size)[offsets])
-    top = height[1:-1].argmax() + 1
-    before, peak, after = height[top - 1 : top + 2]
-    vertex = np.clip((after - before) / (2 * (2 * peak - before - after) + 1e-300), -1, 1)
-    frequency += (offsets[top] + vertex) / (size * width)
-    period = 1 / min(frequency, 1 - frequency)
+    top = int(height[1:-1].argmax()) + 1
+    before, peak, after = height[top - 1 : top + 2].tolist()
+    vertex = (after - before) / (2 * (2 * peak - before - after) + 1e-300)
+    frequency += (offsets[top] + min(max(vertex, -1), 1)) / (size * width)
+    turns = n * min(frequency, 1 - frequency)
+
+    whole = max(round(n / turns), 2)
     # At two steps to the cycle a peak meets its own mirror image, which blurs it.
-    allowed = tuning.WHOLE_PERIOD if round(period) > 2 else 1
-    is_whole = abs(1 / period - 1 / round(period)) * n < allowed and period**2 < n / allowed / 4
-    return float(round(period) if is_whole else period)
+    allowed = tuning.WHOLE_PERIOD if whole > 2 else 1
+    # A long period is near a whole one by chance.
+    if abs(turns - n / whole) < allowed and whole**2 < n / allowed / 4:
+        return float(whole)
+    # Rounded to within its own error, the period of like series is often the same, and then one
+    # fit serves them all.
+    noise = max(np.vdot(slow, slow).real / (peak**2 + 1e-300) - 1 / len(slow), 1e-12)
+    unit = 2.0 ** np.floor(np.log2(min(0.4 * noise**0.5, 0.1)))
+    return float(n / (round(turns / unit) * unit))

@@ -1,10 +1,8 @@
 """Every tuned constant of the search for cycles. Each is read when it is used."""
 
-#: The log Bayes factor that a cycle of the calendar needs.
-CALENDAR_EVIDENCE = 2.0
-#: The log Bayes factor that a cycle needs whose period was searched for, besides the log of the
-#: number of periods that could have been.
-SEARCH_EVIDENCE = 2.0
+#: The log Bayes factor that a cycle needs. One whose period was searched for needs the log of the
+#: number of steps besides.
+EVIDENCE = 2.0
 #: A harmonic's power is taken to be log-uniform over this many powers of e above the noise's.
 POWER_RANGE = 8.0
 #: The prior chance that a cycle has its harmonic h is this over h.
@@ -21,16 +19,16 @@ VALUES_A_PLACE = 1.75
 #: A cycle that the record spans fewer times than this is tested against drift.
 FEW_CYCLES = 8
 #: The number of lowest frequencies from which drift is judged.
-DRIFT_ORDINATES = 64
+DRIFT_ORDINATES = 128
 #: Elsewhere the noise is judged from at most this many frequencies on either side of a harmonic.
 NEIGHBOURS = 24
 
 #: A calendar's cycle is fitted only if a harmonic has this many times the power of its neighbours.
-CALENDAR_SCREEN = 7.0
+CALENDAR_SCREEN = 8.0
 #: Any other is fitted only if a peak has this many times the power of its higher flank.
 SEARCH_SCREEN = 25.0
 #: The values at each time scale that the screen looks at, and that the test looks at.
-SCREEN_LENGTH, TEST_LENGTH = 512, 2048
+SCREEN_LENGTH, TEST_LENGTH = 512, 1024
 #: A period is searched for only if the record spans it this many times.
 LEAST_CYCLES = 3
 #: A period is taken as whole if that moves the cycle's end by less than this share of a turn.
