@@ -75,7 +75,7 @@ class Pilot(Estimate):
             raise ValueError(self.complaint(sorted(self._faults), "cannot be used"))
         self._parts = [_estimate(batch, method) for batch in batches.values()]
         self._method = f"{self._parts[0].noise.description} {describe_order(table, list(notes))}"
-        self._gather(_PLAIN)
+        self._gather()
         if self.nobs.max() < estimator.MIN_NOBS:
             turned = " Rows are times, and columns series." * (len(self.nobs) > len(table.values))
             complaint = self.complaint(range(len(self.nobs)), "cannot be used")
@@ -83,7 +83,7 @@ class Pilot(Estimate):
         # Whether two columns will serve as a pair is not known yet, and that costs more to find.
         self._table = deepcopy(table) if self.shape == (2,) and table.groups is None else None
 
-    def _gather(self, meaning: str) -> None:
+    def _gather(self) -> None:
         """Put the parts' figures in the order of the series."""
         count = self.shape[0] if self.shape else 1
         self._part, self._column = np.full(count, -1), np.zeros(count, int)
@@ -97,9 +97,14 @@ class Pilot(Estimate):
             self.knots = np.union1d(self.knots, model.knots) if number else model.knots
         vars(self).update(zip(FIGURES, figures, strict=True), nobs=figures[0].astype(int))
         self.unreliable &= ~np.isnan(self.record_inflation)
-        self.description = self._method
-        if self._waves:
-            self.description += f" {listing.describe(self._waves, self.shape)} {meaning}"
+
+    @property
+    def description(self) -> str:  # type: ignore[override]
+        """Where the factor comes from, and which cycles were found."""
+        if not self._waves:
+            return self._method
+        meaning = _PLAIN if self.period is None else _ADJUSTED
+        return f"{self._method} {listing.describe(self._waves, self.shape)} {meaning}"
 
     def _ask(self, method: str, nobs: Floats, series: Positions) -> Floats:
         """Put a question to the part that holds each series."""
@@ -165,7 +170,7 @@ class Pilot(Estimate):
                 adjusted.period[part.series] = part.model.longest
                 part = part._replace(model=SeasonalEstimate(part.noise, part.model.waves, True))
             adjusted._parts.append(part)
-        adjusted._gather(_ADJUSTED)
+        adjusted._gather()
         return adjusted
 
     def caveat(self, series: int) -> str | None:

@@ -23,7 +23,6 @@ _ADJECTIVES = {"year": "yearly", "day": "daily", "week": "weekly"}
 LEAST_SPAN = 0.95
 #: A longer cycle is fitted by its first harmonics, not step by step. This is a week of minutes.
 _MOST_SLOTS = 10_080
-_DAY = pd.Timedelta(days=1)
 
 
 class Dial(NamedTuple):
@@ -89,7 +88,7 @@ def read_seasons(seasons: Seasons) -> Named:
 
 def in_days(step: pd.Timedelta | float) -> float:
     """Return a length of time in days, or NaN if it is a plain number."""
-    return step / _DAY if isinstance(step, pd.Timedelta) else np.nan
+    return step.total_seconds() / 86_400 if isinstance(step, pd.Timedelta) else np.nan
 
 
 def calendar(grid: Grid | None, length: int) -> list[Dial]:

@@ -39,67 +39,75 @@ class Background:
         self._position, count = residuals.position, len(residuals.frequency)
         # Each harmonic that was fitted took one ordinate's worth from those on either side.
         taken = self._position(np.concatenate([f.harmonics / f.dial.period for f in fits]))
-        # With gaps, the fits took a greater share of the values than of the steps.
-        spent = 2 * len(taken)
-        made_good = max(1 - spent / n, 0.01) / np.maximum(1 - spent / nobs, 0.01)
-        self._power = residuals.amplitude**2 * made_good[:, None] + _ROUNDING
         below = taken.astype(np.intp)
         lost = np.bincount(below, below + 1 - taken, count + 2)
         lost += np.bincount(below + 1, taken - below, count + 2)
         self._weight = np.maximum(1 - lost[1:-1] * residuals.reach / n, 0.01)
-        self._sums = np.zeros((len(self._power) + 1, count + 1))
-        np.cumsum(np.vstack([self._weight, self._power]), axis=1, out=self._sums[:, 1:])
+        # With gaps, the fits took a greater share of the values than of the steps.
+        made_good = max(1 - 2 * len(taken) / n, 0.01) / np.maximum(1 - 2 * len(taken) / nobs, 0.01)
+        self._power = residuals.amplitude**2 * made_good[:, None] + _ROUNDING
 
     def judge(self, fit: Fit) -> Verdict:
         """Weigh a cycle and each of its harmonics."""
         position = self._position(fit.harmonics / fit.dial.period)
         chance = tuning.HARMONIC_CHANCE / np.arange(1, len(position) + 1)
-        noise, count = self._nearby(position)
-        odds = _log_odds(fit.power / noise, count, chance)
-        gains = np.logaddexp(0, odds) + np.log1p(-chance)
-        if position[0] >= tuning.FEW_CYCLES:
-            return Verdict(gains.sum(axis=1), odds > 0, noise)
-        slow = position.searchsorted(2 * tuning.FEW_CYCLES)
-        evidence, noise[:, :slow], count = self._drift(
-            position[:slow], fit.power[:, :slow], chance[:slow]
-        )
-        odds[:, :slow] = _log_odds(fit.power[:, :slow] / noise[:, :slow], count, chance[:slow])
-        return Verdict(evidence + gains[:, slow:].sum(axis=1), odds > 0, noise)
+        power = np.maximum(fit.power, _ROUNDING**1.5)
+        few = position[0] < tuning.FEW_CYCLES
+        split = position.searchsorted(2 * tuning.FEW_CYCLES) if few else 0
+        verdicts = [
+            judge(position[part], power[:, part], chance[part])
+            for judge, part in ((self._by_drift, slice(split)), (self._nearby, slice(split, None)))
+            if len(position[part])
+        ]
+        if len(verdicts) == 1:
+            return verdicts[0]
+        evidence, likely, noise = zip(*verdicts, strict=True)
+        return Verdict(np.add(*evidence), np.hstack(likely), np.hstack(noise))
 
-    def _nearby(self, position: Array) -> tuple[Array, Array]:
-        """Return the mean power around each position, and the ordinates that it rests on."""
+    def _nearby(self, position: Array, power: Array, chance: Array) -> Verdict:
+        """Judge harmonics by the mean power around each."""
         reach = np.minimum(np.maximum(position / 2, tuning.NEIGHBOURS / 4), tuning.NEIGHBOURS)
         low = np.maximum(position - reach, 0).astype(np.intp)
         high = np.minimum(position + reach, len(self._weight)).astype(np.intp)
-        sums = self._sums[:, high] - self._sums[:, low]
-        return np.maximum(sums[1:] / sums[0], _ROUNDING), sums[0]
+        running = np.zeros((len(power) + 1, high[-1] + 1))
+        running[0, 1:], running[1:, 1:] = self._weight[: high[-1]], self._power[:, : high[-1]]
+        running = running.cumsum(axis=1)
+        sums = running[:, high] - running[:, low]
+        noise = np.maximum(sums[1:] / sums[0], _ROUNDING)
+        as_noise, as_cycle = _densities(power / noise, sums[0], chance)
+        evidence = np.log(1 - chance + as_cycle / as_noise).sum(axis=1)
+        return Verdict(evidence, as_cycle > (1 - chance) * as_noise, noise)
 
-    def _drift(self, position: Array, power: Array, chance: Array) -> tuple[Array, Array, Array]:
-        """Return the evidence for slow harmonics, the noise at each, and the ordinates used."""
+    def _by_drift(self, position: Array, power: Array, chance: Array) -> Verdict:
+        """Judge slow harmonics under each spectrum of drift, as far as the residuals bear it."""
         weight = self._weight[: tuning.DRIFT_ORDINATES]
         count = weight.sum()
         inverse, logs = _drift_shapes(len(weight))
         # Whittle's likelihood, with one row a series and one column a shape.
         scale = self._power[:, : len(weight)] @ inverse.T / count
         fitness = -count * np.log(scale) - logs @ weight
-        noise = scale[..., None] * _shapes(position)
-        ratio = power[:, None] / noise
-        as_noise = -(count + 1) * np.log1p(ratio / count)
-        null = fitness + (as_noise - np.log(noise)).sum(axis=2)
-        odds = _log_odds(ratio, count, chance)
-        cycle = null + (np.logaddexp(0, odds) + np.log1p(-chance)).sum(axis=2)
-        total = np.logaddexp.reduce(cycle, axis=1)
-        posterior = np.exp(cycle - total[:, None])
-        level = np.exp((posterior[:, None] @ np.log(noise))[:, 0])
-        return total - np.logaddexp.reduce(null, axis=1), level, count
+        fitness = np.exp(fitness - fitness.max(axis=1, keepdims=True))
+        shapes = _shapes(position).T[:, None]
+        as_noise, as_cycle = _densities(
+            power.T[..., None] / shapes / scale, count, chance[:, None, None]
+        )
+        either = (1 - chance[:, None, None]) * as_noise + as_cycle
+        posterior = fitness * either.prod(axis=0)
+        total = posterior.sum(axis=1)
+        posterior /= total[:, None]
+        evidence = np.log(total / np.vecdot(fitness, as_noise.prod(axis=0)))
+        noise = np.exp(np.vecdot(posterior, np.log(scale) + np.log(shapes)))
+        return Verdict(evidence, np.vecdot(posterior, as_cycle / either).T > 0.5, noise.T)
 
 
-def _log_odds(ratio: Array, count: Array, chance: Array) -> Array:
-    """Return the log odds of harmonics with `ratio` times the mean power of `count` ordinates."""
-    ratio = ratio + 1e-9
-    as_cycle = np.log(-np.expm1(-ratio) / ratio)
-    as_noise = -(count + 1) * np.log1p(ratio / count)
-    return as_cycle - as_noise + np.log(chance / (1 - chance) / tuning.POWER_RANGE)
+def _densities(ratio: Array, count: Array, chance: Array) -> tuple[Array, Array]:
+    """Return the density of the log of a harmonic's power as noise, and as part of a cycle.
+
+    The power is `ratio` times the mean of `count` ordinates of noise. The second density is
+    multiplied by the `chance` that the cycle has this harmonic.
+    """
+    as_noise = ratio * np.exp(np.maximum(-(count + 1) * np.log1p(ratio / count), -200))
+    return as_noise, -np.expm1(-ratio) * (chance / tuning.POWER_RANGE)
 
 
 def _shapes(position: Array) -> Array:

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from samplesize_power._types import Array, Integers, Mask
 from samplesize_power.dependence.cycles import folding, tuning

@@ -118,7 +118,7 @@ class _Batch:
             self.series[which],
             self.mean[which, 0],
             self.std[which],
-            np.broadcast_to(fit.covered[:, 0], len(which)),
+            fit.covered[:, 0] + np.zeros(len(which)),
             likely,
             variance,
             fit.offset(likely),

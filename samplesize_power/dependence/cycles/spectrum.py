@@ -45,6 +45,8 @@ def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
     """Return the periodogram of each row, from about `length` blocks at each time scale."""
     scales, frequency, reach = _layout(rows.shape[1], length)
     parts = []
+    # NumPy's transform has the smaller overhead, and SciPy's the greater speed on many rows.
+    rfft = np.fft.rfft if len(rows) == 1 else fft.rfft
     for ratio, width, count, size, kept in scales:
         if ratio > 1:
             whole = rows[:, : rows.shape[1] // ratio * ratio]
@@ -56,8 +58,8 @@ def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
             steps = np.maximum(np.count_nonzero(seen, axis=1, keepdims=True), 1)
         stretch = rows[:, start : start + count]
         stretch = stretch - stretch.sum(axis=1, keepdims=True) / count
-        parts.append(abs(fft.rfft(stretch, size)[:, kept]) * steps**-0.5)
-    return Periodogram(frequency, reach, np.hstack(parts[::-1]) if parts[1:] else parts[0])
+        parts.append(abs(rfft(stretch, size)[:, kept]) * steps**-0.5)
+    return Periodogram(frequency, reach, np.concatenate(parts[::-1], axis=1))
 
 
 def _fullest(observed: Mask, start: int, steps: int) -> int:
@@ -91,7 +93,8 @@ def _layout(n: int, length: int) -> tuple[list[_Scale], Array, Array]:
 
 
 def _position(ordinates: Array, frequency: Array) -> Array:
-    return np.interp(frequency, np.append(0, ordinates), np.arange(len(ordinates) + 1))
+    position = np.interp(frequency, ordinates, np.arange(1.0, len(ordinates) + 1))
+    return np.minimum(position, frequency / ordinates[0])
 
 
 def suspects(seen: Periodogram, n: int, periods: tuple[float, ...]) -> Mask:
