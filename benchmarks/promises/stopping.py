@@ -16,7 +16,7 @@ from benchmarks.promises import Figure, share
 
 ALPHA, POWER = 0.05, 0.8
 SIZE, DELIVERED = (0, 0.055), (0.78, 0.9)
-#: A plan for a series inherits the error of its pilot's factor, as a fixed sample's does.
+#: A plan from a pilot inherits the error of the pilot's variance, as a fixed sample's does.
 FROM_A_PILOT = (0.74, 0.9)
 
 
@@ -206,7 +206,8 @@ def pilots(rng, effort):
     fit = sm.OLS(0.3 * x + noise, sm.add_constant(x)).fit()
     yield from judge(rng, runs, "regression", planned(ssp.RegressionPower(fit, 1), 0.3), slope)
     metric = ssp.MetricPower(lambda y, guess: abs(y - guess).mean(), noise[:4000], 0 * x[:4000])
-    yield from judge(rng, runs, "metric", planned(metric, 0.06), absolute_error)
+    plan = planned(metric, 0.06)
+    yield from judge(rng, runs, "metric", plan, absolute_error, delivered=FROM_A_PILOT)
 
 
 def series(rng, effort):
