@@ -7,7 +7,7 @@ import pandas as pd
 
 import samplesize_power as ssp
 from benchmarks.timing import r_seconds, seconds
-from samplesize_power.sequential import boundaries, rate_rule
+from samplesize_power.sequential import boundaries, rate_rule, study
 
 GSDESIGN = (
     "gsDesign(k={looks}, test.type={kind}, alpha=0.025, beta=0.1, sfu=sfPower, sfupar=1.5, "
@@ -25,7 +25,7 @@ def milliseconds(call):
     """Time a call with every cache emptied first."""
 
     def afresh():
-        for function in (*vars(boundaries).values(), rate_rule.rate_rule):
+        for function in (*vars(boundaries).values(), rate_rule.rate_rule, study._bounds_at):
             getattr(function, "cache_clear", int)()
         call()
 

@@ -1,9 +1,10 @@
 """Give any model whose statistic is close to normal its interim looks."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from inspect import signature
-from typing import Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from samplesize_power.sequential.plan import SequentialPlan, expected_sizes
 from samplesize_power.sequential.spending import SpendingName, read_spending
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import as_integers, check_design, count, read_number
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 #: The least share of the data between two planned looks.
 _LEAST_STEP = 1e-3
@@ -182,6 +186,30 @@ class GroupSequential:
         0.893
         """
         return self.solve_power(**self._name_arguments("power", args, quantities), power=None)
+
+    def plot_power(self, *args: Any, **options: Any) -> "Figure":
+        """Plot `power` along one argument, with a curve for each value of the others.
+
+        Parameters
+        ----------
+        *args, **options
+            The arguments of the model's ``plot_power``. Its size is that of the last look.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> from samplesize_power import TTestPower
+        >>> figure = GroupSequential(TTestPower()).plot_power(nobs=[50, 100, 200], effect_size=0.3)
+        """
+        side = options.setdefault("alternative", self._bind({})["alternative"])
+        rule = self._rule._replace(two_sided=side not in ("larger", "smaller"))
+        # A copy of the model draws the curves, from the sequential equation in place of its own.
+        plotter = copy(self._model)
+        vars(plotter)["_equation"] = lambda question: SequentialEquation(self._model, rule)
+        return plotter.plot_power(*args, **options)
 
     @overload
     def plan(self, **quantities: Unpack[OneDesign]) -> SequentialPlan[int, float]: ...

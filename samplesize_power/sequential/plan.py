@@ -47,6 +47,7 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
     ----------
     fixed_nobs : int or array_like
         The size of a study with a single look, and the same power to reject on the effect's side.
+        It is NaN where a solved power is all but 1, or no more than alpha.
     expected_nobs, expected_nobs_null : float or array_like
         The mean size at the stop, under the effect and under the null, if futility is obeyed.
     expected_events, expected_events_null : float or array_like

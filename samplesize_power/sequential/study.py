@@ -1,7 +1,7 @@
 """One planned study with interim looks: its schedule, and its verdict on the looks so far."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from samplesize_power.model.grammar import PowerModel
 from samplesize_power.sequential.boundaries import Bounds, SpendingTest
 from samplesize_power.sequential.decision import SCALES, InterimDecision, Units
 from samplesize_power.sequential.inference import Stop, t_to_z, z_to_t
+from samplesize_power.sequential.looks import futility_delay
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import as_integers
 
@@ -22,7 +23,7 @@ _PLANNED_ERROR = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Study:
     """A model, one design of it at its largest size, and the test that watches it."""
 
@@ -92,14 +93,9 @@ class Study:
             return InterimDecision("continue", 0, 0, self._next(0), {}, (self._advice(0),))
         end = self._last_look(counts, final)
         counts, statistics = counts[:end], statistics[:end]
-        # A look at its planned size has its planned time, and so the schedule's bounds.
-        shares, planned = (
-            (x / self.planned[-1]) ** max(self.design.pace, 1) for x in (counts, self.planned)
-        )
-        times = np.where(shares > 1, shares, np.interp(shares, [0, *planned], [0, *self._looks[0]]))
-        bounds = self.test.at(times.tolist(), closes=end is not None).bounds
+        bounds = _bounds_at(self, tuple(counts.tolist()), end is not None)
         if not futility:
-            bounds = bounds._replace(futility=[-np.inf] * len(times))
+            bounds = bounds._replace(futility=[-np.inf] * len(counts))
         if df is None:
             df = np.maximum(np.broadcast_to(self.sampling(counts).df, len(counts)), 1)
         z = t_to_z(statistics, df[:end]) if is_t else statistics
@@ -136,12 +132,12 @@ class Study:
 
     def _last_look(self, counts: Array, final: bool | None) -> int | None:
         """Return the number of the look that ends the study, if it is among these."""
-        if (full := counts >= self.planned[-1]).any():
-            return int(full.argmax()) + 1
-        if final is not None:
-            return len(counts) if final else None
-        looks, before = len(self.planned), [0, *self.planned][-2]
-        return looks if len(counts) >= looks and counts[looks - 1] > before else None
+        ends = counts >= self.planned[-1]
+        if final:
+            ends[-1] = True
+        elif final is None and len(counts) >= (looks := len(self.planned)):
+            ends[looks - 1] = counts[looks - 1] > [0, *self.planned][-2]
+        return int(ends.argmax()) + 1 if ends.any() else None
 
     def _next(self, count: float) -> float:
         """Return the first planned size that is over half a step ahead, or else the last."""
@@ -165,6 +161,24 @@ class Study:
             forward = SCALES[self.scale][0]
             error = error * (forward(d.effect_size) - forward(d.get("null", 0))) / sampling.distance
         return np.asarray(error).item()
+
+
+@lru_cache(maxsize=16)
+@np.errstate(all="ignore")
+def _bounds_at(study: Study, counts: tuple[float, ...], closes: bool) -> Bounds:
+    """Return the bounds for looks at these counts. One that is on time gets the schedule's."""
+    d, nominal = study.design, study._looks[0]
+    shares, planned = (
+        np.divide(x, study.planned[-1]) ** max(d.pace, 1) for x in (counts, study.planned)
+    )
+    times = np.where(shares > 1, shares, np.interp(shares, [0, *planned], [0, *nominal]))
+    test = study.test.at(times.tolist(), closes)
+    if len(early := times[times < nominal[0]]):
+        # The plan has not checked that these have enough data for a futility bound.
+        rule = test.at([*early.tolist(), 1.0]).rule
+        delay = futility_delay(study.model, rule, d, d.drift, 1 - test.beta)
+        test = test.delayed(max(float(delay), rule.delay))
+    return test.bounds
 
 
 def _grounds(action: str, last: bool) -> str:

@@ -159,6 +159,9 @@ def test_few_counts_delay_futility_and_few_values_delay_the_look():
     sparse = ssp.GroupSequential(ssp.ProportionsPower(0.001)).plan(effect_size=0.02, **ASK)
     assert np.isnan(sparse.schedule["futility"][1])
     assert sparse.decide([0.0]).action == "continue"
+    ample = ssp.GroupSequential(ssp.ProportionsPower(0.01)).plan(effect_size=0.001, **ASK)
+    assert ample.decide([0.0]).action == "futile"
+    assert ample.decide([0.0], nobs=[100]).action == "continue"
     assert T.plan(effect_size=2, **ASK).schedule["nobs"].to_list() == [10, 12, 14]
 
 
@@ -199,6 +202,9 @@ def test_decide_ignores_what_follows_the_stop():
     assert (long.action, long.look, long.pvalue) == ("reject", 2, short.pvalue)
     assert plan.decide([-2, 3]).action == "futile"
     assert plan.decide([-2, 3], futility=False).action == "reject"
+    sizes = plan.nobs * np.array([0.2, 0.4, 0.6, 0.8, 0.9, 1.1])
+    assert plan.decide([1.5] * 5 + [9], sizes, futility=False).look == 5
+    assert plan.decide([1.5] * 5 + [9], sizes, futility=False, final=False).look == 6
     going = plan.decide([1])
     assert going.next_nobs == plan.schedule["nobs"][2]
     assert np.isnan([going.pvalue, going.estimate, *going.conf_int()]).all()
@@ -272,5 +278,7 @@ def test_results_pickle_show_and_plot():
     assert plan.enrolment(dropout=0.5).nobs == 2 * plan.nobs
     assert repr(T).startswith("GroupSequential(TTestIndPower(), looks=5, spending=('power', 1.5)")
     assert_allclose(plan.plot_bounds().axes[0].lines[0].get_ydata(), plan.schedule["efficacy"])
+    line = T.plot_power(nobs=[50, 100], effect_size=0.3, alternative="larger").axes[0].lines[0]
+    assert_allclose(line.get_ydata(), T.power(0.3, [50, 100], 0.05, alternative="larger"))
     line = plan.plot_expected_nobs([0, 0.3]).axes[0].lines[0]
     assert_allclose(line.get_ydata(), [plan.expected_nobs_null, plan.expected_nobs], 1e-6)

@@ -150,6 +150,19 @@ def test_results_say_what_they_are():
         bool(decision)
 
 
+def test_on_two_classifiers_of_cifar(real_data):
+    files = (pd.read_csv(file) for file in sorted(real_data.glob("cifar10_*_predictions.csv")))
+    first, second = (
+        1.0 * (frame["true_label"] != frame["pred_label"]).to_numpy() for frame in files
+    )
+    rng = np.random.default_rng(0)
+    for losses, bounds in (first, None), (first - second, (-1, 1)):
+        rule = StagedEvaluation(0.02, bounds=bounds)
+        stops = [rule.decide(rng.permutation(losses)[:3000]) for _ in range(100)]
+        assert np.mean([abs(stop.estimate - losses.mean()) <= 0.02 for stop in stops]) >= 0.93
+        assert np.mean([stop.nobs for stop in stops]) < 1500
+
+
 def test_plot():
     rule = StagedEvaluation(0.1)
     line = rule.plot_expected_nobs().axes[0].lines[0]
