@@ -1,6 +1,6 @@
 """Plan from each kind of fit for power 0.8, then draw that study many times and refit it.
 
-A new pilot is drawn for every 25 studies.
+A new pilot is drawn for every ten studies.
 
 Refits are dear, so the noise is stratified: its component along the regressor takes evenly spread
 quantiles. Each study keeps its distribution, and the count of rejections strays far less than a
@@ -18,7 +18,7 @@ from scipy import signal, special, stats
 import samplesize_power as ssp
 from benchmarks.promises import share
 
-STUDIES_A_PILOT = 25
+STUDIES_A_PILOT = 10
 FAMILIES = sm.families
 
 

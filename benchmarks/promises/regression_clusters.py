@@ -84,14 +84,14 @@ def panel(chance, nobs, effect, cov_type, entities=15):
         settings = {"groups": np.c_[entity, period]}
     else:
         settings = {"time": period, "maxlags": 2}
-    return sm.OLS(y, design(x)).fit(cov_type=cov_type, cov_kwds=settings)
+    return sm.OLS(y, design(x)).fit(cov_type=cov_type, cov_kwds=settings, use_t=True)
 
 
 def serial_panel(chance, nobs, effect, periods=20):
     x = ar1(0.5, chance.normal(nobs))
     settings = {"groups": np.arange(nobs) // periods, "maxlags": 8}
     model = sm.OLS(effect * x + chance.series(0.5, x), design(x))
-    return model.fit(cov_type="hac-panel", cov_kwds=settings)
+    return model.fit(cov_type="hac-panel", cov_kwds=settings, use_t=True)
 
 
 def clusters(rng, effort):
@@ -100,7 +100,7 @@ def clusters(rng, effort):
         Kind("OLS, clusters of unequal size", uneven_clusters, 0.6, 400, 2000),
         Kind("OLS, hac-panel", serial_panel, 0.2, 400, 3000),
         Kind("OLS, hac-groupsum", partial(panel, cov_type="hac-groupsum"), 0.15, 400, 4500),
-        Kind("OLS, two-way clusters", partial(panel, cov_type="cluster"), 0.15, 200, 4500),
+        Kind("OLS, two-way clusters", partial(panel, cov_type="cluster"), 0.15, 400, 4500),
         Kind("Logit, cluster", partial(latent_logit, fit=cluster_logit), 0.8, 300, 2000),
         Kind("GEE", gee, 0.9, 100, rejects=by_t),
         Kind("GEE, naive", partial(gee, cov_type="naive"), 0.9, 100, rejects=by_t),
@@ -113,7 +113,7 @@ def clusters(rng, effort):
     ]
     if not sm.__version__.startswith("0.14"):
         for name in "cluster-jk", "cluster-crv3":
-            kinds.append(Kind(f"OLS, {name}", partial(clustered, cov_type=name), 0.9, 100, 750))
+            kinds.append(Kind(f"OLS, {name}", partial(clustered, cov_type=name), 0.9, 300, 750))
     return figures(kinds, rng, effort)
 
 

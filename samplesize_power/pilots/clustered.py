@@ -24,6 +24,9 @@ def by_clusters(contrast: Contrast, times: pd.Index | None) -> Growth:
     if fit.covariance == "hac-groupsum" and not _are_periods(times, fit.clusterings[0]):
         times = pd.Index(np.asarray(fit.results.cov_kwds["time"]))
     growth = _one_way(contrast, fit.clusterings[0], times)
+    if fit.covariance == "hac-groupsum" and fit.results.use_t:
+        # statsmodels takes this test's degrees of freedom from the entities, which do not grow.
+        growth.most_df = max(getattr(fit.results, "df_resid_inference", np.inf), 1)
     # Serial dependence is estimated roughly, so it must stand out to overrule the fit.
     leeway = np.exp(growth.doubt or 0) if "n_periods" in growth.per_row else 1.0
     corrected = growth.variance

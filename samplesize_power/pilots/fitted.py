@@ -306,7 +306,7 @@ def _arima(results: Results) -> Fit:
     names, exog = list(model.param_names), np.asarray(model.exog, float)
     first = names.index(model.exog_names[0])
     columns = range(first, first + exog.shape[1])
-    # SARIMAX keeps its trend apart from the regressors, and differences nothing of it.
+    # SARIMAX fits its trend to the differences, which raises its degree in the levels.
     if first:
         powers = np.flatnonzero(model.polynomial_trend) + model.k_diff + model.k_seasonal_diff
         exog = np.column_stack([exog, np.arange(1.0, len(exog) + 1)[:, None] ** powers])
