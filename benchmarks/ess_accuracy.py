@@ -4,7 +4,7 @@
 
 A cell is one process at one length. Its error is the root mean square of the log of estimate over
 truth, and its coverage the share of 95% intervals that hold the true mean. Every method sees the
-same series. The run takes about a minute.
+same series. The run takes a few minutes.
 """
 
 import argparse
@@ -18,10 +18,9 @@ from scipy import stats
 from statsmodels.tsa.stattools import acovf, levinson_durbin
 
 import samplesize_power as ssp
-from benchmarks.processes import HELD_OUT, PANEL, WHITE, ar, cycle, rolling, seasonal
+from benchmarks.processes import GROUPS, WHITE, ar, cycle, rolling, seasonal
 from samplesize_power.dependence.products import PairEstimate
 
-LENGTHS = (100, 365, 2000, 20000)
 PAIRED = {
     "white": WHITE,
     "AR 0.5": ar(0.5),
@@ -116,12 +115,11 @@ def main():
     parser.add_argument("--cells", action="store_true", help="print every cell too")
     options = parser.parse_args()
     warnings.simplefilter("ignore", ssp.UnreliableEstimateWarning)
-    panel = {name: (process, LENGTHS) for name, process in PANEL.items()}
-    for title, processes in ("Panel", panel), ("Held-out processes", HELD_OUT):
+    for title, processes in GROUPS.items():
         cells = score_means(processes, options.seed)
         if options.cells:
             print(cells.pivot(index=["process", "n"], columns="method").round(2).to_string())
-        print(f"{title}\n{summarise(cells).round(3).to_string()}\n")
+        print(f"{title.capitalize()}\n{summarise(cells).round(3).to_string()}\n")
     print("Correlation test at alpha 0.05; sizes planned for power 0.8 at a correlation of 0.3")
     print(score_correlations(options.seed).round(3).to_string())
 

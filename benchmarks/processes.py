@@ -105,23 +105,29 @@ def held(times):
     return Process(draw, lambda n: np.maximum(1 - np.arange(n) / times, 0))
 
 
-def long_memory(d):
-    """Return fractionally integrated noise, drawn by circulant embedding."""
-
-    def acf(n):
-        lags = np.arange(1, n)
-        return np.cumprod([1, *(lags - 1 + d) / (lags - d)])
+def gaussian(acf):
+    """Return the normal process with these autocorrelations, drawn by circulant embedding."""
 
     def draw(rng, n, k):
-        gain = np.sqrt(fft.dct(acf(n + 1), 1))[:, None]
+        gain = np.sqrt(fft.dct(acf(n + 1), 1).clip(0))[:, None]
         return fft.irfft(gain * fft.rfft(rng.standard_normal((2 * n, k)), axis=0), axis=0)[:n]
 
     return Process(draw, acf)
 
 
+def long_memory(d):
+    """Return fractionally integrated noise."""
+    return gaussian(lambda n: np.cumprod([1, *(np.arange(n - 1) + d) / (np.arange(1, n) - d)]))
+
+
+def fractional(hurst):
+    """Return fractional Gaussian noise, whose sums of m values have the variance m ** 2H."""
+    return gaussian(lambda n: np.diff(abs(np.arange(-1.0, n + 1)) ** (2 * hurst), 2) / 2)
+
+
 WHITE = linear()
 
-#: The kinds of process on which the estimator's constants were chosen.
+#: Everyday processes. The estimator's constants were chosen with these, `HARD` and `LONG` in view.
 PANEL = {
     "white": WHITE,
     **{f"AR {phi}": ar(phi) for phi in (-0.5, 0.3, 0.7, 0.9, 0.98)},
@@ -138,8 +144,8 @@ PANEL = {
     "GARCH": linear(shocks=garch),
 }
 
-#: Processes that had no part in that choice, each with the lengths at which it is scored.
-HELD_OUT = {
+#: Several time scales, long seasonal lags and rolling windows, each with its lengths.
+HARD = {
     "two scales": (mixture((0.6, ar(0.4)), (0.4, ar(0.97))), (500, 3000, 20000)),
     "three scales": (mixture((0.5, WHITE), (0.3, ar(0.85)), (0.2, ar(0.99))), (1000, 5000, 20000)),
     "faint drift": (mixture((0.97, WHITE), (0.03, ar(0.995))), (3000, 20000)),
@@ -157,6 +163,37 @@ HELD_OUT = {
     "skewed ARMA": (linear([0.5, 0.2], [0.4], skewed), (200, 1000, 5000)),
     "AR(3)": (linear([0.4, -0.3, 0.4]), (200, 1000, 5000)),
     "rare 0/1 chain": (chain(0.04, 0.4), (1000, 5000)),
+}
+
+LONG = {
+    **{f"Hurst {hurst}": (fractional(hurst), (365, 2000, 20000)) for hurst in (0.6, 0.7, 0.8, 0.9)},
+    "integrated 0.3": (long_memory(0.3), (1000, 8000)),
+    "Hurst 0.85 + noise": (mixture((0.3, fractional(0.85)), (0.7, WHITE)), (1000, 8000)),
+    "Hurst 0.85 + AR": (mixture((0.4, fractional(0.85)), (0.6, ar(0.7))), (1000, 8000)),
+}
+
+#: Processes that had no part in the choice of the constants.
+HELD_OUT = {
+    "AR(2)": (linear([0.5, 0.3]), (150, 800, 6000)),
+    "ARMA(2, 2)": (linear([1.1, -0.4], [-0.3, 0.2], student), (150, 800, 6000)),
+    "season 12": (seasonal(12, 0.45, 0.4), (240, 1200, 6000)),
+    "season 96": (seasonal(96, 0.4, 0.8), (2000, 12000)),
+    "rolling 21": (rolling(21), (800, 6000)),
+    "cycle 30 + noise": (mixture((0.5, cycle(30, 0.93)), (0.5, WHITE)), (800, 6000)),
+    "alternating + slow": (mixture((0.7, ar(-0.6)), (0.3, ar(0.92))), (800, 6000)),
+    "two close scales": (mixture((0.5, ar(0.6)), (0.5, ar(0.93))), (800, 6000)),
+    "sticky 0/1 chain": (chain(0.3, 0.85), (400, 3000)),
+    "held 9": (held(9), (400, 3000)),
+    "integrated 0.15": (long_memory(0.15), (800, 6000)),
+    "Hurst 0.78 + MA": (mixture((0.6, fractional(0.78)), (0.4, rolling(3))), (800, 6000)),
+}
+
+#: Every group, as processes with their lengths.
+GROUPS = {
+    "panel": {name: (process, (100, 365, 2000, 20000)) for name, process in PANEL.items()},
+    "hard": HARD,
+    "long memory": LONG,
+    "held out": HELD_OUT,
 }
 
 

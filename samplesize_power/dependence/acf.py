@@ -1,9 +1,11 @@
 """The inflation factor from autocorrelations, and from a table of sizes."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import fft
 
-from samplesize_power._types import Array, Floats, Positions, Values
+from samplesize_power._types import Array, Floats, Mask, Positions, Values
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.serial.blocks import Centred
 
@@ -20,7 +22,7 @@ SIZES: Array = np.unique(
 )
 
 
-def lag_sums(rows: Array, n: int) -> Array:
+def lag_sums(rows: Array | Mask, n: int) -> Array:
     """Return the sums of x[t] * x[t + lag] over each row's first `n` values, one row a lag."""
     size = fft.next_fast_len(2 * n - 1, real=True)
     return fft.irfft(abs(fft.rfft(rows[:, :n], size)) ** 2, size)[:, :n].T
@@ -57,7 +59,11 @@ class Tabulated(Dependence):
     """
 
     knots = SIZES
-    _table: tuple[Array, Array]  # the effective size, and the standard error of its log
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array]:
+        """The effective size and the standard error of its log. A subclass sets or computes it."""
+        raise NotImplementedError
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the factor for `nobs` consecutive values, without gaps."""

@@ -82,9 +82,7 @@ def average(sample: Array, count: Array, size: Array, nobs: Array, tuning: Tunin
     squares = partials**2
     steep = np.minimum(squares / (count * (1 - squares)), 0.5)
     variance = (weights * spread).sum(axis=0) + (is_within * within_variance + steep).sum(axis=0)
-    unfinished = (LAGS * partials[-1] - exponent) * far
-    error = 4 * variance + tuning.unfinished * unfinished**2
-    return Average(partials, exponent, weights[long].sum(axis=0), error)
+    return Average(partials, exponent, weights[long].sum(axis=0), 4 * variance)
 
 
 def _posterior(score: Array, precision: Array, prior: Floats) -> tuple[Array, Array, Array]:

@@ -35,9 +35,9 @@ _CAVEATS = {
 #: Why an estimate is unreliable, and what helps. The first cause that applies is the one given.
 _CAUSES = {
     "outlier": (
-        "one value, {where}, carries most of its variance, so the effective sample size says "
-        "little of the others. If that value is an error, set it to NaN; if it is real, only a "
-        "longer record can show how often such values come"
+        "one value, {where}, carries most of its variance{distance}, so the effective sample size "
+        "says little of the others. If that value is an error, set it to NaN; if it is real, only "
+        "a longer record can show how often such values come"
     ),
     "trend": (
         "its effective sample size is unreliable, because the record is too short for its memory. "
@@ -87,14 +87,14 @@ class SerialEstimate(Tabulated):
         n, k = values.shape
         self.shape, self._tuning = (k,), tuning
         self._records: list[curve.Record] = []
-        figures, codes = np.empty((6, k)), np.empty((4, k), np.intp)
+        figures, codes = np.empty((7, k)), np.empty((4, k), np.intp)
         step = min(max(_BATCH_VALUES // max(n, 1), 1), _BATCH_COLUMNS)
         for start in range(0, k, step):
             batch = slice(start, start + step)
             figures[:, batch], codes[:, batch], record = _measure(values[:, batch], tuning)
             self._records.append(record)
         self.mean, self.std, self.record_inflation = figures[:3]
-        self.std_error, self.df, self.variance_error = figures[3:]
+        self.std_error, self.df, self.variance_error, self._outlier_size = figures[3:]
         self.nobs, self.status, self.outlier, self._cause = codes
         self.unreliable = self.status == Status.UNRELIABLE.value
 
@@ -107,9 +107,12 @@ class SerialEstimate(Tabulated):
 
         `where` places its `outlier` for the reader, as in "on 2020-01-31".
         """
-        if self.unreliable[series]:
-            cause = list(_CAUSES.values())[self._cause[series]]
-            return cause.format(where=where or f"at position {self.outlier[series]:,}")
+        if cause := self.cause(series):
+            size = self._outlier_size[series]  # infinite if the others are all equal
+            return _CAUSES[cause].format(
+                where=where or f"at position {self.outlier[series]:,}",
+                distance=f" (it lies {size:,.0f} standard deviations out)" if size < 1e6 else "",
+            )
         return Status(self.status[series]).caveat(self.nobs[series])
 
     def doubt(self, nobs: Floats, series: Positions) -> Floats:
@@ -124,7 +127,6 @@ class SerialEstimate(Tabulated):
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:
-        """The effective size and the standard error of its log, at the knots."""
         with np.errstate(all="ignore"):
             tables = [curve.tabulate(record, self._tuning) for record in self._records]
         effective, error = zip(*tables, strict=True)
@@ -147,11 +149,12 @@ class SampleEstimate(SerialEstimate):
     def __init__(self, values: Array) -> None:
         super().__init__(values)
         series = blocks.centre(values)
-        gaps = series.span - series.nobs
+        gaps = series.span - series.nobs  # they add noise to the sum, the more the longer it is
         reach = np.fmin(series.span / 3, series.nobs**2.0 / (40 * gaps)).clip(1).astype(np.intp)
         self.knots = np.union1d(np.arange(1, reach.max() + 1), SIZES)
         sizes, columns = self.knots[:, None], np.arange(len(reach))
-        effective, error = (interpolate(SIZES, part, sizes, columns) for part in self._table)
+        fitted = [interpolate(SIZES, part, sizes, columns) for part in self._table]
+        effective, error = np.array(fitted)
 
         short = slice(reach.max())
         variances = sum_variances(sample_acf(series)[short])
@@ -175,27 +178,28 @@ def _measure(values: Array, tuning: Tuning) -> tuple[list[Array], list[Integers]
     std = series.unit * np.sqrt(squares / np.maximum(nobs - 1, 0))
     std_error = series.unit * np.sqrt(squares / (nobs * (ess - 1)))
 
-    skew, variance_error, outlier, trend = moments.measure(series, squares, tuning.outlier_share)
+    shape = moments.measure(series, squares, tuning.outlier_share)
     # Two things leave the standard error in doubt: the factor, and skew, as with rare events. The
     # log of a variance with df degrees of freedom has a variance of about 2 / (df - 1).
-    df = np.minimum(1 / (1 / (1 + 2 / error) + skew * inflation), tuning.df_share * (ess - 1))
+    df = 1 / (1 / (1 + 2 / error) + shape.skew * inflation)
+    df = np.maximum(np.minimum(df, tuning.df_share * (ess - 1)), 1)
 
     causes = np.array(  # in the order of _CAUSES
         [
-            outlier >= 0,
-            trend > tuning.trend_share,
+            shape.outlier >= 0,
+            shape.trend_share > tuning.trend_share,
             ess < tuning.reliable_ess * np.exp(np.sqrt(error) / 2),
             exponent > tuning.reliable_exponent,
         ]
     )
-    status = causes.any(axis=0) * Status.UNRELIABLE.value
+    status = np.where(causes.any(axis=0), Status.UNRELIABLE.value, Status.FINE.value)
     status[squares == 0] = Status.CONSTANT.value
     status[nobs < MIN_NOBS] = Status.TOO_FEW.value
     for column in causes[0].nonzero()[0]:  # count the rows before the first value too
-        outlier[column] += np.isnan(values[:, column]).argmin()
+        shape.outlier[column] += np.isnan(values[:, column]).argmin()
     return (
-        [series.mean, std, inflation, std_error, np.maximum(df, 1), variance_error],
-        [nobs, status, outlier, causes.argmax(axis=0)],
+        [series.mean, std, inflation, std_error, df, shape.variance_error, shape.outlier_size],
+        [nobs, status, shape.outlier, causes.argmax(axis=0)],
         curve.Record(summary, fitted, pooled, nobs),
     )
 

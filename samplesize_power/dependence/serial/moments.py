@@ -19,6 +19,7 @@ class Moments(NamedTuple):
     skew: Array  # the squared skewness of the mean, were the values independent
     variance_error: Array  # the standard error of the log of the variance
     outlier: Integers  # steps from the first value to one that carries most of the variance, or -1
+    outlier_size: Array  # its distance from the others, in their standard deviations
     trend_share: Array  # of the variance between stretches, that a line explains
 
 
@@ -28,7 +29,7 @@ def measure(series: Centred, total: Array, outlier_share: float) -> Moments:
     # Where each row's stretches start and end, with the rows laid end to end.
     edges = (series.span[:, None] * _EDGES + 1e-6).astype(np.intp)
     edges += np.arange(0, rows.size, rows.shape[1])[:, None]
-    counts = edges[:, 1:] - edges[:, :-1]
+    counts: Array | Integers = edges[:, 1:] - edges[:, :-1]
     filled = counts > 0
     if series.observed is not None:
         counts = _sums(series.observed, edges) * filled
@@ -43,11 +44,13 @@ def measure(series: Centred, total: Array, outlier_share: float) -> Moments:
     shares = _sums(squares, edges) * filled / total[:, None] - counts / series.nobs[:, None]
     error = np.maximum(concentration - 1 / series.nobs, np.vecdot(shares, shares))
 
-    outlier = np.full(len(rows), -1)
-    for row in ((concentration > outlier_share**2) & (series.nobs >= OUTLIER_NOBS)).nonzero()[0]:
-        step = squares[row].argmax()
-        outlier[row] = step if squares[row, step] > outlier_share * total[row] else -1
-    return Moments(cubes**2 / total**3, np.sqrt(error), outlier, trend_share)
+    outlier, size = np.full(len(rows), -1), np.zeros(len(rows))
+    for row in (concentration > outlier_share**2).nonzero()[0]:  # no other row can have one
+        step, nobs = squares[row].argmax(), series.nobs[row]
+        own = squares[row, step] * nobs / (nobs - 1)  # what the total would lose without it
+        if nobs >= OUTLIER_NOBS and own > outlier_share * total[row]:
+            outlier[row], size[row] = step, np.sqrt(own * nobs / max(total[row] - own, 0))
+    return Moments(cubes**2 / total**3, np.sqrt(error), outlier, size, trend_share)
 
 
 def _sums(rows: Array | Mask, edges: Integers) -> Array:

@@ -11,8 +11,10 @@ from samplesize_power.dependence.serial.autoregression import LAG
 from samplesize_power.dependence.serial.blocks import Blocks
 from samplesize_power.dependence.serial.tuning import LAGS, LEAST_ESS, MIN_BLOCKS, RATIO, Tuning
 
-#: The lags of a scale that the next finer one does not reach.
+_LAG = LAG[..., None]
+#: The lags of a scale that the next finer one does not reach, and long memory's partials there.
 _UNREACHED = slice(LAGS // RATIO, None)
+_LONG_MEMORY = 1 / _LAG[_UNREACHED, None]
 
 
 class Scales(NamedTuple):
@@ -36,46 +38,39 @@ class Pooled(NamedTuple):
 
 def fit(blocks: Blocks, nobs: Integers, tuning: Tuning) -> tuple[Scales, Pooled]:
     """Average the models at every scale, and pool the scales."""
-    count, size, shape = blocks.worth.ravel(), blocks.size.ravel(), blocks.size.shape
+    count, size, shape = blocks.worth, blocks.size, blocks.size.shape
     records = nobs + np.zeros(shape)
     sample = _sample_partials(blocks, tuning)
-    partials, exponent, chance, error = averaging.average(
-        sample, count, size, records.ravel(), tuning
-    )
-    gains = autoregression.information(partials)
-    effective = 1 + (gains * np.minimum(np.maximum(size - LAG, 0), 1))[:-1].sum(axis=0)
-    in_blocks = size / (effective + autoregression.information_beyond(gains[-1], exponent, size))
+    found = averaging.average(sample, count.ravel(), size.ravel(), records.ravel(), tuning)
+    partials = found.partials.reshape(LAGS, *shape)
+    exponent, chance, error = np.array(found[1:]).reshape(3, *shape)
 
-    # Deviations from the sample mean lack one part in the effective size of their variance.
+    gains = autoregression.information(partials)
+    within = (gains[:-1] * np.minimum(np.maximum(size - _LAG[:-1], 0), 1)).sum(axis=0)
+    in_blocks = size / (1 + within + autoregression.information_beyond(gains[-1], exponent, size))
+    # Deviations from the sample mean lack one part in the effective size of their variance: that
+    # of a block, and that of a single value.
     kept = np.maximum(1 - in_blocks / count, 1 - 1 / LEAST_ESS)
-    level = blocks.products[0] / blocks.products[0, 0] * blocks.size / blocks.length
-    factor = level * (in_blocks / kept).reshape(shape)
-    # So does the variance of one value. And even where a cycle cancels exactly, one value more or
-    # less would move the sum.
+    factor = in_blocks * blocks.products[0] * size / (blocks.products[0, 0] * blocks.length * kept)
+    # Even where a cycle cancels exactly, one value more or less would move the sum.
     factor = np.maximum(factor / (1 + factor / records), 1 / records)
 
-    seen = np.minimum(blocks.worth, records)
-    error = error.reshape(shape) + tuning.unmodelled / seen
-    used = seen >= MIN_BLOCKS
-    used[0] = True
-    # Finer scales allow for long memory too, so only what is left of a partial tells against them.
-    left = partials[_UNREACHED] - exponent / LAG[_UNREACHED]
-    unreached = (count * (left**2).sum(axis=0)).reshape(shape)
-    logs, error = np.where(used, np.log(factor), 0), np.where(used, error, 1)
-    weight = _weights(logs, error, unreached, used, tuning)
+    seen = np.minimum(count, records)
+    error += tuning.unmodelled / seen
+    logs, unused = np.log(factor), seen < MIN_BLOCKS
+    unused[0] = False
+    logs[unused], error[unused], exponent[unused] = 0, 1, 0  # in place of NaN
+    # A finer scale predicts partials of zero past its last lag, or those of its long memory.
+    missed = partials[_UNREACHED, None] - exponent[:, None] * _LONG_MEMORY
+    weight = _weights(logs, error, count * (missed**2).sum(axis=0), unused, tuning)
+
     pooled = (weight * logs).sum(axis=0)
+    pooled_exponent = (weight * exponent).sum(axis=0)
     pooled_error = (weight * (error + tuning.spread_weight * (logs - pooled) ** 2)).sum(axis=0)
-    level, exponent = factor / in_blocks.reshape(shape), exponent.reshape(shape)
-    pooled_exponent = (weight * exponent).sum(axis=0, where=used)
-    pooled_error += (
-        2 * tuning.exponent_error * pooled_exponent * np.log(blocks.size[0] / LAGS)
-    ) ** 2
-    inflation = np.minimum(np.exp(pooled), nobs / LEAST_ESS)
+    pooled_error += (2 * tuning.exponent_error * pooled_exponent * np.log(size[0] / LAGS)) ** 2
     return (
-        Scales(
-            partials.reshape(LAGS, *shape), exponent, chance.reshape(shape), level, error, weight
-        ),
-        Pooled(inflation, pooled_error, pooled_exponent),
+        Scales(partials, exponent, chance, factor / in_blocks, error, weight),
+        Pooled(np.minimum(np.exp(pooled), nobs / LEAST_ESS), pooled_error, pooled_exponent),
     )
 
 
@@ -92,17 +87,18 @@ def _sample_partials(blocks: Blocks, tuning: Tuning) -> Array:
     return np.minimum(corrected, np.maximum(partials, 1 - 0.5 / count))
 
 
-def _weights(logs: Array, error: Array, unreached: Array, used: Mask, tuning: Tuning) -> Array:
+def _weights(logs: Array, error: Array, missed: Array, unused: Mask, tuning: Tuning) -> Array:
     """Weigh each scale by its precision, and by the chance that no coarser one faults it.
 
-    A coarser scale is less precise, but misses less. It faults a finer one by disagreeing with
-    it, or by what it finds at lags that the finer one does not reach.
+    A coarser scale is less precise, but reaches longer lags. It faults a finer one by finding more
+    memory in all, or by what it finds at those lags. `missed` is the chi-square of that, with the
+    finer scale on the first axis and the coarser on the second.
     """
-    excess = logs - logs[:, None]  # (finer, coarser, series)
-    sides = np.where(excess > 0, tuning.excess_weight, tuning.shortfall_weight)
-    fault = sides * excess**2 / error + (tuning.beyond_weight * unreached - tuning.sound_log_odds)
-    unsound = np.logaddexp(0, fault).sum(axis=1, where=_coarser(len(logs)) & used)
-    log_weight = np.where(used, -tuning.precision_power * np.log(error) - unsound, -np.inf)
+    excess = np.maximum(logs - logs[:, None], 0) ** 2 / error
+    fault = tuning.excess_weight * excess + tuning.beyond_weight * missed - tuning.sound_log_odds
+    unsound = np.logaddexp(0, fault).sum(axis=1, where=_coarser(len(error)) & ~unused)
+    log_weight = -tuning.precision_power * np.log(error) - unsound
+    log_weight[unused] = -np.inf
     weight: Array = np.exp(log_weight - log_weight.max(axis=0))
     weight /= weight.sum(axis=0)
     return weight

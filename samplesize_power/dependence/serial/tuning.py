@@ -77,27 +77,20 @@ class Tuning(NamedTuple):
     #: The prior standard deviation of the height of a shape from a grid, as a share of its own.
     height_std: float = 0.2
 
-    # The variance of the log of one scale's estimate.
-
-    #: What no model accounts for is this over the number of blocks.
-    unmodelled: float = 12
-    #: Partials that have not died out at the last lag may go on. This share of the square of
-    #: what they would then add.
-    unfinished: float = 0.4
-
     # Pooling the scales.
 
+    #: What no model accounts for adds this, over its blocks, to the variance of a log factor.
+    unmodelled: float = 12
     #: A scale's weight is its precision to this power. The scales share their data, so the most
     #: precise deserves more than independence would give it.
     precision_power: float = 1.9
     #: The prior log odds that a coarser scale finds no fault with a finer one.
     sound_log_odds: float = 5.0
-    #: They fall by this times the chi-square of the lags that only the coarser one reaches.
+    #: They fall by this times the chi-square of what the finer misses past its last lag.
     beyond_weight: float = 2.5
-    #: They fall by this times the squared z score by which the coarser finds more memory ...
-    excess_weight: float = 0.8
-    #: ... or less. A coarse scale has few blocks, and tends to miss long memory.
-    shortfall_weight: float = 0.45
+    #: They fall by this times the squared z score by which the coarser finds more memory. This
+    #: matters where a faint, slow component underlies a long record, as in market volatility.
+    excess_weight: float = 1.0
     #: The variance between the scales' estimates counts this many times in the pooled error.
     spread_weight: float = 4.0
     #: Memory seldom follows a power law exactly. The relative error that this leaves in the

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from statsmodels import datasets
 from statsmodels.tsa import stattools
 from statsmodels.tsa.arima_process import arma_acf
 
+from benchmarks.processes import fractional, long_memory
 from samplesize_power.dependence.serial.estimator import Status, estimate
 
 METHODS = pytest.mark.parametrize("method", ["auto", "sample"])
@@ -173,18 +175,13 @@ def test_the_estimate_is_small_and_survives_pickling():
     assert figures(pickle.loads(stored)) == pytest.approx(figures(result))
 
 
-def fractional(n, k, d):
-    weights = np.cumprod(np.append(1, (np.arange(5 * n) + d) / np.arange(1, 5 * n + 1)))
-    return signal.fftconvolve(arma(6 * n, k, [1]), weights[:, None], "valid", axes=0)
-
-
 @pytest.mark.parametrize(
     "draw",
     [
         lambda: arma(30, 50),
         lambda: arma(2000, 50, [1, -1]),
         lambda: arma(2000, 50, [1]) + np.linspace(0, 1, 2000)[:, None],
-        lambda: fractional(2000, 50, 0.4),
+        lambda: long_memory(0.4).draw(np.random.default_rng(0), 2000, 50),
     ],
     ids=["short", "random walk", "faint trend", "long memory"],
 )
@@ -269,3 +266,76 @@ def test_seasonal_records_agree_with_their_window_variances(load, sizes):
     series = load()
     found = estimate(series[:, None]).inflation(np.array(sizes), 0)
     assert found == pytest.approx([window_factor(series, m) for m in sizes], rel=0.15)
+
+
+@pytest.mark.parametrize("hurst", [0.65, 0.8])
+def test_long_memory_grows_with_the_size_within_the_record_and_past_it(hurst):
+    result = estimate(fractional(hurst).draw(np.random.default_rng(0), 10_000, 30))
+    for m, tolerance in (100, 0.1), (10_000, 0.35), (100_000, 0.5):
+        found = np.median(result.inflation(m, np.arange(30)))
+        assert found == pytest.approx(m ** (2 * hurst - 1), rel=tolerance)
+    assert (result.log_error(1e6, np.arange(30)) > result.log_error(1e4, np.arange(30))).all()
+
+
+def test_short_memory_does_not_grow_past_the_record():
+    result = estimate(arma(365, 100, [1, -0.3]))
+    assert np.median(result.inflation(1e9, np.arange(100)) / result.record_inflation) < 1.03
+
+
+@METHODS
+def test_one_gap_changes_nothing_much_even_under_a_strong_cycle(method):
+    values = 3 * np.sin(np.arange(9000)[:, None] / 4) + arma(9000, 1, [1, -0.998]) / 10
+    whole = figures(estimate(values, method))
+    values[4000] = np.nan
+    assert figures(estimate(values, method)) == pytest.approx(whole, rel=0.03, abs=0.01)
+
+
+def test_one_gap_leaves_the_slow_memory_of_hourly_rentals(real_data):
+    counts = pd.read_csv(real_data / "bikeshare_dc_hour.csv")[["cnt"]].to_numpy(float)
+    whole = estimate(counts).inflation(1e6, 0)
+    counts[5000] = np.nan
+    assert estimate(counts).inflation(1e6, 0) == pytest.approx(whole, rel=0.02)
+
+
+@pytest.mark.parametrize("period", [7.3, 37.3, 365])
+def test_a_cycle_that_is_left_in_is_covered(period):
+    phases = np.arange(1000)[:, None] / period + np.linspace(0, 1, 60)
+    result = estimate(30 * np.sin(2 * np.pi * phases) + arma(1000, 60, [1]))
+    assert np.mean(abs(result.mean) < result.std_error * stats.t.isf(0.025, result.df)) > 0.93
+
+
+@pytest.mark.parametrize(
+    ("draw", "kurtosis"), [("standard_normal", 3), ("laplace", 6), ("standard_exponential", 9)]
+)
+def test_the_doubt_about_the_variance_follows_the_kurtosis(draw, kurtosis):
+    values = getattr(np.random.default_rng(0), draw)(size=(4000, 40))
+    values[::2, :20] = np.nan
+    result = estimate(values)
+    expected = np.sqrt((kurtosis - 1) / result.nobs)
+    assert np.median(result.variance_error / expected) == pytest.approx(1, abs=0.1)
+    assert result.doubt(1, np.arange(40)) == pytest.approx(result.variance_error)
+
+
+def test_a_value_that_carries_most_of_the_variance_is_named():
+    values = arma(3000, 3, [1, -0.9]) * np.sqrt(0.19)
+    values[:7, 0], values[1234, 0], values[0, 1] = np.nan, -100, 20
+    result = estimate(values)
+    assert result.outlier.tolist() == [1234, -1, -1]
+    assert result.unreliable.tolist() == [True, False, False]
+    assert "at position 1,234" in result.caveat(0)
+    assert re.search(r"on Monday.*lies (9|10)\d standard dev", result.caveat(0, "on Monday"))
+    assert "standard dev" not in estimate(1.0 * (np.arange(100) == 5)[:, None]).caveat(0)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause", "advice"),
+    [
+        (arma(500, 1, [1]) + np.linspace(0, 2, 500)[:, None], "trend", "trend_test"),
+        (arma(9, 1, [1]), "short", "longer record"),
+        (fractional(0.75).draw(np.random.default_rng(0), 8000, 1), "long memory", "allows for"),
+    ],
+)
+def test_the_advice_fits_the_cause(values, cause, advice):
+    result = estimate(values)
+    assert result.cause(0) == cause
+    assert advice in result.caveat(0)
