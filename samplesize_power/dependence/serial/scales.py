@@ -38,7 +38,10 @@ class Pooled(NamedTuple):
 
 def fit(blocks: Blocks, nobs: Integers, tuning: Tuning) -> tuple[Scales, Pooled]:
     """Average the models at every scale, and pool the scales."""
-    count, size, shape = blocks.worth, blocks.size, blocks.size.shape
+    count, seen, shape = blocks.worth, blocks.seen, blocks.size.shape
+    # The record, in blocks. Its broken last block counts, and long gaps do not.
+    with_broken = blocks.size / blocks.length
+    size = count * with_broken
     records = nobs + np.zeros(shape)
     sample = _sample_partials(blocks, tuning)
     found = averaging.average(sample, count.ravel(), size.ravel(), records.ravel(), tuning)
@@ -51,11 +54,10 @@ def fit(blocks: Blocks, nobs: Integers, tuning: Tuning) -> tuple[Scales, Pooled]
     # Deviations from the sample mean lack one part in the effective size of their variance: that
     # of a block, and that of a single value.
     kept = np.maximum(1 - in_blocks / count, 1 - 1 / LEAST_ESS)
-    factor = in_blocks * blocks.products[0] * size / (blocks.products[0, 0] * blocks.length * kept)
+    factor = in_blocks * with_broken * blocks.products[0] / (blocks.products[0, 0] * kept)
     # Even where a cycle cancels exactly, one value more or less would move the sum.
     factor = np.maximum(factor / (1 + factor / records), 1 / records)
 
-    seen = np.minimum(count, records)
     error += tuning.unmodelled / seen
     logs, unused = np.log(factor), seen < MIN_BLOCKS
     unused[0] = False

@@ -291,7 +291,7 @@ def test_one_gap_changes_nothing_much_even_under_a_strong_cycle(method):
 
 
 def test_one_gap_leaves_the_slow_memory_of_hourly_rentals(real_data):
-    counts = pd.read_csv(real_data / "bikeshare_dc_hour.csv")[["cnt"]].to_numpy(float)
+    counts = pd.read_csv(real_data / "bikeshare_dc_hour.csv")[["cnt"]].to_numpy(float, copy=True)
     whole = estimate(counts).inflation(1e6, 0)
     counts[5000] = np.nan
     assert estimate(counts).inflation(1e6, 0) == pytest.approx(whole, rel=0.02)
@@ -339,3 +339,14 @@ def test_the_advice_fits_the_cause(values, cause, advice):
     result = estimate(values)
     assert result.cause(0) == cause
     assert advice in result.caveat(0)
+
+
+@pytest.mark.parametrize(("outage", "after"), [(1000, 1), (14_200, 1), (30_000, 20), (50_000, 400)])
+def test_a_long_outage_adds_nothing_to_the_values_around_it(outage, after):
+    values = arma(400 + outage + after, 12, [1, -0.5])
+    values[400:-after] = np.nan
+    result, closed = estimate(values), estimate(np.vstack([values[:400], values[-after:]]))
+    assert result.record_inflation == pytest.approx(closed.record_inflation, rel=0.4)
+    for m in 1000, 1e6:
+        ratio = result.inflation(m, np.arange(12)) / closed.inflation(m, np.arange(12))
+        assert np.median(ratio) == pytest.approx(1, abs=0.1)
