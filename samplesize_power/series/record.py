@@ -321,6 +321,12 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         -------
         tuple or DataFrame
             ``(lower, upper)`` for one series; for several, one row each with those columns.
+
+        Examples
+        --------
+        >>> values = 5 + np.random.default_rng(0).normal(size=400)
+        >>> np.round(EffectiveSampleSize(values).conf_int(), 1)
+        array([4.9, 5.1])
         """
         if not (record := self._record).has_values:
             raise ValueError("Weights and ids hold no values, so there is no mean to estimate.")
@@ -404,7 +410,19 @@ class EffectiveSampleSize(Reportable, SeriesMean):
     # Reports.
 
     def to_frame(self) -> pd.DataFrame:
-        """Return one row for each series."""
+        """Return the figures as a table.
+
+        Returns
+        -------
+        DataFrame
+            One row for each series.
+
+        Examples
+        --------
+        >>> EffectiveSampleSize.from_weights([1, 1, 1, 3]).to_frame().round(2)
+           nobs  ess  inflation
+        0     4  3.0       1.33
+        """
         if (record := self._estimate) is None:
             limit = {"inflation": np.atleast_1d(self.inflation())}
             std = {} if self._std is None else {"std": self._std}
@@ -447,6 +465,11 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         Returns
         -------
         matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> len(EffectiveSampleSize.from_acf([1, 0.6, 0.2]).plot().axes)
+        2
         """
         named = self._factor.shape or self._name is not None
         names = self.to_frame().index.tolist() if named else None

@@ -70,6 +70,7 @@ class _Batch:
             self.std = unit[:, 0] * np.sqrt(((self.rows / unit) ** 2).sum(axis=1) / (nobs - 1))
         self.rows *= 1 / self.std[:, None].clip(1e-300)
         self.waves: list[Wave] = []
+        self._fitted: dict[int, list[fitting.Fit]] = {}  # the cycles found in each row
 
     def remove(self, candidates: list[Dial], which: Integers, needed: float) -> Peaks:
         """Fit cycles to some rows, take out those with enough evidence, and return other peaks."""
@@ -126,6 +127,8 @@ class _Batch:
             np.vecdot(variance, fit.imbalance),
             2 * np.vecdot(variance**2, noise_share),
         )
+        for row in which[found].tolist():
+            self._fitted.setdefault(row, []).append(fit)
         kept = figures if found.all() else (figure[found] for figure in figures)
         self.waves.append(Wave(fit.dial, fit.harmonics, *kept))
         # Each harmonic keeps the noise's own power, or the noise's spectrum would have holes.
@@ -141,24 +144,23 @@ class _Batch:
                     by_period.setdefault(period, []).append(row)
             peaks = {}
             for period, rows in by_period.items():
-                before = len(self.waves)
-                left = self.remove([Dial("", period)], np.array(rows), needed)
-                for wave in self.waves[before:]:
-                    peaks |= {r: peak for r, peak in left.items() if self.series[r] in wave.series}
+                dial = Dial("", period)
+                for row, peak in self.remove([dial], np.array(rows), needed).items():
+                    if any(fit.dial is dial for fit in self._fitted.get(row, ())):
+                        peaks[row] = peak
 
     def _period_for(self, row: int, peak: float) -> float | None:
         """Return the cycle that a peak at some period belongs to, unless the row has it already."""
-        n = self.n
-        earlier = [wave for wave in self.waves if self.series[row] in wave.series]
-        for wave in earlier:
+        n, earlier = self.n, self._fitted.get(row, ())
+        for fit in earlier:
             # A cycle whose size or phase varies leaves side peaks.
-            distance = abs(wave.harmonics / wave.dial.period - 1 / peak).min()
-            if distance < max(1.5 / n, tuning.SIDE_PEAK / wave.dial.period):
+            distance = abs(fit.harmonics / fit.dial.period - 1 / peak).min()
+            if distance < max(1.5 / n, tuning.SIDE_PEAK / fit.dial.period):
                 return None
         if n / peak < tuning.LEAST_CYCLES - 0.5:
             return None
         # A week of hours may show first by its day, and then by any other harmonic.
-        for period in (p for wave in earlier for p in self._multiples(wave.dial.period)):
+        for period in (p for fit in earlier for p in self._multiples(fit.dial.period)):
             if abs(period / peak - round(period / peak)) * n / period < 2 * tuning.WHOLE_PERIOD:
                 return float(period)
         # Gaps that recur, as at night, can make a harmonic stand out more than its cycle.
@@ -180,11 +182,8 @@ class _Batch:
         self.rows += self.mean
         if self.observed is not None:
             self.rows[~self.observed] = np.nan
-        changed = np.zeros(self.series[-1] + 1, bool)
-        for wave in self.waves:
-            changed[wave.series] = True
-        own = changed[self.series]
-        return (self.series, self.rows) if own.all() else (self.series[own], self.rows[own])
+        changed = slice(None) if len(self._fitted) == len(self.rows) else sorted(self._fitted)
+        return self.series[changed], self.rows[changed]
 
 
 @np.errstate(all="ignore")

@@ -60,7 +60,8 @@ class SeasonalEstimate(Dependence):
         self.unreliable = noise.unreliable & (self.noise_share > 1e-9)
         added = offset_error if adjusted else imbalance
         self.std_error = noise.std_error * np.sqrt(1 + added / of_mean)
-        self.record_inflation = noise.record_inflation * self.noise_share * (1 + added / of_mean)
+        inflation = noise.record_inflation * self.noise_share * (1 + added / of_mean)
+        self.record_inflation = np.minimum(inflation, self.nobs)
         self.df = self.noise_df = np.maximum(noise.df * (1 - 2 * harmonics / self.nobs), 1)
         if adjusted:
             self.mean -= np.where(self._cyclic, offset * self.std, 0)
