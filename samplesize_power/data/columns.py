@@ -27,7 +27,7 @@ def as_pandas(data: object) -> Tabular:
             return np.ma.filled(data.astype(float), np.nan)
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data.astype(object))
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
-        return pd.Series(data)
+        return pd.Series(data, dtype=data.dtype)
     if is_field(data) and data.sizes:
         return field_as_frame(data, (time_dims(data) or list(data.sizes))[0])
     if isinstance(data, Mapping):
