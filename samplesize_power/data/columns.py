@@ -26,6 +26,8 @@ def as_pandas(data: object) -> Tabular:
         if data.dtype.kind in "fiub":
             return np.ma.filled(data.astype(float), np.nan)
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data.astype(object))
+    if isinstance(data, pd.MultiIndex):
+        data = data.to_flat_index()
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
         return pd.Series(data, dtype=data.dtype)
     if is_field(data) and data.sizes:

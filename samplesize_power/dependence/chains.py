@@ -22,7 +22,8 @@ class Chains(Estimate):
     """The mean over several chains of each quantity.
 
     Each chain gives the variance of its own mean. The spread of those means gives it a second
-    time, with far fewer degrees of freedom, and takes over as an F test finds it the larger.
+    time. The two are weighed by their degrees of freedom, and the spread takes over as an F test
+    finds it the larger.
     """
 
     is_serial = True
@@ -62,7 +63,13 @@ class Chains(Estimate):
         between = spread / (count - 1)
         pvalue = fdtrc(count - 1, within_df, between / within)
         trust = np.nan_to_num(np.log(pvalue / _DOUBTFUL) / np.log(_CERTAIN / _DOUBTFUL)).clip(0, 1)
-        excess = np.where(trust > 0, trust * (between - within), 0)
+        between_df = (count - 1) * ~self._single.any(axis=1)
+        weight = trust + (1 - trust) * between_df / (within_df + between_df)
+        # Chains too short for their memory understate their own variance: it is only a floor.
+        short = (shares * pilot.unreliable[self._members]).sum(axis=1) * (count > 1)
+        raised = weight + (1 - weight) * short
+        excess = (between - within) * np.where(between > within, raised, weight * (1 - short))
+        excess[count == 1] = 0
         total = within + excess
 
         unread = (self._members >= 0) & ~used
@@ -72,7 +79,7 @@ class Chains(Estimate):
         self.record_inflation = np.where(usable, self.nobs * total / marginal, np.nan)
         self.std = unit[:, 0] * np.sqrt(variance)
         self.std_error = np.where(usable, unit[:, 0] * np.sqrt(total), np.nan)
-        self.df = 1 / ((1 - trust) / within_df + trust / np.maximum(count - 1, 1))
+        self.df = 1 / ((1 - raised) ** 2 / within_df + raised**2 / np.maximum(count - 1, 1))
         # Chains that are surely apart stay so. A lesser excess may be chance, and shrinks with
         # a longer run like the rest.
         self._apart = trust == 1
