@@ -25,10 +25,17 @@ def time_shape(length, columns):
     noise = np.random.default_rng(0).standard_normal((length, columns))
     values = signal.lfilter([1], [1, -0.7], noise, axis=0)
     array = values.squeeze()
-    dated = pd.DataFrame(values, pd.date_range("2000", periods=length, freq="min")).squeeze()
-    gappy = dated.sample(frac=0.9, random_state=0)
-    inputs = {"array ms": array, "dated ms": dated, "shuffled, gaps ms": gappy}
+    step, period = ("D", 7) if length < 10**5 else ("min", 1440)
+    dated = pd.DataFrame(values, pd.date_range("2000", periods=length, freq=step))
+    seasonal = dated + 3 * np.sin(2 * np.pi * np.arange(length) / period)[:, None]
+    inputs = {
+        "array ms": array,
+        "dated ms": dated.squeeze(),
+        "seasonal ms": seasonal.squeeze(),
+        "shuffled, gaps ms": dated.sample(frac=0.9, random_state=0).squeeze(),
+    }
     row = {k: 1e3 * best(lambda x=x: ssp.effective_sample_size(x)) for k, x in inputs.items()}
+    row["no cycles sought ms"] = 1e3 * best(lambda: ssp.effective_sample_size(array, seasons=None))
     row["memory / input"] = peak_bytes(lambda: ssp.effective_sample_size(array)) / array.nbytes
 
     # Peers take one column at a time, so a sample of the columns gives their time for all.

@@ -51,16 +51,12 @@ def average(sample: Array, count: Array, size: Array, nobs: Array, tuning: Tunin
     orders = _WITHIN @ within_evidence + _BEYOND @ beyond_evidence + prior.order_log_odds
 
     height, height_variance, shape_evidence = _posterior(
-        shapes.partials @ score + shapes.mean / shapes.variance,
-        shapes.partials**2 @ precision,
-        shapes.variance,
+        shapes.partials @ score + prior.score, prior.squares @ precision, shapes.variance
     )
-    shape_evidence += np.log(shapes.odds) - shapes.mean**2 / (2 * shapes.variance)
-    height[long] = np.minimum(
-        np.maximum(height[long], 0), _LARGEST_EXPONENT / shapes.exponent[long]
-    )
+    highest = _LARGEST_EXPONENT / shapes.exponent[long]
+    height[long] = np.minimum(np.maximum(height[long], 0), highest)
 
-    evidence = np.concatenate([orders, shape_evidence])
+    evidence = np.concatenate([orders, shape_evidence + prior.log_odds])
     weights = np.exp(np.maximum(evidence - evidence.max(axis=0), -60))  # subnormals are slow
     weights[1 : LAGS + 1] *= usable
     weights[long] *= nobs / (nobs + tuning.long_record)
@@ -74,7 +70,7 @@ def average(sample: Array, count: Array, size: Array, nobs: Array, tuning: Tunin
     # The log of the factor is about twice the sum of the partials, to the end of the record. Its
     # variance is that between the models' sums, plus that within each.
     far = np.log(np.maximum(size / LAGS, 1))  # the sum of 1 / lag past the last lag
-    unit_sums = shapes.partials.sum(axis=1, keepdims=True) + shapes.exponent * far
+    unit_sums = prior.sums + shapes.exponent * far
     sums = np.concatenate([_WITHIN @ within + _BEYOND @ beyond, unit_sums * height])
     spread = (sums - (weights * sums).sum(axis=0)) ** 2
     spread[_SHAPES] += unit_sums**2 * height_variance

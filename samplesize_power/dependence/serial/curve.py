@@ -35,26 +35,24 @@ def tabulate(record: Record, tuning: Tuning) -> tuple[Array, Array]:
     """
     blocks, scales, pooled, nobs = record
     span = extent = blocks.length[0]
+    gappy = nobs < span
     if blocks.pairs is not None:
         shares = gaps.pair_shares(blocks.pairs, blocks.length, nobs)
         # Long gaps, unlike scattered ones, leave fewer windows.
         coverage = shares.cumsum(axis=0) / np.arange(1, len(SIZES) + 1)[:, None]
-        extent = np.where(nobs < span, np.minimum(span, nobs / coverage), span)
+        extent = np.where(gappy, np.minimum(span, nobs / coverage), span)
 
     log_factor, error = _fitted(scales, blocks.size)
-    # Windows vary about the sample mean, so they lack its variance. That is at most what
-    # independent windows would give it, unless memory is long.
+    # Windows vary about the sample mean, so they lack its variance. That is at most the share of
+    # theirs which the fit expects, or which independent windows would give it.
     seen, share = _observed(blocks), _SIZES / extent
-    lacking = np.maximum(share, share * pooled.inflation / np.exp(log_factor))
-    seen = np.minimum(
-        seen + (_SIZES - seen) * pooled.inflation / extent, seen / np.maximum(1 - lacking, 0)
-    )
+    lacking = share * np.maximum(pooled.inflation / np.exp(log_factor), 1)
+    most = seen / np.maximum(1 - lacking, 0)
+    seen = np.minimum(seen + (_SIZES - seen) * pooled.inflation / extent, most)
     noise = 4 / 3 * _SIZES / nobs  # the variance of the log of the windows' variance
     departure = np.where((share < 1 / 2) & (seen > 0), np.log(seen) - log_factor, 0)
     deviance = 2 * (np.expm1(departure) - departure) / noise
-    odds = (error / (tuning.window_precision * noise)) ** 2 + (
-        deviance / tuning.window_deviance
-    ) ** 2
+    odds = (error / noise / tuning.window_precision) ** 2 + (deviance / tuning.window_deviance) ** 2
     trust = odds / (1 + odds) * np.minimum(3 - 6 * share, 1)  # gone at half the record
     factor = np.exp(log_factor + trust * departure).clip(1 / nobs, _SIZES)
     factor[0] = 1
@@ -64,12 +62,11 @@ def tabulate(record: Record, tuning: Tuning) -> tuple[Array, Array]:
     miss = pooled.inflation * interpolate(SIZES, _SIZES / factor, span, series) / span
     nearness = np.minimum((_SIZES - 1) / (last - 1), 1)
     factor *= miss**nearness
-    error = error + nearness * (pooled.error - error)
+    error += nearness * (pooled.error - error)
     beyond = np.log(np.maximum(_SIZES / span, 1))
     error += (2 * tuning.exponent_error_beyond * pooled.exponent * beyond) ** 2
     error = np.where(share < 1 / 2, np.minimum(error, noise), error)
     if blocks.pairs is not None:
-        gappy = nobs < span
         thinned = factor[:, gappy], error[:, gappy], shares[:, gappy]
         factor[:, gappy], error[:, gappy] = gaps.restore(*thinned)
     factor[0], error[0] = 1, 0
@@ -77,7 +74,7 @@ def tabulate(record: Record, tuning: Tuning) -> tuple[Array, Array]:
     return np.maximum(_SIZES / factor, 1) + unusable, np.sqrt(error) + unusable
 
 
-def _fitted(scales: Scales, record: Array) -> tuple[Array, Array]:
+def _fitted(scales: Scales, record_size: Array) -> tuple[Array, Array]:
     """Return the log of the fitted factor, and its variance, at `SIZES`.
 
     Each scale enters as the size grows from one of its blocks to four, and from then on counts
@@ -94,7 +91,7 @@ def _fitted(scales: Scales, record: Array) -> tuple[Array, Array]:
     end_effect = np.maximum(exact[LAGS - 1 :] - best, 0).mean(axis=0)
 
     # Long memory that is only a possibility must not multiply a plan far beyond the record.
-    end, lasting = np.maximum(record, LAGS), scales.exponent * scales.long_chance**2
+    end, lasting = np.maximum(record_size, LAGS), scales.exponent * scales.long_chance**2
     last = gains[-1] * (end / LAGS) ** (-2 * scales.exponent)
 
     size = np.maximum(_SIZES / RATIO ** np.arange(len(first))[:, None, None], 1)

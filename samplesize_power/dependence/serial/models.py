@@ -39,6 +39,11 @@ class Priors(NamedTuple):
     spike_log_odds: Array
     shapes: Shapes  # those of long memory come last
     long: slice  # which those are
+    # What the averaging needs of the shapes at every call.
+    squares: Array  # of their partials
+    sums: Array  # of their partials
+    score: Array  # the prior mean of the height over its variance
+    log_odds: Array  # less the part of the evidence that `score` brings
 
 
 @lru_cache(maxsize=1)
@@ -52,12 +57,17 @@ def priors(tuning: Tuning) -> Priors:
         _fractional(chosen.HURST_IN_WHITE, tuning.long_in_white_odds, tuning),
         _fractional(chosen.HURST_IN_RED, tuning.long_in_red_odds, tuning),
     ]
+    shapes = Shapes(*map(np.vstack, zip(*short, *long, strict=True)))
     return Priors(
-        np.log(np.vstack([[1.0], tuning.order_odds / LAG**2])),
-        LAG ** (-2 * tuning.partial_decay),
-        np.log(tuning.spike_odds / LAG**2),
-        Shapes(*map(np.vstack, zip(*short, *long, strict=True))),
-        slice(-sum(len(family.odds) for family in long), None),
+        order_log_odds=np.log(np.vstack([[1.0], tuning.order_odds / LAG**2])),
+        partial_variance=LAG ** (-2 * tuning.partial_decay),
+        spike_log_odds=np.log(tuning.spike_odds / LAG**2),
+        shapes=shapes,
+        long=slice(-sum(len(family.odds) for family in long), None),
+        squares=shapes.partials**2,
+        sums=shapes.partials.sum(axis=1, keepdims=True),
+        score=shapes.mean / shapes.variance,
+        log_odds=np.log(shapes.odds) - shapes.mean**2 / (2 * shapes.variance),
     )
 
 
