@@ -83,6 +83,10 @@ def switchback(rng, effort):
     schedules = max(int(40 * effort), 3)
     pilots = [test(200, 0, 15) for _ in range(schedules)]
     yield rejections("size", pilots)
+    for length in 1, 5:
+        on, record = np.arange(200) // length % 2 == 0, weekly(rng, ar(0.8), 200, 15 * schedules)
+        test_of_turns = ssp.mean_test(record[on], record[~on])
+        yield rejections(f"regular turns of {length}: size", [test_of_turns])
     days = 2 * int(np.median([planned(pilot, 0.3) for pilot in pilots[:8]]))
     yield rejections("power", [test(days, 0.3, 15) for _ in range(schedules)], POWER)
 
@@ -117,8 +121,9 @@ def correlation(rng, effort):
     }
     for name, kind in kinds.items():
         yield rejections(f"{name}: size", tests(300, 0, runs, **kind))
-        pilots = tests(3000, 0, max(runs // 40, 3), **kind)
-        days = int(np.median([planned(pilot, 0.2) for pilot in pilots]))
+        pilots = tests(3000, 0, max(runs // 20, 3), **kind)
+        effect = 6 / np.pi * np.arcsin(0.1) if "method" in kind else 0.2  # Spearman's, at 0.2
+        days = int(np.median([planned(pilot, effect) for pilot in pilots]))
         yield rejections(f"{name}: power", tests(days, 0.2, runs, **kind), POWER)
 
 

@@ -54,6 +54,8 @@ def read_records(
         _observed(second.values, second.times),
     )
     if not _share_times(a, b):
+        if isinstance(a, pd.DatetimeIndex) and isinstance(b, pd.DatetimeIndex) and a.tz:
+            a = a.tz_convert(b.tz)
         return _join(first._replace(values=of_x), second._replace(values=of_y), b.append(a))
     return _difference(x, y, first, second) if paired is None else _join(first, second, None)
 

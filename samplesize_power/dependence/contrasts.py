@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import fft
 
 from samplesize_power._types import Array, Floats, Mask, Positions
 from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate, lag_sums
@@ -72,12 +73,14 @@ class Noise(Tabulated):
         self._table = effective, np.asarray(record.log_error(sizes, series))
         self._doubts = np.asarray(record.doubt(sizes, series))
         self.variance = record.std_error**2 * record.nobs / record.record_inflation
-        self._most_df = record.nobs - 1.0
+        self._df, self._most_df = record.df, record.nobs - 1.0
         if regressors is not None:
             basis = orthonormal(regressors, np.asarray(~np.isnan(values).all(axis=1)))
             self._most_df = np.maximum(self._most_df - basis.shape[1], 1)
             kept = self._kept(lag_sums(basis.T, len(basis)).sum(axis=1))
             self.variance = self.variance / kept[0]
+            # What several regressors absorb can also hide the memory, so it is less well known.
+            self._df = record.df * kept[-1] ** (1 - 1 / max(basis.shape[1], 1))
             self._table = np.maximum(effective * kept / kept[0], 1), self._table[1]
 
     def _kept(self, products: Array) -> Array:
@@ -115,7 +118,7 @@ class Noise(Tabulated):
             One for each step of a record of any length, with 0 or NaN at its gaps.
         """
         weights = np.nan_to_num(weights)
-        form = weighted(weights)
+        form = _quadratic(lag_sums(weights[None], len(weights))[:, 0])
         return self.combine(
             lambda curve: form(curve, self._series), weights @ weights, self._series
         )
@@ -140,10 +143,37 @@ class Noise(Tabulated):
         variance = np.maximum(form(self.sum_variance), least)
         # The doubt is that at the weights' time scale. For a mean of m values this ratio is √m.
         size = np.maximum(_REACH * (form(lambda m, _: m**1.5) / squares) ** 2, 1)
-        doubt, nobs = self.doubt(size, series), 1.0 * record.nobs[series]
+        doubt, nobs = self.doubt(size, series), np.asarray(record.nobs[series], float)
         within = self.doubt(np.minimum(size, nobs), series)
-        df = record.df[series] * (self.doubt(nobs, series) / within) ** 2
+        df = self._df[series] * (self.doubt(nobs, series) / within) ** 2
         return Contrast(variance, np.clip(df, 1, self._most_df[series]), doubt)
+
+
+def by_frequency(weights: Array, residuals: Array, basis: Array) -> Contrast:
+    """Return the sampling of a weighted sum whose weights swing to and fro.
+
+    Such a sum rests on the noise at a few frequencies, which the curve V shows too faintly. Each is
+    judged by the residuals' periodogram around it. The arguments have no gaps, and `basis` is the
+    `orthonormal` one that was fitted.
+    """
+    n = len(weights)
+    load, power, absorbed = (
+        abs(fft.rfft(columns, axis=0)[1:]) ** 2 / n for columns in (weights, residuals, basis)
+    )
+    # An ordinate stands for two frequencies, but for the last of an even count.
+    rank = np.arange(1, len(load) + 1)
+    count = np.where(2 * rank == n, 1, 2)
+    kept = count * np.maximum(1 - absorbed.sum(axis=1), 0)
+    reach = np.clip(rank // 2, 1, int(np.sqrt(n)))
+    low, high = np.maximum(rank - 1 - reach, 0), np.minimum(rank + reach, len(rank))
+    running = np.r_[0, kept.cumsum()]
+    share = count * load / np.maximum(running[high] - running[low], _LEAST_KEPT)
+    # Turn the sum over bands into one over ordinates.
+    edges = np.bincount(low, share, len(rank) + 1) - np.bincount(high, share, len(rank) + 1)
+    spread = np.maximum(edges.cumsum()[:-1], 0)
+    variance = (count * spread) @ power
+    df = np.full_like(variance, max((kept @ spread) ** 2 / (kept @ spread**2), 1))
+    return Contrast(np.where(variance > 0, variance, np.nan), df, np.sqrt(2 / df))
 
 
 def orthonormal(regressors: Array, observed: Mask) -> Array:
@@ -172,13 +202,8 @@ def departures(values: Array, basis: Array) -> Array:
     return np.where(observed, left, np.nan)
 
 
-def weighted(weights: Array) -> Callable[[Curve, Positions], Array]:
-    """Return the variance of a weighted sum as a function of the curve V."""
-    return _quadratic(lag_sums(weights[None], len(weights))[:, 0])
-
-
 def _quadratic(products: Array) -> Callable[[Curve, Positions], Array]:
-    """Return the same function, from the weights' lag products."""
+    """Return the variance of a weighted sum as a function of V, given the weights' lag products."""
     # Summing by parts moves the second difference from the curve to the products.
     sizes = np.arange(1.0, len(products) + 1)
     terms = sizes * np.diff(products, 2, append=[0, 0])

@@ -10,18 +10,24 @@ from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.data.grid import Grid
 from samplesize_power.data.table import Piece, Table
 from samplesize_power.dependence import cycles
-from samplesize_power.dependence.contrasts import Contrast, Noise, departures, orthonormal
+from samplesize_power.dependence.contrasts import (
+    Contrast,
+    Noise,
+    by_frequency,
+    departures,
+    orthonormal,
+)
 from samplesize_power.dependence.estimate import Estimate, describe_order
-from samplesize_power.series.shapes import Shape
+from samplesize_power.series.shapes import Shape, Slope, Step, Turns
 
 #: Cycles that leave less than this share of a regressor's variance cannot be told from it.
 _CONFOUNDED = 0.01
 #: What cycles cost a planned record is computed at this many lengths, up to this many periods.
 _LENGTHS, _PERIODS = 10, 8
-#: The degrees of freedom of a record shorter than the pilot fall as this power of its length.
-_DF_POWER = 0.8
-#: Long memory calls for a warning only where it leaves the estimate fewer degrees of freedom.
-_FEW_DF = 10
+#: In a record shorter than the pilot, the degrees of freedom fall in a line toward this many.
+_BASE_DF = 1.5
+#: Long memory, or any drift under turns, calls for a warning only below these degrees of freedom.
+_FEW_DF = 15
 _CAUSES: dict[str | None, str] = {
     "trend": (
         "its level drifts apart from the fit, as with growth, a curved trend or a random walk, so "
@@ -66,7 +72,8 @@ class Fit(NamedTuple):
         record = self.noise.record
         if (cause := record.cause(column)) in _CAUSES:
             few = np.asarray(self.sampling.df)[column] < _FEW_DF
-            return _CAUSES[cause], cause != "long memory" or few
+            protected = cause == "long memory" or self.shape.swings
+            return _CAUSES[cause], few or not protected
         where = (
             None if self.grid is None else f"at {self.grid.step_times()[record.outlier[column]]}"
         )
@@ -76,42 +83,46 @@ class Fit(NamedTuple):
     def planned(self, nobs: Array) -> Contrast:
         """Return the sampling of the same test at other sizes, with one row a size."""
         nobs = np.maximum(nobs, self.shape.least)[:, None]
-        variance, df, doubt = self._without_cycles(nobs)
-        if self.seasons:
-            variance = variance * self._cost_of_cycles(nobs[:, 0])[:, None]
-        variance, df, doubt = _louder(
-            Contrast(variance, df, doubt), self.shape, self.residuals, nobs
-        )
+        if isinstance(shape := self.shape, Turns):
+            variance, df, doubt = self.sampling
+            variance = variance * shape.nobs / nobs
+        else:
+            plain = self._without_cycles(shape, nobs)
+            cost = self._cost_of_cycles(shape, nobs[:, 0])[:, None] if self.seasons else 1
+            with_cycles = plain._replace(variance=plain.variance * cost)
+            variance, df, doubt = _louder(with_cycles, shape, self.residuals, nobs)
         # The new record estimates its own noise. If it is the shorter, its contrast spans fewer
         # steps, but no smaller a share of them.
-        total, now = self.shape.total(nobs), self.shape.total(self.shape.nobs)
-        growth = np.maximum(total / now, (total / now) ** _DF_POWER)
-        df = np.clip(np.minimum(df, self.sampling.df) * growth, 1, total - 2)
-        return Contrast(variance, df, doubt)
+        total, now = shape.total(nobs), shape.total(shape.nobs)
+        df = np.minimum(df, self.sampling.df) * total / now
+        df += _BASE_DF * np.maximum(1 - total / now, 0)
+        return Contrast(variance, np.clip(df, 1, total - 2), doubt)
 
     def worth(self, nobs: Array) -> Array:
         """Return the effective size of the pilot or the planned record, whichever is less."""
         total = np.minimum(self.shape.total(nobs[:, None]), self.shape.total(self.shape.nobs))
         return total / self.noise.record.record_inflation
 
-    def _without_cycles(self, nobs: Array) -> Contrast:
+    def _without_cycles(self, shape: Slope | Step, nobs: Array) -> Contrast:
         series = np.arange(len(self.series))
-        squares = self.shape.variance(lambda size, _: size, nobs, series)
-        return self.noise.combine(lambda v: self.shape.variance(v, nobs, series), squares, series)
+        squares = shape.variance(lambda size, _: size, nobs, series)
+        return self.noise.combine(lambda v: shape.variance(v, nobs, series), squares, series)
 
-    def _cost_of_cycles(self, nobs: Array) -> Array:
+    def _cost_of_cycles(self, shape: Slope | Step, nobs: Array) -> Array:
         """Return the factor by which fitting the cycles too raises the variance."""
-        longest = max(_PERIODS * self.seasons.period / self.shape.steps_a_value, 2 * self.least)
+        longest = max(_PERIODS * self.seasons.period / shape.steps_a_value, 2 * self.least)
         sizes = np.geomspace(self.least, longest, _LENGTHS).round()
-        sizes = np.union1d(sizes, self.shape.nobs)
+        sizes = np.union1d(sizes, shape.nobs)
         exact = []
         for size in sizes:
-            steps, regressor = self.shape.planned(int(size))
+            steps, regressor = shape.planned(int(size))
             basis = orthonormal(self.seasons.basis(steps), np.ones(len(steps), bool))
             weights = np.zeros(steps[-1] + 1 - steps[0])
             weights[steps - steps[0]] = _weights(regressor, basis)
             exact.append(np.asarray(self.noise.contrast(weights).variance)[0])
-        cost = np.array(exact) / np.asarray(self._without_cycles(sizes[:, None]).variance)[:, 0]
+        cost = (
+            np.array(exact) / np.asarray(self._without_cycles(shape, sizes[:, None]).variance)[:, 0]
+        )
         cost[~(cost > 0)] = 1 / _CONFOUNDED  # a short design may be locked to the cycle
         return np.exp(np.interp(np.log(nobs), np.log(sizes), np.log(cost)))
 
@@ -240,7 +251,11 @@ def _fit(
     residuals = departures(values, basis)
     noise = Noise(residuals, basis)
     estimate = weights[observed] @ (values[observed] - values[observed.argmax()])
-    sampling = _louder(noise.contrast(weights), shape, residuals, shape.nobs)
+    if shape.swings:
+        sampling = by_frequency(weights[observed], residuals[observed], basis[observed])
+    else:
+        sampling = noise.contrast(weights)
+    sampling = _louder(sampling, shape, residuals, shape.nobs)
     return Fit(series, grid, shape, seasons, estimate, residuals, noise, sampling)
 
 

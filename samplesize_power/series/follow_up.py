@@ -22,9 +22,6 @@ from samplesize_power.solving.domains import Rule, count
 #: The sizes at which the sampling is tabulated. Beyond them it goes on as a power of the size.
 _SIZES = SIZES[SIZES <= 1e12]
 _LOG_SIZES = np.log(_SIZES)
-#: A new record's degrees of freedom are random, and few cost more power than many gain. For power
-#: they count as this share of their median.
-_DF_SHARE = 0.75
 
 
 class Outlook:
@@ -34,14 +31,18 @@ class Outlook:
         self.fits, width = fits, len(fits.mean)
         tables = np.full((4, len(_SIZES), width), np.nan)
         self.log_variance, self.log_df, self.doubt, self.signal = tables
-        self.least, self.days = np.ones(width), np.full(width, np.nan)
+        self.least, self.df_share, self.days = (
+            np.ones(width),
+            np.ones(width),
+            np.full(width, np.nan),
+        )
         for fit in fits.parts:
             variance, df, self.doubt[:, fit.series] = fit.planned(_SIZES)
             self.log_variance[:, fit.series] = np.log(variance)
             self.log_df[:, fit.series] = np.log(df)
             # The share of an effect that is left, once a record has paid for estimating its noise.
             self.signal[:, fit.series] = (1 + SPENT / fit.worth(_SIZES)) ** -0.5
-            self.least[fit.series] = fit.least
+            self.least[fit.series], self.df_share[fit.series] = fit.least, fit.shape.df_share
             if fit.grid is not None and (days := fit.grid.days) is not None:
                 self.days[fit.series] = days * fit.shape.steps_a_value
         # Under slow drift a longer stretch can be worth less. This envelope never rises.
@@ -85,7 +86,7 @@ class FollowUp(OneGroupModel):
         df, doubt = np.exp(read(outlook.log_df)), read(outlook.doubt)
         if effect_size is None:
             return Sampling(std_error, df, doubt=doubt)
-        df = np.maximum(_DF_SHARE * df, 1)
+        df = np.maximum(outlook.df_share[_positions(column)] * df, 1)
         return Sampling(std_error, df, distance=effect_size * read(outlook.signal), doubt=doubt)
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 
 from samplesize_power._types import Array, Floats, Integers, Mask, Positions
-from samplesize_power.dependence.contrasts import Curve, weighted
+from samplesize_power.dependence.contrasts import Curve
 from samplesize_power.dependence.serial.estimator import MIN_NOBS, Status
 
 #: The fewest values in a stretch.
@@ -14,7 +15,7 @@ MIN_STRETCH = 2
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 
 
-class Shape(ABC):
+class Regressor(ABC):
     """One regressor on a record's grid. Its coefficient is the estimate.
 
     In a planned record the part that is lengthened has `nobs` values, without gaps.
@@ -29,6 +30,11 @@ class Shape(ABC):
         The fewest that the test takes there.
     steps_a_value : float
         The steps that pass for each value added.
+    swings : bool
+        Whether the regressor goes to and fro more than once.
+    df_share : float
+        A new record's degrees of freedom are random, and few cost more power than many gain. For
+        power they count as this share of their median.
     note : str
         What a plan lengthens.
     """
@@ -37,6 +43,8 @@ class Shape(ABC):
     nobs: int
     least: int
     steps_a_value = 1.0
+    swings = False
+    df_share = 0.75
     note: str
 
     @abstractmethod
@@ -47,23 +55,16 @@ class Shape(ABC):
     def total(self, nobs: Floats) -> Floats:
         """Return the number of values in the whole planned record."""
 
-    @abstractmethod
-    def variance(self, curve: Curve, nobs: Array, series: Positions) -> Floats:
-        """Return the variance of the planned estimate, from that of sums of consecutive values."""
-
-    @abstractmethod
-    def planned(self, nobs: int) -> tuple[Integers, Array]:
-        """Return the steps of the planned record, in order, and the regressor at each."""
-
     def loudness(self, residuals: Array, nobs: Floats) -> tuple[Floats, Floats]:
         """Return a factor for the variance where the noise is uneven, and the doubt about it."""
         return 1.0, 0.0
 
 
-class Slope(Shape):
+class Slope(Regressor):
     """A straight line in time, of which a step is `stride` units on average."""
 
     least = MIN_NOBS
+    df_share = 0.5  # it rests on the longest windows, whose doubt varies most
     note = "A plan is for the whole record, and takes the trend to go on unchanged."
 
     def __init__(self, time: Array, stride: float, observed: Mask) -> None:
@@ -97,7 +98,7 @@ class Slope(Shape):
         return steps, self.stride * steps.astype(float)
 
 
-class Difference(Shape):
+class Difference(Regressor):
     """The mean of x less that of y, where the two are parts of one record."""
 
     #: A difference in the noise of x and y counts once it is this many standard errors.
@@ -128,7 +129,7 @@ class Difference(Shape):
             return 1.0, 0.0
         (of_x, of_y), longer = (part.mean(axis=0) for part in jumps), max(jumps, key=len)
         # Neighbouring changes share a value, which adds half to the variance of their mean square.
-        spread = 1.5 * np.maximum(longer.var(axis=0) / longer.mean(axis=0) ** 2, 2)
+        spread = 1.5 * np.fmax(longer.var(axis=0) / longer.mean(axis=0) ** 2, 2)
         error = spread * (1 / len(jumps[0]) + 1 / len(jumps[1]))
         log_ratio = np.nan_to_num(np.log(of_x / of_y)).clip(-20, 20)
         ratio = np.exp(log_ratio * np.fmax(1 - (self._EVIDENT**2 * error / log_ratio**2) ** 2, 0))
@@ -184,31 +185,22 @@ class Turns(Difference):
 
     def __init__(self, of_x: Mask, observed: Mask) -> None:
         super().__init__(of_x, observed)
-        self.steps = np.flatnonzero(observed)
-        self.span = self.steps[-1] + 1 - self.steps[0]
-        self.steps_a_value = self.span / self.nobs
+        self.swings = np.count_nonzero(np.diff(of_x[observed])) > 2
+        self.steps_a_value = (np.ptp(np.flatnonzero(observed)) + 1) / self.nobs
         # The schedule is followed at least until x has had a second turn.
         second = self.x.searchsorted(self.y[self.y.searchsorted(self.x[0])]) + 1
         self.least = min(max(int(second), MIN_NOBS), max(self.nobs, self.least))
 
     def total(self, nobs: Floats) -> Floats:
         """Return the number of values in the whole planned record."""
-        return nobs * len(self.steps) / self.nobs
-
-    def variance(self, curve: Curve, nobs: Array, series: Positions) -> Floats:
-        """Return the variance of the planned difference, which falls as turns are added."""
-        weights = np.zeros(len(self.regressor))
-        weights[self.x], weights[self.y] = 1 / len(self.x), -1 / len(self.y)
-        return weighted(weights)(curve, series) * self.nobs / nobs
-
-    def planned(self, nobs: int) -> tuple[Integers, Array]:
-        """Return the steps of the planned record, in order, and the regressor at each."""
-        rounds, place = np.divmod(np.arange(int(self.total(nobs))), len(self.steps))
-        return self.steps[place] + rounds * self.span, self.regressor[self.steps[place]]
+        return nobs * (1 + len(self.y) / self.nobs)
 
 
-def compare(of_x: Mask, observed: Mask) -> Difference:
+Shape: TypeAlias = Slope | Step | Turns
+
+
+def compare(of_x: Mask, observed: Mask) -> Shape:
     """Return the shape of a comparison of some steps with the others."""
     owners = of_x[observed]
-    turns = np.count_nonzero(np.diff(owners, prepend=False) & owners)
+    turns = int(np.sum(np.diff(owners, prepend=False) & owners))
     return Turns(of_x, observed) if turns > 1 else Step(of_x, observed)

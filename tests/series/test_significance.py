@@ -164,6 +164,22 @@ class TestTwoRecords:
         with pytest.raises(ValueError, match=r"cannot be told from a weekly.*seasons=None"):
             mean_test(x[weekend], x[~weekend], seasons="week")
 
+    def test_a_noisy_stretch_beside_a_still_one_keeps_its_own_error(self):
+        result = mean_test(X[390:], 0 * X[:390])
+        assert result.std_error > X[390:].std() / np.sqrt(30) / 2
+
+    def test_zones_may_differ(self):
+        x = X.tz_localize("Europe/Vienna")
+        assert tuple(mean_test(x[390:].tz_convert("UTC"), x[:390])) == tuple(
+            mean_test(x[390:], x[:390])
+        )
+
+    def test_random_turns_are_safe_from_drift(self):
+        x, on = X + np.arange(420) / 50, np.random.default_rng(0).random(420) < 0.5
+        result = mean_test(x[on], x[~on])
+        assert result.df > 30
+        assert result.std_error == pytest.approx(2 * x.std() / np.sqrt(420), rel=0.5)
+
     def test_a_short_y_leaves_no_solution(self):
         result = mean_test(X[100:], X[:20])
         with pytest.raises(NoSolutionError, match="y is too short"):
