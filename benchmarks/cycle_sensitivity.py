@@ -57,7 +57,7 @@ def score(kinds):
 
 
 def table(runs=60):
-    """The cycles found, the false ones claimed, and the intervals, as each constant is changed."""
+    """Return the cycles found, the false ones and the intervals, as each constant is changed."""
     cyclic, plain = panel(np.random.default_rng(0), runs)
 
     def figures():

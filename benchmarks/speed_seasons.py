@@ -38,6 +38,6 @@ def time_case(n, k, freq, period):
 
 
 def table():
-    """The time of an estimate from dated series without a cycle, and with one."""
+    """Milliseconds for dated series without a cycle, and what the search and a cycle add."""
     with warnings.catch_warnings(action="ignore", category=ssp.UnreliableEstimateWarning):
         return pd.DataFrame({name: time_case(*case) for name, case in CASES.items()}).T

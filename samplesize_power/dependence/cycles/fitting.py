@@ -78,7 +78,7 @@ class ByPlace(Fit):
         self.dial, count, n = dial, int(dial.period), rows.shape[1]
         self.harmonics = dial.harmonics(count // 2)
         places: folding.Folding = folding.Tiles(n, count)
-        due = np.ones(count)
+        due: Integers = np.ones(count, np.intp)
         if dial.slots is not None:
             places = folding.Places(slots := dial.slots[start : start + n], count)
             if n >= _TYPICAL * count:
@@ -104,7 +104,7 @@ class ByPlace(Fit):
         self.covered = is_open.sum(axis=1, keepdims=True) / count
         excess = fft.rfft(_shares(visits) - _shares(is_open * due))[:, self.harmonics]
         self._offsets = parts / count * (self._transform * excess.conj()).real
-        self.imbalance = abs(excess) ** 2
+        self.imbalance = excess.real**2 + excess.imag**2
         self.leverage = parts * self.imbalance / worth
 
     def profile(self, gain: Array | float) -> Array:

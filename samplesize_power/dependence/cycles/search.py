@@ -19,7 +19,7 @@ _MOST_MULTIPLE = 7
 #: A fit that leaves less than this share of the variance leaves only its own rounding.
 _ROUNDING = 1e-5
 #: Series are taken in batches that stay in the processor's cache.
-_BATCH_VALUES, _BATCH_SERIES = 2**19, 1024
+_BATCH_VALUES, _BATCH_SERIES = 2**20, 1024
 
 #: The frequency of a peak and the spacing of the ordinates around it, for each row that has one.
 Peaks: TypeAlias = dict[int, tuple[float, float]]

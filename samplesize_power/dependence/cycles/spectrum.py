@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from samplesize_power._types import Array, Mask
+from samplesize_power._types import Array, Integers, Mask
 from samplesize_power.dependence.cycles import tuning
 
 #: Blocks of one time scale to a block of the next, at least and at most.
@@ -52,13 +52,14 @@ def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
             whole = rows[:, : rows.shape[1] // ratio * ratio]
             rows = np.einsum("kbi->kb", whole.reshape(len(rows), -1, ratio))
         start, steps = (rows.shape[1] - count) // 2, count * width
+        nobs: int | Integers = steps
         if observed is not None:
             start = _fullest(observed, start * width, steps) // width
             seen = observed[:, start * width : start * width + steps]
-            steps = np.maximum(np.count_nonzero(seen, axis=1, keepdims=True), 1)
+            nobs = np.maximum(np.count_nonzero(seen, axis=1, keepdims=True), 1)
         stretch = rows[:, start : start + count]
         stretch = stretch - stretch.sum(axis=1, keepdims=True) / count
-        parts.append(abs(rfft(stretch, size)[:, kept]) * steps**-0.5)
+        parts.append(abs(rfft(stretch, size)[:, kept]) * nobs**-0.5)
     return Periodogram(frequency, reach, np.concatenate(parts[::-1], axis=1))
 
 
