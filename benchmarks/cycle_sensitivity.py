@@ -33,7 +33,8 @@ def panel(rng, runs):
         (faint + weather.draw(rng, 1461, runs), days(1461), weather),
         (year(rng, 1461, runs), None, weather),
         (weekend + processes.ar(0.3).draw(rng, 56, runs), days(56), processes.ar(0.3)),
-        (*shop(rng, 4, runs), processes.ar(0.8)),
+        (*shop(rng, 2, runs), processes.ar(0.8)),
+        (shop(rng, 12, runs)[0][504:], None, processes.ar(0.8)),
     ]
     plain = [
         (drift, 365, days(365)),
@@ -62,7 +63,7 @@ def table(runs=60):
 
     def figures():
         (found, error, covered), (claimed, plain_error, plain_covered) = score(cyclic), score(plain)
-        both = (2 * covered + plain_covered) / 3
+        both = np.average([covered, plain_covered], weights=[len(cyclic), len(plain)])
         return [found, claimed, error, plain_error, both]
 
     rows = {"as released": figures()}

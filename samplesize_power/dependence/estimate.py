@@ -67,8 +67,8 @@ class Estimate(Dependence):
         """Return the standard error of the log of the variance of a mean, if it was estimated."""
         return self.log_error(nobs, series)
 
-    def learning(self) -> tuple[Array, Array]:
-        """Return the share of an effective value that is noise, and the df that this brings."""
+    def noise_rates(self) -> tuple[Array, Array]:
+        """Return the noise's share of the variance, and its df for each of its effective values."""
         return np.ones(len(self.nobs)), self.df * self.record_inflation / self.nobs
 
     def cycles(self) -> pd.DataFrame:

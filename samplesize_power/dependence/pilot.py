@@ -144,8 +144,8 @@ class Pilot(Estimate):
             days[series] = grid.days or np.nan
         return days
 
-    def learning(self) -> tuple[Array, Array]:
-        """Return the share of an effective value that is noise, and the df that this brings."""
+    def noise_rates(self) -> tuple[Array, Array]:
+        """Return the noise's share of the variance, and its df for each of its effective values."""
         share, rate = np.full((2, len(self.nobs)), np.nan)
         for members, noise, model in self._parts:
             share[members], df = 1, noise.df

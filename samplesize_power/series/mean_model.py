@@ -22,6 +22,8 @@ SPENT = 4
 #: However well the pilot knows its factor, a new record's test has no more degrees of freedom than
 #: this times the root of its size. That is what the power of simulated records shows.
 DF_GROWTH = 0.65
+#: Those of the shortest records, toward which they fall for a record shorter than the pilot.
+LEAST_DF = 1.5
 _MEANINGS = {
     "power": "The test is whether the new record's own conf_int excludes the null.",
     "precision": (
@@ -69,8 +71,8 @@ class SeriesMean(OneGroupModel):
         long = np.float64(SETTLED), np.arange(len(std))
         whole, factor = record.doubt(*long), record.log_error(*long)
         if whole is None or factor is None:
-            return _Variation(std, *record.learning(), None)
-        return _Variation(std, *record.learning(), np.sqrt(np.maximum(whole**2 - factor**2, 0)))
+            return _Variation(std, *record.noise_rates(), None)
+        return _Variation(std, *record.noise_rates(), np.sqrt(np.maximum(whole**2 - factor**2, 0)))
 
     def _sampling(
         self, nobs: Floats, series: Positions, null: Floats, effect_size: Floats | None = None
@@ -84,7 +86,9 @@ class SeriesMean(OneGroupModel):
             # How far a short record's mean strays is known as well as the pilot knows it.
             return Sampling(std_error, np.maximum(df, self._estimate.df[series]), doubt=doubt)
         steps = nobs * np.maximum(self._estimate.record_inflation[series], share[series])
-        df = np.minimum(df, np.maximum(DF_GROWTH * np.sqrt(steps), 1))
+        shorter = np.maximum(1 - steps / self._estimate.nobs[series], 0)
+        df = rate[series] * noisy + LEAST_DF * shorter
+        df = np.maximum(np.minimum(df, DF_GROWTH * np.sqrt(steps)), 1)
         distance = (effect_size - null) * np.sqrt(noisy / (noisy + SPENT))
         return Sampling(std_error, df, distance=distance, doubt=doubt)
 

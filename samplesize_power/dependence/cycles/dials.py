@@ -10,6 +10,7 @@ import pandas as pd
 from samplesize_power._types import Array, Integers
 from samplesize_power.data.closures import RARE
 from samplesize_power.data.grid import Grid
+from samplesize_power.dependence.cycles import tuning
 
 Season: TypeAlias = Literal["day", "week", "year"] | float
 #: The argument ``seasons=``.
@@ -19,8 +20,6 @@ Named: TypeAlias = tuple[str | float, ...] | None
 
 DAYS = {"year": 365.2425, "day": 1.0, "week": 7.0}
 _ADJECTIVES = {"year": "yearly", "day": "daily", "week": "weekly"}
-#: The share of one cycle that a record must span, which lets a year lack a few days at its ends.
-LEAST_SPAN = 0.95
 #: A longer cycle is fitted by its first harmonics, not step by step. This is a week of minutes.
 _MOST_SLOTS = 10_080
 
@@ -103,7 +102,7 @@ def calendar(grid: Grid | None, length: int) -> list[Dial]:
         dials += _by_the_clock(grid, int(day))
     else:
         dials += [Dial("day", day / grid.stretch), Dial("week", week / grid.stretch)]
-    dials = [dial for dial in dials if 2 <= dial.period <= length / LEAST_SPAN]
+    dials = [dial for dial in dials if 2 <= dial.period <= length / tuning.LEAST_SPAN]
     if [dial.name for dial in dials[-2:]] == ["day", "week"]:
         dials[-1] = dials[-1]._replace(days=round(dials[-1].period / dials[-2].period))
     return dials
@@ -114,7 +113,7 @@ def choose(named: tuple[str | float, ...], grid: Grid | None, length: int) -> li
     known = {dial.name: dial for dial in calendar(grid, length)}
     for season in named:
         if isinstance(season, float):
-            if season > length / LEAST_SPAN:
+            if season > length / tuning.LEAST_SPAN:
                 return f"its {length:,} steps do not span a cycle of {season:g}"
         elif grid is None or np.isnan(in_days(grid.step)):
             return (

@@ -13,8 +13,6 @@ from samplesize_power.dependence.cycles.dials import Dial
 
 #: The phases to which a long record is rounded. That errs by 0.3% of a sine's amplitude at most.
 _PHASES = 1024
-#: A record of this many cycles shows how often each of their places is skipped.
-_TYPICAL = 100
 
 
 class Fit(ABC):
@@ -81,7 +79,7 @@ class ByPlace(Fit):
         due: Integers = np.ones(count, np.intp)
         if dial.slots is not None:
             places = folding.Places(slots := dial.slots[start : start + n], count)
-            if n >= _TYPICAL * count:
+            if n >= tuning.TYPICAL_CYCLES * count:
                 # Holidays fall on some days more than on others, and will go on doing so.
                 due = np.bincount(slots[: n - 1 - (slots[::-1] == slots[0]).argmax()], None, count)
         self._folding = places

@@ -12,10 +12,8 @@ from samplesize_power.dependence.cycles.dials import Dial, Named
 from samplesize_power.dependence.cycles.evidence import Background, Verdict
 from samplesize_power.dependence.cycles.folding import Tiles
 
-#: Fewer values are not searched, and no series is searched for more periods than this.
-_LEAST_NOBS, _MOST_SEARCHES = 14, 4
-#: A cycle may be made of up to this many turns of a peak's period.
-_MOST_MULTIPLE = 7
+#: Fewer values than two weeks of days are not searched.
+_LEAST_NOBS = 14
 #: A fit that leaves less than this share of the variance leaves only its own rounding.
 _ROUNDING = 1e-5
 #: Series are taken in batches that stay in the processor's cache.
@@ -137,7 +135,7 @@ class _Batch:
     def search(self, peaks: Peaks) -> None:
         """Take out cycles of any period, starting from the chief peak of each row."""
         needed = tuning.EVIDENCE + np.log(self.n)
-        for _ in range(_MOST_SEARCHES):
+        for _ in range(tuning.MOST_SEARCHES):
             by_period: dict[float, list[int]] = {}
             for row, peak in sorted(peaks.items()):
                 if period := self._period_for(row, spectrum.sharpen(self.rows[row], *peak)):
@@ -172,8 +170,8 @@ class _Batch:
         return peak
 
     def _multiples(self, period: float) -> range:
-        """Return the first multiples of a whole period, as far as the rows span them thrice."""
-        most = min(_MOST_MULTIPLE * period, self.n / tuning.LEAST_CYCLES)
+        """Return the first multiples of a whole period that the rows span often enough."""
+        most = min(tuning.MOST_MULTIPLE * period, self.n / tuning.LEAST_CYCLES)
         return range(0) if period % 1 else range(int(period), int(most) + 1, int(period))
 
     def noise(self) -> tuple[Integers, Array]:
@@ -210,7 +208,7 @@ def separate(values: Array, grid: Grid | None, named: Named, screen: bool = True
     for series, rows, start in _stretches(values):
         n, batch = rows.shape[1], None
         if named is None:
-            candidates = [dial for dial in known if dial.period <= n / dials.LEAST_SPAN]
+            candidates = [dial for dial in known if dial.period <= n / tuning.LEAST_SPAN]
             batch = _search(rows, series, start, candidates, screen)
         elif isinstance(chosen := dials.choose(named, grid, n), str):
             faults |= dict.fromkeys(series.tolist(), chosen)

@@ -1,4 +1,4 @@
-"""Every tuned constant of the search for cycles. Each is read when it is used."""
+"""The tuned constants of the search for cycles. Each is read when it is used."""
 
 #: The log Bayes factor that a cycle needs. One whose period was searched for needs the log of the
 #: number of steps besides.
@@ -7,6 +7,8 @@ EVIDENCE = 2.0
 POWER_RANGE = 8.0
 #: The prior chance that a cycle has its harmonic h is this over h.
 HARMONIC_CHANCE = 0.9
+#: The share of one cycle that a record must span, which lets a year lack a few days at its ends.
+LEAST_SPAN = 0.95
 #: The most harmonics of a cycle that is not a whole number of steps, such as a year of days.
 MOST_HARMONICS = 8
 #: A harmonic is left out if gaps leave it less than this share of its information.
@@ -15,6 +17,8 @@ LEAST_INFORMATION = 0.05
 LEAST_CLOSURE = 0.1
 #: A cycle gets a mean for each of its places if the record has this many values to a place.
 VALUES_A_PLACE = 1.75
+#: A record of this many cycles shows how often holidays skip each of their places.
+TYPICAL_CYCLES = 100
 
 #: A cycle that the record spans fewer times than this is tested against drift.
 FEW_CYCLES = 8
@@ -31,6 +35,10 @@ SEARCH_SCREEN = 25.0
 SCREEN_LENGTH, TEST_LENGTH = 512, 1024
 #: A period is searched for only if the record spans it this many times.
 LEAST_CYCLES = 3
+#: The most periods that are searched for in one series.
+MOST_SEARCHES = 4
+#: A peak may belong to a cycle that is up to this many times as long as a known one, or as itself.
+MOST_MULTIPLE = 7
 #: A period is taken as whole if that moves the cycle's end by less than this share of a turn.
 WHOLE_PERIOD = 0.1
 #: A peak is no cycle of its own within this share of the distance between another's harmonics.
