@@ -201,6 +201,9 @@ class _StandIn:
 
 def _distinct(shape: tuple[int, ...], *columns: Floats) -> Iterator[tuple[list[float], Integers]]:
     """Yield each distinct row of some columns, with its positions. NaN comes as 0."""
+    if not shape:
+        yield [float(value) if value == value else 0.0 for value in columns], np.zeros(1, np.intp)
+        return
     table = np.nan_to_num([np.broadcast_to(column, shape).ravel() for column in columns])
     order = np.lexsort(table)
     for rows in np.split(order, np.flatnonzero(np.diff(table[:, order]).any(axis=0)) + 1):
@@ -210,6 +213,8 @@ def _distinct(shape: tuple[int, ...], *columns: Floats) -> Iterator[tuple[list[f
 
 def tabulate(function: Callable[[float], Array], drifts: Array) -> Array:
     """Evaluate a smooth function at each drift, through a polynomial where there are many."""
+    if len(drifts) == 1:
+        return function(drifts.item())[None]
     distinct, inverse = np.unique(drifts, return_inverse=True)
     values = []
     for piece in np.split(distinct, np.flatnonzero(np.diff(np.floor(distinct))) + 1):
