@@ -56,7 +56,7 @@ class Noise(Tabulated):
 
     Examples
     --------
-    >>> twice = np.random.default_rng(0).normal(size=5000).repeat(2)
+    >>> twice = np.random.default_rng(0).normal(size=50_000).repeat(2)
     >>> Noise(twice).contrast(np.r_[-np.ones(50), np.ones(50)] / 50).variance.round(2)
     array([0.08])
     """

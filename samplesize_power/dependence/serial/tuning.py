@@ -107,7 +107,7 @@ class Tuning(NamedTuple):
 
     #: The record's own windows get half the say where they are this many times as precise as
     #: the fit is at the record's length ...
-    window_precision: float = 2.0
+    window_precision: float = 1.3
     #: ... or where their deviance from the fit reaches this.
     window_deviance: float = 12
 
