@@ -45,6 +45,10 @@ class CorrelationTestResult(PilotResult[float]):
     alternative, method : str
         The side on which the test looked, and the coefficient.
 
+    See Also
+    --------
+    CorrelationFisherPower : The model behind the plans.
+
     Examples
     --------
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000))

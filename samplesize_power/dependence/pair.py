@@ -11,6 +11,7 @@ from samplesize_power.dependence import cycles
 from samplesize_power.dependence.contrasts import Noise, departures, orthonormal
 from samplesize_power.dependence.estimate import describe_order, subject
 from samplesize_power.dependence.products import PairEstimate
+from samplesize_power.dependence.serial import blocks
 from samplesize_power.dependence.serial.estimator import MIN_NOBS, Status
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 
@@ -20,6 +21,9 @@ NOT_A_PAIR = (
 )
 #: A cycle that was found in one series is shared if the other follows it at this level.
 _FOLLOWS = 0.01
+#: Dates are shared if different years correlate by this many standard errors.
+_SAME_DATES = 2.5
+_YEAR = 365.2425
 #: Shared volatility is mentioned where it costs more than this factor.
 _NOTABLE_VOLATILITY = 1.25
 
@@ -42,20 +46,23 @@ def warn_of_plans(pair: PairEstimate) -> None:
 def measure_pair(table: Table, seasons: cycles.Seasons, ranked: bool) -> tuple[PairEstimate, float]:
     """Return the estimate for two columns or their ranks, and their correlation with cycles in."""
     plain, grid = _on_common_times(table)
-    values, shared = _less_shared_cycles(plain, grid, seasons)
-    if ranked:
-        values = stats.rankdata(values, axis=0, nan_policy="omit")
-    pair = PairEstimate(values[:, 0], values[:, 1], ranked)
+    values, found = _less_shared_cycles(plain, grid, seasons)
+    shared = max(found, key=len).describe() if found else ""
+    period = max((own.period for own in found), default=1.0)
+    pair = _estimate(values, ranked)
+    automatic = cycles.read_seasons(seasons) is None
+    if automatic and (left := _less_shared_dates(values, grid, pair)) is not None:
+        pair, period = _estimate(left, ranked), max(period, _YEAR)
+        shared = f"{shared}, and a pattern by date" if shared else "a yearly pattern by date"
     pair.pace = None if grid is None else grid.days
+    pair.least = np.ceil(min(period, len(values)))
     correlation = pair.correlation
     notes = [pair.description, describe_order(table, [] if grid is None else [grid.note])]
     if shared:
         correlation = pd.DataFrame(plain).corr("spearman" if ranked else "pearson").to_numpy()[0, 1]
-        pair.least = np.ceil(min(max(found.period for found in shared), len(values)))
         notes.append(
-            f"The series share {max(shared, key=len).describe()}, so the correlation is that of "
-            "their departures from the cycles. To keep those in, pass seasons=None to "
-            "correlation_test."
+            f"The series share {shared}, so the correlation is that of their departures from the "
+            "cycles. To keep those in, pass seasons=None to correlation_test."
         )
     if pair.volatility > _NOTABLE_VOLATILITY:
         notes.append(
@@ -72,6 +79,12 @@ def measure_pair(table: Table, seasons: cycles.Seasons, ranked: bool) -> tuple[P
         notes.append(f"Unpaired values were left out: {' and '.join(counts)}.")
     pair.description = " ".join(notes)
     return pair, float(correlation)
+
+
+def _estimate(values: Array, ranked: bool) -> PairEstimate:
+    if ranked:
+        values = stats.rankdata(values, axis=0, nan_policy="omit")
+    return PairEstimate(values[:, 0], values[:, 1], ranked)
 
 
 def _names(table: Table) -> pd.Index | range:
@@ -119,6 +132,31 @@ def _less_shared_cycles(
         if not _follows(values[:, 1 - own], values[:, own] - left[:, own]):
             return values, []
     return left, [own for own in found if own]
+
+
+@np.errstate(all="ignore")
+def _less_shared_dates(values: Array, grid: Grid | None, pair: PairEstimate) -> Array | None:
+    """Take each date's mean out of two daily series, if they are alike across the years.
+
+    Holidays make such a pattern, which is too sharp for the first few harmonics of the year.
+    """
+    if grid is None or grid.step != pd.Timedelta(days=1) or len(values) * grid.stretch < 2 * 365:
+        return None
+    clock, observed = grid.clock(), ~np.isnan(values[:, 0])
+    if clock is None or np.isnan(pair.ess):
+        return None
+    dates = np.asarray(31 * clock.month + clock.day)[observed]
+    deviations = blocks.centre(values[observed]).deviations[:, : len(dates)]
+    u, v = deviations / np.linalg.norm(deviations, axis=1, keepdims=True)
+    counts = np.bincount(dates)
+    across = np.bincount(dates, u) @ np.bincount(dates, v) - u @ v
+    error = np.sqrt(counts @ (counts - 1) / pair.nobs / pair.ess)
+    if not np.sign(pair.correlation) * across > _SAME_DATES * error:
+        return None
+    left = np.full_like(values, np.nan)
+    for column, part in enumerate((u, v)):
+        left[observed, column] = part - (np.bincount(dates, part) / counts)[dates]
+    return left
 
 
 @np.errstate(all="ignore")

@@ -130,7 +130,7 @@ class Fit(NamedTuple):
 class Fits(Estimate):
     """The fits to all series of a table. `mean` holds the estimates.
 
-    Its factor is that of the residuals.
+    `record_inflation` is the factor of the residuals.
     """
 
     def __init__(self, table: Table, shape_of: ShapeOf, seasons: cycles.Seasons) -> None:

@@ -185,7 +185,7 @@ class Turns(Difference):
 
     def __init__(self, of_x: Mask, observed: Mask) -> None:
         super().__init__(of_x, observed)
-        self.swings = np.count_nonzero(np.diff(of_x[observed])) > 2
+        self.swings = bool(np.diff(of_x[observed]).sum() > 2)
         self.steps_a_value = (np.ptp(np.flatnonzero(observed)) + 1) / self.nobs
         # The schedule is followed at least until x has had a second turn.
         second = self.x.searchsorted(self.y[self.y.searchsorted(self.x[0])]) + 1

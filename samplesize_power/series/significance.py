@@ -55,6 +55,10 @@ class SeriesTestResult(PilotResult[float | Many]):
     alternative : str
         The side on which the test looked.
 
+    See Also
+    --------
+    mean_test, trend_test : The tests, with their methods.
+
     Examples
     --------
     >>> result = mean_test(np.random.default_rng(0).normal(10, 2, size=10_000), value=10)

@@ -168,6 +168,15 @@ def test_a_plan_is_long_enough_to_show_the_shared_cycle():
     assert (plan.nobs, plan.duration) == (366, pd.Timedelta(days=366))
 
 
+def test_shared_holidays_are_no_correlation():
+    days = pd.date_range("2020", periods=1826)
+    holidays = 4.0 * days.strftime("%m-%d").isin(["01-01", "05-01", "07-04", "12-24", "12-25"])
+    x, y = (pd.Series(holidays + v, days) for v in next(pairs(1, 1826, [1, -0.3])))
+    result = correlation_test(x, y)
+    assert abs(result.estimate) < 0.06 < 0.12 < result.plain_correlation
+    assert "pattern by date" in " ".join(result.summary().split())
+
+
 def test_on_independent_values_spearmans_is_scipys():
     x, y = np.round(np.exp(next(pairs(1, 3000, [1], 0.03))), 1)
     result, expected = correlation_test(x, y, method="spearman"), stats.spearmanr(x, y)
