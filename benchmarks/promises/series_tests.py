@@ -113,7 +113,7 @@ def correlation(rng, effort):
         xs, ys = dated(x + shared), dated(rho * x + np.sqrt(1 - rho**2) * other + shared)
         return [ssp.correlation_test(xs[run], ys[run], method=method) for run in range(runs)]
 
-    runs = int(400 * effort)
+    runs = int(800 * effort)
     kinds = {
         "a shared week": {"cycle": 2},
         "shared volatility": {"volatility": 0.5},
@@ -121,7 +121,7 @@ def correlation(rng, effort):
     }
     for name, kind in kinds.items():
         yield rejections(f"{name}: size", tests(300, 0, runs, **kind))
-        pilots = tests(3000, 0, max(runs // 20, 3), **kind)
+        pilots = tests(3000, 0, max(runs // 40, 3), **kind)
         effect = 6 / np.pi * np.arcsin(0.1) if "method" in kind else 0.2  # Spearman's, at 0.2
         days = int(np.median([planned(pilot, effect) for pilot in pilots]))
         yield rejections(f"{name}: power", tests(days, 0.2, runs, **kind), POWER)

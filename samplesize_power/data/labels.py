@@ -32,7 +32,7 @@ class Layout(NamedTuple):
     shape: tuple[int, ...] = ()
     axes: tuple[pd.Index, ...] = ()
 
-    def restore(self, flat: Floats, name: str | None = None) -> Values:
+    def restore(self, flat: Floats | Integers, name: str | None = None) -> Values:
         """Return flat values as the scalar, array, Series or DataFrame that the caller expects."""
         if not self.shape:
             return flat.item() if isinstance(flat, (np.generic, np.ndarray)) else flat

@@ -101,6 +101,8 @@ class Fit(NamedTuple):
     def worth(self, nobs: Array) -> Array:
         """Return the effective size of the pilot or the planned record, whichever is less."""
         total = np.minimum(self.shape.total(nobs[:, None]), self.shape.total(self.shape.nobs))
+        if self.shape.swings:  # slow memory costs it nothing
+            return total * self.sampling.df / self.shape.total(self.shape.nobs)
         return total / self.noise.record.record_inflation
 
     def _without_cycles(self, shape: Slope | Step, nobs: Array) -> Contrast:
