@@ -56,16 +56,9 @@ class Noise(Tabulated):
 
     Examples
     --------
-<<<<<<< Updated upstream
     >>> twice = np.random.default_rng(0).normal(size=50_000).repeat(2)
     >>> Noise(twice).contrast(np.r_[-np.ones(50), np.ones(50)] / 50).variance.round(2)
     array([0.08])
-=======
-    >>> twice = np.random.default_rng(0).normal(size=5000).repeat(2)
-    >>> step = Noise(twice).contrast(np.r_[-np.ones(50), np.ones(50)] / 50)
-    >>> bool(0.07 < step.variance[0] < 0.09)  # independent values would give 0.04
-    True
->>>>>>> Stashed changes
     """
 
     description = "The serial dependence of the residuals was estimated, and taken as stationary."
