@@ -5,9 +5,9 @@
 Each field of `Tuning` is halved and doubled, and set to nearly zero, which switches most
 mechanisms off. A cell gives the change in a score for those three, in that order. The errors are
 root mean squares of log(estimate / truth), averaged over processes and lengths: of the record's
-factor in three groups of processes, and of the factor at a twentieth of the record. Coverage is
-that of the 95% interval, and "warned" the share of estimates called unreliable, over all groups.
-The run takes about two minutes.
+factor in three groups of processes, and of the factor at a twentieth of the record ("windows")
+and at ten times its length ("beyond"). Coverage is that of the 95% interval, and "warned" the share
+of estimates called unreliable. The last four are over all groups. The run takes a few minutes.
 """
 
 import argparse
@@ -23,34 +23,37 @@ from samplesize_power.dependence.serial.tuning import TUNING
 
 MULTIPLES = (0.5, 2, 1e-9)
 LONGEST = 8000
+#: In twentieths of the record.
+SIZES = np.array([20, 1, 200])
 
 
 def draw(seed, count):
-    """Yield each cell's group, its series, and their true factors at two sizes."""
+    """Yield each cell's group, its series, and their true factors at three sizes."""
     for group in "panel", "hard", "long memory":
         for name, (process, lengths) in GROUPS[group].items():
             for n in (n for n in lengths if n <= LONGEST):
                 columns = process.draw(generator(seed, name, n), n, count)
                 columns = columns[:, np.ptp(columns, axis=0) > 0]
-                yield group, columns, process.inflation(n), process.inflation(n // 20)
+                yield group, columns, np.array([process.inflation(m) for m in n * SIZES // 20])
 
 
 def score(cells, tuning):
     rows = []
-    for group, columns, whole, part in cells:
+    for group, columns, truth in cells:
         with np.errstate(all="ignore"):
             found = SerialEstimate(columns, tuning)
-        windows = found.inflation(len(columns) // 20, np.arange(columns.shape[1]))
+        sizes = len(columns) * SIZES[:, None] // 20
+        factors = found.inflation(sizes, np.arange(columns.shape[1]))
+        errors = np.sqrt(np.mean(np.log(factors / truth[:, None]) ** 2, axis=1))
         margin = special.stdtrit(found.df, 0.975) * found.std_error
         rows.append(
             {
-                group: np.sqrt(np.mean(np.log(found.record_inflation / whole) ** 2)),
-                "windows": np.sqrt(np.mean(np.log(windows / part) ** 2)),
+                **dict(zip([group, "windows", "beyond"], errors, strict=True)),
                 "coverage": np.mean(abs(found.mean) <= margin),
                 "warned": found.unreliable.mean(),
             }
         )
-    order = ["panel", "hard", "long memory", "windows", "coverage", "warned"]
+    order = ["panel", "hard", "long memory", "windows", "beyond", "coverage", "warned"]
     return pd.DataFrame(rows).mean()[order]
 
 

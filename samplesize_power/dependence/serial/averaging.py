@@ -76,7 +76,7 @@ def average(sample: Array, count: Array, size: Array, nobs: Array, tuning: Tunin
     spread[_SHAPES] += unit_sums**2 * height_variance
     # Near a unit root the factor is steeper in a partial than that, though not without bound.
     squares = partials**2
-    steep = np.minimum(squares / (count * (1 - squares)), 0.5)
+    steep = np.minimum(squares / (count * (1 - squares)), tuning.unit_root_variance)
     variance = (weights * spread).sum(axis=0) + (is_within * within_variance + steep).sum(axis=0)
     return Average(partials, exponent, weights[long].sum(axis=0), 4 * variance)
 

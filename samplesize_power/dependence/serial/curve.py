@@ -42,7 +42,7 @@ def tabulate(record: Record, tuning: Tuning) -> tuple[Array, Array]:
         coverage = shares.cumsum(axis=0) / np.arange(1, len(SIZES) + 1)[:, None]
         extent = np.where(gappy, np.minimum(span, nobs / coverage), span)
 
-    log_factor, error = _fitted(scales, blocks.size)
+    log_factor, error = _fitted(scales, blocks.size, tuning)
     # Windows vary about the sample mean, so they lack its variance. That is at most the share of
     # theirs which the fit expects, or which independent windows would give it.
     seen, share = _observed(blocks), _SIZES / extent
@@ -74,7 +74,7 @@ def tabulate(record: Record, tuning: Tuning) -> tuple[Array, Array]:
     return np.maximum(_SIZES / factor, 1) + unusable, np.sqrt(error) + unusable
 
 
-def _fitted(scales: Scales, record_size: Array) -> tuple[Array, Array]:
+def _fitted(scales: Scales, record_size: Array, tuning: Tuning) -> tuple[Array, Array]:
     """Return the log of the fitted factor, and its variance, at `SIZES`.
 
     Each scale enters as the size grows from one of its blocks to four, and from then on counts
@@ -91,7 +91,8 @@ def _fitted(scales: Scales, record_size: Array) -> tuple[Array, Array]:
     end_effect = np.maximum(exact[LAGS - 1 :] - best, 0).mean(axis=0)
 
     # Long memory that is only a possibility must not multiply a plan far beyond the record.
-    end, lasting = np.maximum(record_size, LAGS), scales.exponent * scales.long_chance**2
+    lasting = scales.exponent * scales.long_chance**tuning.lasting_power
+    end = np.maximum(record_size, LAGS)
     last = gains[-1] * (end / LAGS) ** (-2 * scales.exponent)
 
     size = np.maximum(_SIZES / RATIO ** np.arange(len(first))[:, None, None], 1)

@@ -8,7 +8,7 @@ import numpy as np
 from samplesize_power._types import Array, Floats, Integers, Positions
 from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate, sample_acf, sum_variances
 from samplesize_power.dependence.serial import blocks, curve, moments, scales
-from samplesize_power.dependence.serial.tuning import MIN_NOBS, TUNING, Tuning
+from samplesize_power.dependence.serial.tuning import MIN_NOBS, SAMPLE_GAP_COST, TUNING, Tuning
 
 #: Columns are taken in batches that stay in the processor's cache.
 _BATCH_VALUES, _BATCH_COLUMNS = 2**20, 160
@@ -149,8 +149,8 @@ class SampleEstimate(SerialEstimate):
     def __init__(self, values: Array) -> None:
         super().__init__(values)
         series = blocks.centre(values)
-        gaps = series.span - series.nobs  # they add noise to the sum, the more the longer it is
-        reach = np.fmin(series.span / 3, series.nobs**2.0 / (40 * gaps)).clip(1).astype(np.intp)
+        clear = series.nobs**2.0 / (SAMPLE_GAP_COST * (series.span - series.nobs))
+        reach = np.fmin(series.span / 3, clear).clip(1).astype(np.intp)
         self.knots = np.union1d(np.arange(1, reach.max() + 1), SIZES)
         sizes, columns = self.knots[:, None], np.arange(len(reach))
         fitted = [interpolate(SIZES, part, sizes, columns) for part in self._table]

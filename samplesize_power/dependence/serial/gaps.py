@@ -10,12 +10,9 @@ import numpy as np
 
 from samplesize_power._types import Array, Integers
 from samplesize_power.dependence.acf import SIZES
-from samplesize_power.dependence.serial.tuning import MIN_BLOCKS, RATIO
+from samplesize_power.dependence.serial.tuning import GAP_RATES, MIN_BLOCKS, RATIO, UNKNOWN_VARIANCE
 
-#: The AR(1) coefficients among which the reference process is sought.
-_RATES = np.tanh(np.arange(-36, 160) / 20 + 0.001)
-#: The variance of the log factor at sizes of which the observed pairs say nothing.
-_UNKNOWN = 2
+_RATES = np.tanh(np.linspace(*GAP_RATES))
 
 
 def pair_shares(pairs: Array, length: Array, nobs: Integers) -> Array:
@@ -62,7 +59,7 @@ def restore(factor: Array, error: Array, shares: Array) -> tuple[Array, Array]:
     known = precision / (precision + 1 - share)
     restored = whole + unexplained * (known / share - 1)
     restored = np.maximum(restored, np.minimum(expected, factor) / 2)
-    return restored, 1 / ((share * restored / factor) ** 2 / error + (1 - share) / _UNKNOWN)
+    return restored, 1 / ((share * restored / factor) ** 2 / error + (1 - share) / UNKNOWN_VARIANCE)
 
 
 @cache

@@ -78,7 +78,7 @@ def _arma(tuning: Tuning) -> Shapes:
     partials = rates ** (LAG.T - 1)
     # The exact partials of an ARMA(1, 1) process of middling height fall a little faster.
     partials /= 1 + rates**2 / 3 * ((partials**2).cumsum(axis=1) - partials**2)
-    odds, zeros = np.exp(-0.4 * spread**2), np.zeros_like(rates)
+    odds, zeros = np.exp(-tuning.arma_rate_penalty * spread**2), np.zeros_like(rates)
     return Shapes(
         partials, zeros, zeros, zeros + tuning.arma_std**2, tuning.arma_odds * odds / odds.sum()
     )

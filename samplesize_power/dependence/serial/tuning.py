@@ -40,6 +40,16 @@ HURST = (0.6, 0.675, 0.75, 0.825, 0.9)
 HURST_IN_WHITE = ((0.75, 0.825, 0.9), (0.22,), (0.0,))
 HURST_IN_RED = ((0.75, 0.825, 0.9), (0.4,), (0.6,))
 
+# Gaps.
+
+#: The AR(1) process that fills in unseen lags: the first and last artanh of its coefficient, and
+#: how many are tried. None is exactly 0.
+GAP_RATES = (-1.799, 7.951, 196)
+#: The variance of the log of the factor at sizes of which the observed pairs say nothing.
+UNKNOWN_VARIANCE = 2
+#: `method="sample"` sums up to n ** 2 / (this * gaps) lags, since each gap adds noise to each lag.
+SAMPLE_GAP_COST = 40
+
 
 class Tuning(NamedTuple):
     """The priors and thresholds. Odds are prior odds against white noise."""
@@ -63,6 +73,8 @@ class Tuning(NamedTuple):
     spike_std: float = 0.65
     #: The odds of all ARMA(1, 1) shapes together.
     arma_odds: float = 0.4
+    #: Among them, the odds fall as exp(-this * artanh(rate) ** 2).
+    arma_rate_penalty: float = 0.4
     #: The prior standard deviation of their first partial.
     arma_std: float = 0.3
     #: The odds of all sums of two decays together.
@@ -81,6 +93,8 @@ class Tuning(NamedTuple):
 
     #: What no model accounts for adds this, over its blocks, to the variance of a log factor.
     unmodelled: float = 12
+    #: A partial near 1 adds at most this to the variance of the sum of the partials.
+    unit_root_variance: float = 0.5
     #: A scale's weight is its precision to this power. The scales share their data, so the most
     #: precise deserves more than independence would give it.
     precision_power: float = 1.9
@@ -110,6 +124,8 @@ class Tuning(NamedTuple):
     window_precision: float = 1.3
     #: ... or where their deviance from the fit reaches this.
     window_deviance: float = 12
+    #: Past the record, long memory is weighted once more by its chance, to this power.
+    lasting_power: float = 2.0
 
     # Warnings. An estimate is unreliable ...
 
