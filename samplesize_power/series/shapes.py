@@ -64,7 +64,7 @@ class Slope(Regressor):
     """A straight line in time, of which a step is `stride` units on average."""
 
     least = MIN_NOBS
-    df_share = 0.55  # it rests on the longest windows, whose doubt varies most
+    df_share = 0.5  # it rests on the longest windows, whose doubt varies most
     note = "A plan is for the whole record, and takes the trend to go on unchanged."
 
     def __init__(self, time: Array, stride: float, observed: Mask) -> None:
