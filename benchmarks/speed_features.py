@@ -67,15 +67,6 @@ def interval(n):
     )
 
 
-def regression(family):
-    def feature(n):
-        model = sm.GLM(rng.random(n) < 0.3, sm.add_constant(rng.normal(size=(n, 4))), family)
-        results = model.fit()
-        return lambda: ssp.RegressionPower(results, 1).plan(effect_size=0.1, **STUDY), model.fit
-
-    return feature
-
-
 def simulation(n):
     def generate(nobs, rng):
         return rng.normal(0.2, size=nobs)
@@ -135,8 +126,6 @@ FEATURES = {
     "from_duplicates, ids": (duplicates, 10**5, ""),
     "correlation_test, pairs": (correlation, 10**4, "OLS with HAC"),
     "conf_int, 0/1 losses": (interval, 10**5, "proportion_confint"),
-    "linear RegressionPower, rows": (regression(sm.families.Gaussian()), 10**4, "the fit"),
-    "logit RegressionPower, rows": (regression(sm.families.Binomial()), 10**4, "the fit"),
     "SimulatedPower, samples": (simulation, 2000, "scipy.stats.power"),
     "LearningCurve, sizes": (learning_curve, 10, "curve_fit, no interval"),
     "fill_distance in 3-D, points": (fill, 10**4, "1e6 probes, no upper bound"),

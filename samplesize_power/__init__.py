@@ -1,18 +1,128 @@
 """How much data do I need? Sample size and power for statsmodels."""
 
-from samplesize_power.bounds import *  # noqa: F403
-from samplesize_power.classical import *  # noqa: F403
-from samplesize_power.correlation import *  # noqa: F403
-from samplesize_power.exceptions import NoSolutionError as NoSolutionError
-from samplesize_power.exceptions import NoSolutionWarning as NoSolutionWarning
-from samplesize_power.exceptions import UnreliableEstimateWarning as UnreliableEstimateWarning
-from samplesize_power.exceptions import UnusableSeriesWarning as UnusableSeriesWarning
-from samplesize_power.experiments import *  # noqa: F403
-from samplesize_power.groups import *  # noqa: F403
-from samplesize_power.learning import *  # noqa: F403
-from samplesize_power.pilots import *  # noqa: F403
-from samplesize_power.reporting.plan import Plan as Plan
-from samplesize_power.sequential import *  # noqa: F403
-from samplesize_power.series import *  # noqa: F403
+from samplesize_power.bounds import (
+    BentkusPower,
+    BernsteinPower,
+    BinomialPower,
+    HoeffdingPower,
+    VCPower,
+    compare_bounds,
+)
+from samplesize_power.classical import (
+    FTestAnovaPower,
+    FTestPower,
+    FTestPowerF2,
+    GofChisquarePower,
+    NormalIndPower,
+    TTestIndPower,
+    TTestPower,
+    ftest_anova_power,
+    ftest_power,
+    ftest_power_f2,
+    normal_power,
+    normal_power_het,
+    normal_sample_size_one_tail,
+    tt_ind_solve_power,
+    tt_solve_power,
+    ttest_power,
+    zt_ind_solve_power,
+)
+from samplesize_power.correlation import (
+    CorrelationExactPower,
+    CorrelationFisherPower,
+    CorrelationTestResult,
+    correlation_test,
+)
+from samplesize_power.exceptions import (
+    NoSolutionError,
+    NoSolutionWarning,
+    UnreliableEstimateWarning,
+    UnusableSeriesWarning,
+)
+from samplesize_power.experiments import Decision, RegretPower, StagedExperiment
+from samplesize_power.groups import (
+    LogRankPower,
+    McNemarPower,
+    MeansPower,
+    MetricPower,
+    ProportionsPower,
+    RatesPower,
+)
+from samplesize_power.learning import CoverageBound, FillDistance, LearningCurve, fill_distance
+from samplesize_power.pilots import RegressionPower, SimulatedPower
+from samplesize_power.reporting.plan import Plan
+from samplesize_power.sequential import (
+    EvaluationDecision,
+    GroupSequential,
+    InterimDecision,
+    SequentialPlan,
+    StagedEvaluation,
+)
+from samplesize_power.series import (
+    EffectiveSampleSize,
+    SeriesTestResult,
+    effective_sample_size,
+    mean_test,
+    trend_test,
+)
 
 __version__ = "0.2.0"
+__all__ = [
+    "BentkusPower",
+    "BernsteinPower",
+    "BinomialPower",
+    "CorrelationExactPower",
+    "CorrelationFisherPower",
+    "CorrelationTestResult",
+    "CoverageBound",
+    "Decision",
+    "EffectiveSampleSize",
+    "EvaluationDecision",
+    "FTestAnovaPower",
+    "FTestPower",
+    "FTestPowerF2",
+    "FillDistance",
+    "GofChisquarePower",
+    "GroupSequential",
+    "HoeffdingPower",
+    "InterimDecision",
+    "LearningCurve",
+    "LogRankPower",
+    "McNemarPower",
+    "MeansPower",
+    "MetricPower",
+    "NoSolutionError",
+    "NoSolutionWarning",
+    "NormalIndPower",
+    "Plan",
+    "ProportionsPower",
+    "RatesPower",
+    "RegressionPower",
+    "RegretPower",
+    "SequentialPlan",
+    "SeriesTestResult",
+    "SimulatedPower",
+    "StagedEvaluation",
+    "StagedExperiment",
+    "TTestIndPower",
+    "TTestPower",
+    "UnreliableEstimateWarning",
+    "UnusableSeriesWarning",
+    "VCPower",
+    "compare_bounds",
+    "correlation_test",
+    "effective_sample_size",
+    "fill_distance",
+    "ftest_anova_power",
+    "ftest_power",
+    "ftest_power_f2",
+    "mean_test",
+    "normal_power",
+    "normal_power_het",
+    "normal_sample_size_one_tail",
+    "trend_test",
+    "tt_ind_solve_power",
+    "tt_solve_power",
+    "ttest_power",
+    "zt_ind_solve_power",
+]

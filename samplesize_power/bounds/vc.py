@@ -7,8 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from samplesize_power._types import Floats, Many, Values, broadcasts
-from samplesize_power.model.grammar import DOMAINS, Basis, PrecisionModel, refusal
+from samplesize_power.model.grammar import DOMAINS, Basis, refusal
 from samplesize_power.model.inquiry import Question
+from samplesize_power.model.questions import PrecisionModel
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import count
 from samplesize_power.solving.elementwise import clip, where

@@ -7,8 +7,9 @@ import numpy as np
 
 from samplesize_power._types import Floats, Many, Values, broadcasts
 from samplesize_power.distributions.noncentral import ALPHA, f_power, noncentrality_guess
-from samplesize_power.model.grammar import DOMAINS, Basis, PowerModel
+from samplesize_power.model.grammar import DOMAINS, Basis
 from samplesize_power.model.inquiry import Question
+from samplesize_power.model.questions import PowerModel
 from samplesize_power.model.samples import EqualGroups
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import NON_NEGATIVE, count

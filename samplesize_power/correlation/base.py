@@ -8,7 +8,8 @@ from samplesize_power._types import Floats, Many, Values, broadcasts
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.resolve import as_pair_dependence
 from samplesize_power.model.estimate import Sampling
-from samplesize_power.model.grammar import DOMAINS, PrecisionModel
+from samplesize_power.model.grammar import DOMAINS
+from samplesize_power.model.questions import PrecisionModel
 from samplesize_power.model.signatures import (
     OneSamplePower,
 )

@@ -17,8 +17,9 @@ from samplesize_power.experiments.outcomes import (
     describe_outcomes,
     outcome_span,
 )
-from samplesize_power.model.grammar import Basis, PowerModel, refusal
+from samplesize_power.model.grammar import Basis, refusal
 from samplesize_power.model.inquiry import Question
+from samplesize_power.model.questions import PowerModel
 from samplesize_power.model.samples import OneSample, Resize
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import POSITIVE, PROBABILITY, as_integers, count, round_up

@@ -25,9 +25,10 @@ from samplesize_power.distributions.normal import (
     normal_shift,
 )
 from samplesize_power.model.dependent import DependentEquation
-from samplesize_power.model.grammar import DOMAINS, PowerModel, PrecisionModel
+from samplesize_power.model.grammar import DOMAINS
 from samplesize_power.model.hypotheses import Equivalence
 from samplesize_power.model.inquiry import Question
+from samplesize_power.model.questions import PowerModel, PrecisionModel
 from samplesize_power.model.rows import Solvable
 from samplesize_power.model.signatures import OneSamplePower, OneSamplePrecision, TwoSamplePower
 from samplesize_power.reporting.report import format_setting

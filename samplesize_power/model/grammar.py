@@ -10,10 +10,8 @@ from copy import deepcopy
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cache, cached_property, partial
 from typing import (
-    TYPE_CHECKING,
     Any,
     ClassVar,
-    Literal,
     NamedTuple,
     NoReturn,
     TypeAlias,
@@ -45,7 +43,6 @@ from samplesize_power.model.planning import make_plan
 from samplesize_power.model.rows import Solvable, solve_rows
 from samplesize_power.model.samples import OneSample
 from samplesize_power.model.settings import Prepared, prepare, read_pair
-from samplesize_power.model.sweeps import plot_curves
 from samplesize_power.reporting.plan import Plan
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import UNKNOWN, Design, inputs_of
@@ -63,15 +60,6 @@ from samplesize_power.solving.domains import (
     domain_of,
     read_arguments,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    # An untyped base would make every misspelt attribute of a model legal.
-    Power = object
-else:
-    from statsmodels.stats.power import Power
 
 Argument: TypeAlias = Values | Alternative | None
 #: The domains that a model starts from.
@@ -267,7 +255,7 @@ class Model:
             f"Leave out exactly one of {', '.join(filter(self._is_solvable, given))}, to be solved "
             f"for; {' and '.join(absent) + ' are' if absent else 'none is'} missing."
         )
-        if absent and question == "power" and isinstance(self, PrecisionModel):
+        if absent and question == "power" and hasattr(self, "solve_precision"):
             message += " To estimate within a margin, with no power to reach, use solve_precision."
         raise ValueError(message)
 
@@ -355,7 +343,7 @@ class Model:
         """
         stated = {name for name, value in quantities.items() if value is not None}
         asks_power = "margin" not in stated and stated & {"effect_size", "power"}
-        precise = isinstance(self, PrecisionModel) and not asks_power
+        precise = hasattr(self, "solve_precision") and not asks_power
         question: Question = "precision" if precise else "power"
         return make_plan(self, question, self._bind(question, quantities))
 
@@ -377,124 +365,3 @@ class Model:
             return [basis.sampling, *self._sample.notes]
         apart = self._sample.serial_notes if self._factor.is_serial else ()
         return [self._factor.description, *self._factor.caveats(), *apart, *self._sample.notes]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class PowerModel(Model, Power):
-    """A model that declares `_power`: the chance that its test detects an effect."""
-
-    _power: ClassVar[Callable[..., Floats]]
-    #: The scale on which the estimate of the effect is close to normal, for inference after a stop.
-    _estimate_scale: ClassVar[Literal["linear", "log", "arctanh"]] = "linear"
-
-    def __init_subclass__(cls) -> None:
-        foreign = not cls.__module__.startswith(f"{__name__.partition('.')[0]}.")
-        if foreign and "power" in vars(cls) and not vars(cls).keys() & {"_power", "solve_power"}:
-            raise TypeError(
-                f"{cls.__name__} overrides power, which solve_power does not call and would "
-                "silently contradict. Override the formula, _power, instead."
-            )
-
-    def plot_power(
-        self,
-        dep_var: str = "nobs",
-        nobs: Values | None = None,
-        effect_size: Values | None = None,
-        alpha: Values = 0.05,
-        ax: "Axes | None" = None,
-        title: str | None = None,
-        plt_kwds: Mapping[str, Any] | None = None,
-        **kwds: Argument,
-    ) -> "Figure":
-        """Plot power along one argument, with a curve for each value of the others.
-
-        Parameters
-        ----------
-        dep_var : {"nobs", "effect_size", "alpha"}
-            The horizontal axis. ``"effect size"`` and ``"es"`` also mean the effect.
-        nobs, effect_size, alpha : float or array_like
-            The values to plot. `nobs` stands for the size that the model's solver takes.
-        ax : matplotlib.axes.Axes, optional
-            Where to draw; a new figure by default.
-        title : str, optional
-            The title of the axes.
-        plt_kwds : dict, optional
-            Passed to ``Axes.plot``.
-        **kwds
-            Further arguments of `power`.
-
-        Returns
-        -------
-        matplotlib.figure.Figure
-
-        Examples
-        --------
-        >>> from samplesize_power import TTestPower
-        >>> figure = TTestPower().plot_power(nobs=range(5, 100), effect_size=[0.3, 0.5])
-        """
-        effects = dict.fromkeys(["effect_size", "effect size", "es"], "effect_size")
-        axes = {
-            "nobs": self._sample.size,
-            self._sample.size: self._sample.size,
-            **effects,
-            "alpha": "alpha",
-        }
-        check_choice("dep_var", dep_var, axes)
-        given = {"effect_size": effect_size, self._sample.size: nobs, "alpha": alpha, **kwds}
-        named = "effect_size" if axes[dep_var] == self._sample.size else self._sample.size
-        title = "Power of Test" if title is None else title
-        return plot_curves(
-            self, "power", given, axes[dep_var], named, ax=ax, title=title, plt_kwds=plt_kwds
-        )
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class PrecisionModel(Model):
-    """A model that declares `_margin`, or else `_tail`: the chance of missing by more."""
-
-    def plot_precision(
-        self,
-        dep_var: str = "nobs",
-        nobs: Values | None = None,
-        margin: Values | None = None,
-        alpha: Values = 0.05,
-        ax: "Axes | None" = None,
-        title: str | None = None,
-        plt_kwds: Mapping[str, Any] | None = None,
-        **kwds: Argument,
-    ) -> "Figure":
-        """Plot whichever of `margin` and `nobs` is left out, or alpha if both are given.
-
-        Parameters
-        ----------
-        dep_var : {"nobs", "margin", "alpha"}
-            The horizontal axis.
-        nobs, margin, alpha : float or array_like
-            The values to plot. Each value of those not on an axis gets a curve.
-        ax : matplotlib.axes.Axes, optional
-            Where to draw; a new figure by default.
-        title : str, optional
-            The title of the axes.
-        plt_kwds : dict, optional
-            Passed to ``Axes.plot``.
-        **kwds
-            Further arguments of `solve_precision`.
-
-        Returns
-        -------
-        matplotlib.figure.Figure
-
-        Examples
-        --------
-        >>> from samplesize_power import HoeffdingPower
-        >>> figure = HoeffdingPower().plot_precision(nobs=range(50, 1000))
-        """
-        axes = {"nobs": self._sample.size, "margin": "margin", "alpha": "alpha"}
-        check_choice("dep_var", dep_var, axes)
-        level = None if nobs is not None and margin is not None and dep_var != "alpha" else alpha
-        given, along = {"margin": margin, self._sample.size: nobs, "alpha": level}, axes[dep_var]
-        named = next((k for k, v in given.items() if v is not None and k != along), along)
-        title = "Precision of Estimate" if title is None else title
-        return plot_curves(
-            self, "precision", given | kwds, along, named, ax=ax, title=title, plt_kwds=plt_kwds
-        )

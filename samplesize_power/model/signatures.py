@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from samplesize_power._types import Alternative, Many, Values, broadcasts
-from samplesize_power.model.grammar import PowerModel, PrecisionModel
+from samplesize_power.model.questions import PowerModel, PrecisionModel
 from samplesize_power.model.samples import OneSample, TwoSamples
 
 

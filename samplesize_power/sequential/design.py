@@ -10,9 +10,10 @@ import numpy as np
 
 from samplesize_power._types import Array, Designs, Floats, Many, OneDesign, broadcasts
 from samplesize_power.data.labels import Layout, as_floats
-from samplesize_power.model.grammar import Argument, Model, PowerModel
+from samplesize_power.model.grammar import Argument, Model
 from samplesize_power.model.hypotheses import Equivalence
 from samplesize_power.model.planning import round_design
+from samplesize_power.model.questions import PowerModel
 from samplesize_power.model.results import PilotResult
 from samplesize_power.model.rows import explain_rows, solve_rows
 from samplesize_power.reporting.report import format_setting

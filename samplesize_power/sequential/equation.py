@@ -19,8 +19,9 @@ from samplesize_power._types import Array, Floats, Integers, Values
 from samplesize_power.data.labels import Layout
 from samplesize_power.distributions.normal import normal_power
 from samplesize_power.model.estimate import sampling_at
-from samplesize_power.model.grammar import Argument, PowerModel
+from samplesize_power.model.grammar import Argument
 from samplesize_power.model.planning import make_plan, round_design
+from samplesize_power.model.questions import PowerModel
 from samplesize_power.model.rows import Solvable
 from samplesize_power.reporting.plan import Plan
 from samplesize_power.sequential.boundaries import (

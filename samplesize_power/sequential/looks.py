@@ -9,8 +9,8 @@ from scipy.special import chndtrix, ndtr, ndtri
 from samplesize_power._types import Array, Flags, Floats, Integers
 from samplesize_power.model.dependent import DependentEquation
 from samplesize_power.model.estimate import EstimateModel, sampling_at
-from samplesize_power.model.grammar import PowerModel
 from samplesize_power.model.planning import round_design, size_columns
+from samplesize_power.model.questions import PowerModel
 from samplesize_power.sequential.boundaries import Rule
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import domain_of, round_up

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from samplesize_power._types import Array
 from samplesize_power.model.estimate import Sampling, sampling_at
-from samplesize_power.model.grammar import PowerModel
+from samplesize_power.model.questions import PowerModel
 from samplesize_power.sequential.boundaries import Bounds, SpendingTest
 from samplesize_power.sequential.decision import SCALES, InterimDecision, Units
 from samplesize_power.sequential.inference import Stop, t_to_z, z_to_t
