@@ -14,7 +14,7 @@ CLASSES = [v for v in OURS.values() if inspect.isclass(v) and not issubclass(v, 
 METHODS = [
     getattr(method, "__func__", method)
     for kind in CLASSES
-    for name, method in inspect.getmembers(kind, inspect.isroutine)
+    for name, method in inspect.getmembers(kind, callable)
     if not name.startswith("_")
 ]
 CALLABLES = {

@@ -197,6 +197,13 @@ class Plan(Reportable, _Quantities[Count, Real]):
         -------
         DataFrame
             One row for each design.
+
+        Examples
+        --------
+        >>> from samplesize_power import TTestPower
+        >>> plan = TTestPower().plan(effect_size=[0.2, 0.5], alpha=0.05, power=0.8)
+        >>> plan.to_frame()["nobs"].tolist()
+        [199, 34]
         """
         columns: dict[str, object] = {**self._columns, "kind": self.kind, "reason": self._reasons}
         if "duration" in columns:

@@ -92,6 +92,12 @@ class Reportable:
         -------
         str
             Its figures, and the assumptions behind them.
+
+        Examples
+        --------
+        >>> from samplesize_power import TTestPower
+        >>> print(TTestPower().plan(effect_size=0.5, alpha=0.05, power=0.8).summary())
+        TTestPower: plan for nobs...
         """
         return self._report().text()
 
