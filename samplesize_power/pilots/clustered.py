@@ -7,7 +7,14 @@ from samplesize_power._types import Array, Integers
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.pilots.contrast import Contrast
 from samplesize_power.pilots.course import find_path, is_slow
-from samplesize_power.pilots.growth import Growth, chance_loss, group_effects, sum_of_squares_error
+from samplesize_power.pilots.growth import (
+    TOLERATED,
+    Growth,
+    chance_loss,
+    group_effects,
+    sum_of_squares_error,
+)
+from samplesize_power.pilots.mixed import mixed_sandwich
 from samplesize_power.pilots.timed import Timeline, serial_dependence, try_timeline
 
 #: Clustered standard errors reject a true null far too often with fewer clusters than this.
@@ -30,9 +37,14 @@ def by_clusters(contrast: Contrast, times: pd.Index | None) -> Growth:
     # Serial dependence is estimated roughly, so it must stand out to overrule the fit.
     leeway = np.exp(growth.doubt or 0) if "n_periods" in growth.per_row else 1.0
     corrected = growth.variance
-    growth.adopt(contrast, bool(group_effects(contrast).any()), leeway)
+    is_adopted = growth.adopt(contrast, bool(group_effects(contrast).any()), leeway)
     if fit.residual is None:  # whose covariance has no correction for few clusters
         growth.variance = max(growth.variance, corrected)
+    if fit.kind == "MixedLM" and not is_adopted:
+        growth.notes.append(
+            "GEE's robust covariance does. So may the mixed model's, once it has a random slope "
+            "for what varies within the clusters: plan from the fit that you will use."
+        )
     return growth
 
 
@@ -58,12 +70,18 @@ def _one_way(contrast: Contrast, clusters: Integers, times: pd.Index | None) -> 
         )
     # statsmodels' clustered t test gives up one degree of freedom, whatever the regressors.
     df = count - (n_between if fit.kind in ("MixedLM", "GEE") else 1)
+    shares = np.bincount(clusters, contrast.pull**2) / contrast.squares
     if fit.residual is None:
         variance, doubt = _model_variance(contrast, count / (count - n_between)), np.sqrt(2 / df)
     else:
         variance, sums = contrast.cluster_variance(clusters)
         doubt = sum_of_squares_error(sums, df)
-    shares = np.bincount(clusters, contrast.pull**2) / contrast.squares
+    trusts_model = fit.kind == "MixedLM"
+    if trusts_model:
+        robust, sums = mixed_sandwich(contrast, clusters)
+        # A sandwich is rough where few clusters carry it, so it must stand out to overrule the fit.
+        if robust > TOLERATED * np.exp(np.sqrt(2 * (shares @ shares))) * variance:
+            variance, doubt, trusts_model = robust, sum_of_squares_error(sums, df), False
     least = np.max([FEWEST_CLUSTERS, n_between + 2, _FEWEST_CARRIERS * count * (shares @ shares)])
     growth = Growth(
         fit.nobs,
@@ -82,7 +100,7 @@ def _one_way(contrast: Contrast, clusters: Integers, times: pd.Index | None) -> 
         _follow_periods(contrast, growth, clusters, timeline, sums)
         return growth
     degrees = f"the number of clusters less {count - df}"
-    if fit.kind == "MixedLM" and not is_between and _has_only_intercepts(contrast):
+    if trusts_model and not is_between and _has_only_intercepts(contrast):
         growth.df = max(fit.nobs - count - np.sum(~level), df)
         growth.df_a_row, growth.doubt = max(1 - 1 / size, 1 / size), np.sqrt(2 / growth.df)
         degrees = "those within the clusters"

@@ -1,5 +1,6 @@
 """One linear contrast of a fit's coefficients, and what each row contributes to it."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeAlias
@@ -189,8 +190,11 @@ def has_trials(fit: Fit) -> bool:
 def _read_term(term: Term, names: list[str]) -> tuple[str, Array, float]:
     """Return the name of a term, its weight on each parameter, and its right-hand side."""
     row = np.zeros(len(names))
-    if isinstance(term, str) and term in names:
-        term = names.index(term)
+    if isinstance(term, str):
+        # A factor of two levels has one coefficient, which a formula calls "arm[T.treated]".
+        levels = [name for name in names if re.fullmatch(rf"{re.escape(term)}\[T\.[^]]*]", name)]
+        if term in names or len(levels) == 1:
+            term = names.index(term if term in names else levels[0])
     if isinstance(term, int | np.integer) and -len(names) <= term < len(names):
         row[int(term)] = 1
         return names[term], row, 0.0

@@ -147,7 +147,7 @@ class RegressionPower(OneGroupModel):
         return f"no nobs takes the {goal} past {best:.3g}. {self._growth.limit}"
 
     def _basis(self, question: Question) -> Basis:
-        notes = [f"The model for {self.term!r} stays the same.", *self._growth.notes]
+        notes = [f"The study fits the pilot's model, and tests {self.term!r}.", *self._growth.notes]
         if self._signal is not None and question == "power":
             low, high = self._signal.table[0][[0, -1]]
             notes.append(
