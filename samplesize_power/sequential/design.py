@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 
-from samplesize_power._types import Array, Designs, Floats, Many, OneDesign, broadcasts
+from samplesize_power._types import Designs, Floats, Integers, Many, OneDesign, broadcasts
 from samplesize_power.data.labels import Layout, as_floats
 from samplesize_power.model.grammar import Argument, Model
 from samplesize_power.model.hypotheses import Equivalence
@@ -19,7 +19,7 @@ from samplesize_power.model.rows import explain_rows, solve_rows
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.sequential.boundaries import MAX_LOOKS, Rule
 from samplesize_power.sequential.equation import ALPHAS, SequentialEquation, power_domain
-from samplesize_power.sequential.looks import futility_delay, information_pace, look_sizes
+from samplesize_power.sequential.looks import futility_delay, is_uneven, look_sizes
 from samplesize_power.sequential.plan import SequentialPlan, expected_sizes
 from samplesize_power.sequential.spending import SpendingName, read_spending
 from samplesize_power.solving.design import Design
@@ -48,8 +48,8 @@ class GroupSequential:
         The result of `mean_test`, `trend_test` or `correlation_test` stands for that test.
     looks : int or array_like
         The number of evenly spaced looks, the last included, up to 100. Or the share of the data
-        at each, rising by at least 0.001 a look to 1. For a trend these are shares of the
-        information, which grows as the cube of the size.
+        at each, rising by at least 0.001 a look to 1. Where information is not proportional to
+        the size, as for a trend or a step, these are shares of the information.
     spending : {"obrien-fleming", "pocock"}, ("power", rho) or ("hsd", gamma)
         How much of alpha may be spent by each share t of the data: Lan and DeMets' two functions,
         alpha times t to the power rho (0.1 to 20), or Hwang, Shih and DeCani's with a gamma from
@@ -254,7 +254,7 @@ class GroupSequential:
         columns = plan._columns | {"alpha": asked.alpha}
         moved = {unknown, model._sample.size, *model._sample.splits, "n_events"} - {"power"}
         design = asked.replace(**{name: 1.0 * columns[name] for name in moved & columns.keys()})
-        design.pace = information_pace(model, design)
+        design.uneven = is_uneven(model, design)
         aim = asked.power if unknown != "power" else equation.outcomes(asked, drift)[0]
         delay = futility_delay(model, equation.rule, design, drift, aim)
         power, *stops = equation.outcomes(asked, drift, delay)
@@ -264,11 +264,14 @@ class GroupSequential:
         columns["power"] = power.round(8)
         columns["fixed_nobs"] = as_integers(equation.fixed_nobs(design, power))
         columns |= expected_sizes(sizes, under_effect) | expected_sizes(sizes, under_null, "_null")
+        steps = np.diff(sizes.get("n_events", sizes["nobs"]), axis=0, append=np.inf)
+        looks = np.sum(~(steps <= 0), axis=0)
+        most = int(looks.max(initial=1))
         return SequentialPlan(
-            f"{type(self.model).__name__} with {len(equation.rule.times)} looks",
+            f"{type(self.model).__name__} with {most} look{'s' * (most > 1)}",
             unknown,
             "approximate",
-            (*plan.assumptions, *self._notes(sizes, delay)),
+            (*plan.assumptions, *self._notes(design, delay, looks)),
             columns,
             plan._reasons if reasons is None else reasons,
             layout,
@@ -277,7 +280,7 @@ class GroupSequential:
             sizes,
         )
 
-    def _notes(self, sizes: dict[str, Array], delay: Floats) -> list[str]:
+    def _notes(self, d: Design, delay: Floats, looks: Integers) -> list[str]:
         rule = self._rule
         notes = [
             "Each look tests all the data so far, and the study stops at the first whose p-value "
@@ -288,13 +291,15 @@ class GroupSequential:
                 f"The futility bounds spend 1 - power by {rule.futility}. Power and the expected "
                 "sizes take them as obeyed; alpha holds either way."
             )
-        if np.any(delay):
+        if np.any(np.searchsorted(rule.times, delay, "right") > len(rule.times) - looks):
             notes.append(
                 "Futility bounds wait for a look with enough data or events to trust them."
             )
-        if "n_events" in sizes:
+        if np.any(d.uneven):
+            notes.append("Looks are spaced by information, which is not proportional to the size.")
+        if d.get("n_events") is not None:
             notes.append("Looks are timed by the number of events.")
-        if np.any(np.diff(sizes.get("n_events", sizes["nobs"]), axis=0) <= 0):
+        if np.any(looks < len(rule.times)):
             notes.append(
                 "The schedule leaves out looks that would fall together, or have too few data."
             )

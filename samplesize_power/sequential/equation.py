@@ -80,7 +80,8 @@ class SequentialEquation:
             return f"with interim looks it lies outside {ALPHAS.low:g} to {ALPHAS.high:g}."
         return (
             f"a fixed sample can reach power={design.power:.6g}, but no {unknown} makes up for "
-            "the cost of the interim looks. Take fewer looks, or more data."
+            "the cost of the interim looks. They cost least with spending='obrien-fleming' and "
+            "futility=False."
         )
 
     def stand_in(self, d: Design) -> Design:

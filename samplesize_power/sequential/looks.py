@@ -14,22 +14,32 @@ from samplesize_power.model.questions import PowerModel
 from samplesize_power.sequential.boundaries import Rule
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import domain_of, round_up
+from samplesize_power.solving.elementwise import anywhere
+from samplesize_power.solving.roots import find_root
 
 #: With fewer degrees of freedom, t is less alike from look to look than the bounds assume, and
 #: a level of 0.05 can become one of 0.06.
 _LEAST_DF = 8
 #: The power that the first futility bound may cost beyond its share.
 _SLACK = 0.007
-#: A pace this near 1 counts as 1. It moves a level of 0.05 by about 0.001.
-_EVEN = 0.2
+#: Information counts as proportional to the size if their shares are this close at the quartiles.
+#: That moves a level of 0.05 by about 0.001.
+_EVEN = 0.07
+#: The least share of the size, or of the information, that is told from none.
+_NONE = 1e-12
 
 
-def information_pace(model: PowerModel, d: Design) -> Floats:
-    """Return the power of the size by which information grows: 3 for a trend, and mostly 1."""
+def is_uneven(model: PowerModel, d: Design) -> Floats:
+    """Return 1 where information is not proportional to the size, as for a trend or a step."""
+    gaps = [np.abs(information(model, d, share) - share) for share in (0.25, 0.5, 0.75)]
+    return 1.0 * ((np.max(gaps, axis=0) > _EVEN) & d.is_complete("power"))
+
+
+def information(model: PowerModel, d: Design, share: Floats) -> Floats:
+    """Return the share of a design's information that a share of its size holds."""
     size = model._sample.size
-    half = sampling_at(model, d.replace(**{size: d.get(size) / 2})).std_error
-    pace = 2 * np.log2(half / sampling_at(model, d).std_error)
-    return np.where(np.isfinite(pace) & (abs(pace - 1) > _EVEN), np.maximum(pace, 0.05), 1.0)[()]
+    error = sampling_at(model, d.replace(**{size: share * d.get(size)})).std_error
+    return np.fmax((sampling_at(model, d).std_error / error) ** 2, _NONE)
 
 
 def look_sizes(model: PowerModel, rule: Rule, d: Design) -> dict[str, Array]:
@@ -60,9 +70,19 @@ def look_sizes(model: PowerModel, rule: Rule, d: Design) -> dict[str, Array]:
 def _at(model: PowerModel, d: Design, time: Floats) -> Design:
     """Return the design at a share of its information, in whole units."""
     size = model._sample.size
-    # Where information lags the size, counting by size is on the safe side.
-    share = time ** (1 / np.maximum(d.pace, 1))
-    return round_design(model, "power", size, d.replace(**{size: share * d.get(size)}))
+    if anywhere(uneven := d.uneven > 0):
+        found = d.replace(time=time + 0 * d.uneven).apply(partial(_share_of_size, model), uneven)
+        time = np.where(uneven, found, time)[()]
+    return round_design(model, "power", size, d.replace(**{size: time * d.get(size)}))
+
+
+def _share_of_size(model: PowerModel, d: Design) -> Floats:
+    """Invert `information` at ``d.time``."""
+
+    def surplus(d: Design) -> Floats:
+        return np.log(information(model, d, np.exp(d.position)) / d.time)
+
+    return np.exp(find_root(surplus, d, np.log(d.time), np.log(_NONE), 0.0)[0])
 
 
 def _counts(model: PowerModel, d: Design) -> dict[str, Floats]:

@@ -15,16 +15,13 @@ from samplesize_power.reporting.report import Report
 from samplesize_power.sequential.boundaries import MAX_LOOKS, chances_at
 from samplesize_power.sequential.decision import SCALES, InterimDecision
 from samplesize_power.sequential.equation import SequentialEquation, tabulate
-from samplesize_power.sequential.study import Study
+from samplesize_power.sequential.study import LEAST_GROWTH, Study
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import POSITIVE, REAL, Domain, domain_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-#: Closer looks, as a share of the size so far, would need too fine a grid.
-_LEAST_GROWTH = 1e-4
 
 
 class _Sizes(Generic[Count, Real]):
@@ -72,7 +69,7 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
     """
 
     _equation: SequentialEquation
-    #: The solved rows, with `drift`, `delay` and `pace`. Their power is the one asked for, if any.
+    #: The solved rows, with `drift`, `delay` and `uneven`, at the power asked for, if any.
     _design: Design
     _sizes: dict[str, Array]
 
@@ -136,8 +133,9 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
             timing must not depend on the results so far.
         std_error : float or array_like, optional
             The study's own standard error at each look, or at the one that stops it, for the
-            estimate and its interval. It is in the effect's units, but that of the log for a
-            ratio of rates or hazards, and of the arctanh for a correlation.
+            estimate and its interval. It is in the effect's units, so for a relative effect divide
+            it by the control's mean. For a ratio of rates or hazards it is that of the log, and
+            for a correlation that of the arctanh.
         t : array_like, optional
             Each look's t statistic, which is judged by its p-value.
         df : float or array_like, optional
@@ -197,9 +195,9 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
         counts = _read_looks(study.unit, given, Domain(1, ends="[)"))
         if len(counts) != looks:
             raise ValueError(f"There are {looks} statistics, but {len(counts)} of {study.unit}.")
-        if len(close := np.flatnonzero(np.diff(counts) < _LEAST_GROWTH * counts[1:])):
+        if len(close := np.flatnonzero(np.diff(counts) < LEAST_GROWTH * counts[1:])):
             raise ValueError(
-                f"{study.unit} counts all the data so far, and must grow by {_LEAST_GROWTH:.2%} or "
+                f"{study.unit} counts all the data so far, and must grow by {LEAST_GROWTH:.2%} or "
                 f"more from look to look. It goes from {counts[close[0]]:,.0f} to "
                 f"{counts[close[0] + 1]:,.0f}."
             )

@@ -8,15 +8,21 @@ import numpy as np
 from scipy.special import ndtr
 
 from samplesize_power._types import Array
+from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 from samplesize_power.model.estimate import Sampling, sampling_at
 from samplesize_power.model.questions import PowerModel
 from samplesize_power.sequential.boundaries import Bounds, SpendingTest
 from samplesize_power.sequential.decision import SCALES, InterimDecision, Units
 from samplesize_power.sequential.inference import Stop, t_to_z, z_to_t
-from samplesize_power.sequential.looks import futility_delay
+from samplesize_power.sequential.looks import futility_delay, information
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import as_integers
 
+#: Closer looks, as a share of the information so far, would need too fine a grid.
+LEAST_GROWTH = 1e-4
+#: A standard error this many times the plan's, or the plan's over this, may be in other units. By
+#: chance the log of one varies by about 1 / sqrt(2 df), and four times that is allowed on top.
+_SURPRISE = 2.0
 _PLANNED_ERROR = (
     "The estimate and the interval take the standard error from the plan. Pass std_error to use "
     "the study's own."
@@ -78,6 +84,16 @@ class Study:
         sizes = self.design.get(size) * counts / self.planned[-1]
         return sampling_at(self.model, self.design.replace(**{size: sizes}))
 
+    @np.errstate(all="ignore")
+    def information(self, counts: Array) -> Array:
+        """Return the share of the planned information at each of some rising counts."""
+        shares = counts / self.planned[-1]
+        if not self.design.uneven:
+            return shares
+        # Information can stand still, as it does before a step, and the bounds need it to grow.
+        least = (1 + LEAST_GROWTH) ** np.arange(len(counts))
+        return least * np.maximum.accumulate(information(self.model, self.design, shares) / least)
+
     def decide(
         self,
         statistics: Array,
@@ -116,17 +132,20 @@ class Study:
         side = float(np.copysign(1, z[last])) if bounds.two_sided else self._sign
         statistic = statistics[last] if is_t else z_to_t(z[:look], df)[last]
         taken = Bounds(
-            (counts**self.design.pace).tolist(),
+            self.information(counts).tolist(),
             bounds.efficacy[:look],
             bounds.futility[:look],
             bounds.two_sided,
         )
         action: Literal["reject", "futile"] = "reject" if rejects[last] else "futile"
         grounds = [f"Stop at look {look}: {_grounds(action, look == end)}"]
+        error = self._planned_error(counts[last:])
         if std_error is None:
             grounds.append(_PLANNED_ERROR)
-        step = side * (self._planned_error(counts[last:]) if std_error is None else std_error[last])
-        units = Units(self.scale, self.design.get("null", 0.0), step)
+        else:
+            _check_units(std_error[last], error, df[last])
+            error = std_error[last]
+        units = Units(self.scale, self.design.get("null", 0.0), side * error)
         stop = Stop(taken, side * statistic, df)
         return InterimDecision(action, look, count, None, columns, tuple(grounds), stop, units)
 
@@ -168,9 +187,7 @@ class Study:
 def _bounds_at(study: Study, counts: tuple[float, ...], closes: bool) -> Bounds:
     """Return the bounds for looks at these counts. One that is on time gets the schedule's."""
     d, nominal = study.design, study._looks[0]
-    shares, planned = (
-        np.divide(x, study.planned[-1]) ** max(d.pace, 1) for x in (counts, study.planned)
-    )
+    shares, planned = study.information(np.array(counts)), study.information(study.planned)
     times = np.where(shares > 1, shares, np.interp(shares, [0, *planned], [0, *nominal]))
     test = study.test.at(times.tolist(), closes)
     if len(early := times[times < nominal[0]]):
@@ -179,6 +196,16 @@ def _bounds_at(study: Study, counts: tuple[float, ...], closes: bool) -> Bounds:
         delay = futility_delay(study.model, rule, d, d.drift, 1 - test.beta)
         test = test.delayed(max(float(delay), rule.delay))
     return test.bounds
+
+
+def _check_units(given: float, planned: float, df: float) -> None:
+    if abs(np.log(given / planned)) > np.log(_SURPRISE) + 4 / np.sqrt(2 * df):
+        warn(
+            f"std_error={given:.3g} is far from the {planned:.3g} that the plan expects at this "
+            "size. The estimate and its interval take it to be in the effect's units: for a "
+            "relative effect, divide it by the control's mean. The decision does not use it.",
+            UnreliableEstimateWarning,
+        )
 
 
 def _grounds(action: str, last: bool) -> str:

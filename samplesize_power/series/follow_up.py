@@ -131,7 +131,7 @@ class FollowUp(OneGroupModel):
     def _basis(self, question: Question) -> Basis:
         fits = self.outlook.fits
         notes = [
-            f"The analysis is {self.test}, once, on a record with no gaps in its new part.",
+            f"The analysis is {self.test}, on a record with no gaps in its new part.",
             *dict.fromkeys(fit.shape.note for fit in fits.parts),
             *fits.caveats(),
         ]

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -282,3 +283,62 @@ def test_results_pickle_show_and_plot():
     assert_allclose(line.get_ydata(), T.power(0.3, [50, 100], 0.05, alternative="larger"))
     line = plan.plot_expected_nobs([0, 0.3]).axes[0].lines[0]
     assert_allclose(line.get_ydata(), [plan.expected_nobs_null, plan.expected_nobs], 1e-6)
+
+
+def step_pilot(before):
+    level = np.random.default_rng(1).normal(size=before + 20)
+    return pd.DataFrame({"y": level, "post": 1 * (np.arange(before + 20) >= before)})
+
+
+@pytest.mark.parametrize(("before", "effect"), [(2000, 0.2), (300, 0.25), (300, 0.21)])
+def test_a_step_keeps_its_promises_as_its_information_levels_off(before, effect):
+    fit = smf.ols("y ~ post", step_pilot(before)).fit()
+    white = ssp.EffectiveSampleSize.from_acf([1, 0])
+    model = ssp.RegressionPower(fit, "post", time=range(before + 20), dependence=white)
+    plan = ssp.GroupSequential(model).plan(effect_size=effect, **ASK)
+    schedule = plan.schedule
+    variance = fit.scale * (1 / before + 1 / (schedule["nobs"].to_numpy() - before))
+    assert_allclose(variance[-1] / variance, [0.2, 0.4, 0.6, 0.8, 1], atol=0.015)
+
+    # Two looks share all the error of the later one.
+    rng = np.random.default_rng(0)
+    errors = rng.multivariate_normal(0 * variance, np.minimum.outer(variance, variance), 40_000)
+    high, low = schedule["efficacy"].to_numpy(), schedule["futility"].to_numpy()
+    size = (abs(errors) >= high * np.sqrt(variance)).any(axis=1).mean()
+    z = abs(effect + errors) / np.sqrt(variance)
+    last = ((z >= high) | (z < low)).argmax(axis=1)
+    assert size == pytest.approx(0.05, abs=0.004)
+    assert np.mean(z[np.arange(len(z)), last] >= high[last]) == pytest.approx(0.8, abs=0.012)
+    after = schedule["nobs"].to_numpy()[last].mean() - before
+    assert plan.expected_nobs - before == pytest.approx(after, rel=0.03)
+
+    # In units of its standard error, the stop is that of any study with the same information.
+    stop = plan.decide([1.5, 2.0, 2.9], std_error=1e-1)
+    plain = Z.plan(effect_size=0.03, **ASK).decide([1.5, 2.0, 2.9])
+    assert stop.pvalue == pytest.approx(plain.pvalue, rel=0.02)
+    assert plan.decide([0.5, 0.7], nobs=[before - 50, before - 20]).action == "continue"
+
+
+def test_a_batch_spaces_each_row_by_its_own_information():
+    y = step_pilot(300)["y"].to_numpy()
+    design = ssp.GroupSequential(ssp.mean_test(y[300:], y[:300], paired=False))
+    effects = [0.3, 0.9, np.nan]
+    together = design.plan(effect_size=effects, **ASK).schedule
+    for row in range(2):
+        alone = design.plan(effect_size=effects[row], **ASK).schedule
+        assert together.loc[row, "nobs"].to_list() == alone["nobs"].to_list()
+
+
+def test_a_plan_tells_only_of_the_looks_that_it_has():
+    summary = T.plan(effect_size=2, **ASK).summary()
+    assert "with 3 looks" in summary
+    assert "Futility bounds wait" not in summary
+
+
+def test_a_standard_error_in_other_units_is_noticed():
+    model = ssp.MeansPower(30, baseline=16, scale="relative")
+    plan = ssp.GroupSequential(model).plan(effect_size=0.1, **ASK)
+    error = 30 * np.sqrt(4 / plan.schedule["nobs"][1])
+    assert plan.decide(t=[3.5], std_error=error / 16).estimate == pytest.approx(3.5 * error / 16)
+    with pytest.warns(ssp.UnreliableEstimateWarning, match="control's mean"):
+        plan.decide(t=[3.5], std_error=error)
