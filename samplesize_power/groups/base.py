@@ -12,7 +12,7 @@ from samplesize_power.solving.domains import domain_of
 from samplesize_power.solving.elementwise import where
 from samplesize_power.solving.equation import score
 
-#: A ratio that stands for endless controls.
+#: A ratio, or a size, that stands for an endless one.
 _ENDLESS = np.float64(1e12)
 #: The best ratio is sought on a grid, and then on finer ones around the best point.
 _POINTS, _PASSES = 200, 3
@@ -25,12 +25,28 @@ class TrialModel(TwoGroupModel):
     a variance pooled under the null drifts toward the control's.
     """
 
+    @property
+    def _is_clustered(self) -> bool:
+        return self.dependence is not None and self._factor.clusters is not None
+
+    @property
+    def _is_dependent(self) -> bool:
+        """Whether there is a dependence other than the 1 that stands for none."""
+        if self.dependence is None:
+            return False
+        series = np.arange(np.prod(self._factor.shape, dtype=int))
+        return self._is_clustered or bool(np.any(self._factor.inflation(_ENDLESS, series) != 1))
+
+    def _allows_for_dependence(self, question: Question) -> bool:
+        """Tell whether the analysis that `_basis` names holds for dependent observations."""
+        return False
+
     def _test_notes(self, question: Question) -> list[str]:
         notes = super()._test_notes(question)
-        if self.dependence is not None:
+        if self._is_dependent and not self._allows_for_dependence(question):
             notes.append(
-                "An analysis that takes the observations as independent must have its standard "
-                "error multiplied by the root of the inflation."
+                "That analysis takes the observations as independent, so its standard error must "
+                "be widened: by a clustered or HAC covariance, or by the root of the inflation."
             )
         return notes
 

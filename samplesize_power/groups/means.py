@@ -161,6 +161,7 @@ class MeansPower(TrialModel):
             scale=scale,
             notes=pilot.notes,
             analysis=pilot.analysis,
+            sees_dependence=dependence is None,
             null=null,
             equivalence=equivalence,
             dependence=pilot.dependence,
@@ -186,10 +187,13 @@ class MeansPower(TrialModel):
 
     def _analysis(self, test: str, question: Question) -> list[str]:
         notes = [f"The {'test' if question == 'power' else 'interval'} is {test}."]
-        if self.scale == "relative":
-            notes.append(f"Effects are shares of a baseline of {format_setting(self.baseline)}.")
-        if self.equivalence is not None or np.any(self.null):
-            notes.append("For each null, take its difference off the treated values first.")
+        if relative := self.scale == "relative":
+            value = f", which is {format_setting(self.baseline)}" * np.isscalar(self.baseline)
+            notes.append(f"Effects are shares of the baseline{value}.")
+        if question == "power" and (self.equivalence is not None or np.any(self.null)):
+            null = "the null" if self.equivalence is None else "each limit in turn"
+            times = ", times the baseline," * relative
+            notes.append(f"Subtract {null}{times} from the treated values before the test.")
         return notes
 
 
@@ -204,6 +208,7 @@ class PilotMeansPower(MeansPower):
     saved: Values | None = field(default=None, repr=False)
     notes: tuple[str, ...] = field(repr=False)
     analysis: str | None = field(repr=False)
+    sees_dependence: bool = field(repr=False)
 
     _domains: ClassVar = {
         **MeansPower._domains,
@@ -239,6 +244,9 @@ class PilotMeansPower(MeansPower):
         cost = 1 + _SKEW_COST * clip(np.sign(null - effect_size) * skew, 0.0, _MOST_SKEW)
         std = std / unit * np.sqrt(cost)
         return _welch(std * np.sqrt(growth), std, nobs1, nobs2)._replace(doubt=doubt)
+
+    def _allows_for_dependence(self, question: Question) -> bool:
+        return self.sees_dependence
 
     def _extras(self, saved: Floats | None) -> dict[str, Floats]:
         return {} if saved is None else {"saved": saved}

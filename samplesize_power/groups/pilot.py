@@ -135,13 +135,15 @@ def _report(faults: dict[int, str], metrics: Numbers) -> None:
 def _dependence(residuals: pd.Series | pd.DataFrame, rows: Rows) -> DependenceLike:
     if rows.groups is not None:
         return Clusters(residuals, rows.groups)
+    dated = residuals.set_axis(rows.times())
     try:
-        return as_dependence(residuals.set_axis(rows.times()))
+        return as_dependence(dated)
     except ValueError as fault:
+        cause = "Some share a time." if dated.index.has_duplicates else fault
         raise ValueError(
-            "The pilot's rows have times, but cannot be read as one series. If each row is a "
-            "separate unit, assigned by itself, pass dependence=1. If units recur, or whole days "
-            f"are assigned, name them in groups=. As a series: {fault}"
+            f"The pilot's rows have times, but cannot be read as one series. {cause} If each row "
+            "is a separate unit, assigned by itself, pass dependence=1. If units recur, or whole "
+            "days are assigned, name them in groups=."
         ) from None
 
 
@@ -206,9 +208,9 @@ def _summarise(
     kept = slice(None) if present.all() else present
     values = values[kept]
     baseline, deviations = _linearise(values, None if denominator is None else denominator[kept])
-    if relative and not baseline > 0:
-        raise ValueError(f"a relative effect needs a positive baseline, and it has {baseline:.6g}")
     nobs, unit = len(deviations), max(deviations.max(), -deviations.min())
+    if relative and not baseline > 1e-13 * unit:  # Centred values have a mean of rounding errors.
+        raise ValueError(f"a relative effect needs a positive baseline, and it has {baseline:.3g}")
     if unit <= 1e-13 * abs(baseline):
         raise ValueError("it is constant")
     deviations /= unit

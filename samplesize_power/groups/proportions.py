@@ -33,6 +33,11 @@ _NOTES = {
     "difference": "The treated rate, baseline plus this, must lie between 0 and 1.",
     "relative": "The treated rate, baseline times 1 plus this, must lie between 0 and 1.",
 }
+#: Like the score test, it pools the variance. With unequal arms, one that does not has other power.
+_CLUSTERED_TEST = (
+    "The test is Student's, scipy's ttest_ind, on one value a cluster: its successes less those "
+    "that the null expects of it, which for no effect are its size times the overall rate."
+)
 _TABLE: dict[str, Rule] = {
     "nobs1": count(1, whole=True),
     "nobs2": count(1, whole=True),
@@ -140,8 +145,13 @@ class ProportionsPower(CountedModel):
         Returns
         -------
         float or array_like
-            The p-value, shaped and labelled like the arguments. It takes the outcomes as
-            independent, and is 1 where they are all alike and the null allows that.
+            The p-value, shaped and labelled like the arguments. It is 1 where the outcomes are
+            all alike and the null allows that.
+
+        Raises
+        ------
+        ValueError
+            If the model has a `dependence`, which totals cannot show.
 
         Examples
         --------
@@ -150,6 +160,11 @@ class ProportionsPower(CountedModel):
         0.0046
         """
         check_choice("alternative", alternative, ALTERNATIVES)
+        if self._is_dependent:
+            raise ValueError(
+                "pvalue takes the outcomes as independent, and with this model's dependence it "
+                "would be too small. Print a plan for the analysis that allows for it."
+            )
         nulls = {"null": self.null}
         if self.equivalence is not None:
             nulls = {"equivalence[0]": self.equivalence[0], "equivalence[1]": self.equivalence[1]}
@@ -198,6 +213,9 @@ class ProportionsPower(CountedModel):
         rates = count1 / sizes[0], count2 / sizes[1]
         return np.divide(*score_statistic(*rates, *sizes, null, self.scale == "relative"))
 
+    def _allows_for_dependence(self, question: Question) -> bool:
+        return self._is_clustered and question == "power"
+
     def _basis(self, question: Question) -> Basis:
         relative = self.scale == "relative"
         compare = f"compare={'ratio' if relative else 'diff'!r}"
@@ -208,6 +226,10 @@ class ProportionsPower(CountedModel):
         if question == "precision":
             call = f"confint_proportions_2indep(..., method='score', {compare})"
             return Basis([*notes, f"The interval, for equal rates, is statsmodels' {call}."])
+        if self._is_clustered:
+            return Basis([*notes, _CLUSTERED_TEST])
+        if self._is_dependent:
+            return Basis([*notes, "The test is the score test."])
         if relative or (self.equivalence is None and not np.any(self.null)):
             notes.append(
                 "The test is the score test: this model's pvalue, or statsmodels' "
@@ -220,6 +242,5 @@ class ProportionsPower(CountedModel):
                 "The test is the score test: this model's pvalue. statsmodels' "
                 "test_proportions_2indep(..., method='score') is close to it for a small null."
             )
-        if self.dependence is None:
-            notes.append("Where counts are small, the power is checked by summing over all tables.")
+        notes.append("Where counts are small, the power is checked by summing over all tables.")
         return Basis(notes)

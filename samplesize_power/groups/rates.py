@@ -156,6 +156,6 @@ class RatesPower(CountedModel):
         ]
         if question == "precision":
             notes.append("The margin is for that log, at equal rates.")
-        elif self.dependence is None:
+        elif not self._is_dependent:
             notes.append("Where events are few, the power is checked by summing over all counts.")
         return Basis(notes)

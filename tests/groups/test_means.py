@@ -180,3 +180,25 @@ def test_rows_with_times_are_not_taken_as_independent():
 def test_unusable_pilots_are_named(users, arguments, message):
     with pytest.raises(ValueError, match=message):
         from_pilot(**arguments(users))
+
+
+def test_only_an_analysis_that_ignores_the_dependence_is_told_to_widen():
+    values, ask = np.random.default_rng(0).normal(size=400), {"alpha": 0.05, "power": 0.8}
+    for keywords, widen in [
+        ({"groups": np.arange(400) // 10}, False),
+        ({"dependence": 1}, False),
+        ({"dependence": 2}, True),
+    ]:
+        plan = ssp.MeansPower.from_pilot(values, **keywords).plan(effect_size=0.2, **ask)
+        assert any("widened" in note for note in plan.assumptions) == widen
+
+
+def test_centred_values_have_no_relative_effect():
+    with pytest.raises(ValueError, match="positive baseline"):
+        ssp.MeansPower.from_pilot([0.1, 0.2, -0.3, 0.0], scale="relative")
+
+
+def test_users_who_share_a_day_get_advice_on_users():
+    days = pd.Timestamp("2024") + pd.to_timedelta(np.arange(100) // 10, "D")
+    with pytest.raises(ValueError, match=r"Some share a time\. If each row is a separate unit"):
+        ssp.MeansPower.from_pilot(pd.Series(np.arange(100.0) % 7, days))

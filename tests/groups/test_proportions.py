@@ -176,3 +176,38 @@ def test_a_margin_is_that_of_the_named_interval():
 def test_impossible_designs_are_named(settings, effect, message):
     with pytest.raises(ValueError, match=message):
         ssp.ProportionsPower(**settings).plan(effect_size=effect, **ASK)
+
+
+def test_pvalue_refuses_totals_of_dependent_outcomes():
+    for dependence in 2, ssp.EffectiveSampleSize.from_icc(0.02, 20):
+        model = ssp.ProportionsPower(0.1, dependence=dependence)
+        assert "pvalue" not in model.plan(effect_size=0.05, alpha=0.05, power=0.8).summary()
+        with pytest.raises(ValueError, match="too small"):
+            model.pvalue(30, 200, 20, 200)
+    assert ssp.ProportionsPower(0.1, dependence=1).pvalue(20, 200, 20, 200) == 1
+
+
+@pytest.mark.parametrize(
+    ("baseline", "effect", "ratio"), [(0.01, 0.04, 3), (0.05, -0.04, 1 / 3), (0.1, 0.08, 1)]
+)
+@pytest.mark.parametrize("cv", [0, 0.6])
+@pytest.mark.filterwarnings("ignore:Precision loss")  # in an arm with no successes
+def test_a_plan_in_clusters_holds_for_the_test_that_it_names(baseline, effect, ratio, cv):
+    rng, icc, size = np.random.default_rng(0), 0.02, 20
+    model = ssp.ProportionsPower(
+        baseline, dependence=ssp.EffectiveSampleSize.from_icc(icc, size, cv)
+    )
+    plan = model.plan(effect_size=effect, ratio=ratio, alpha=0.05, power=0.8)
+    assert "Student's" in plan.summary()
+    treated = np.arange(plan.n_clusters) < plan.nobs1 / size
+    shape = 4000, plan.n_clusters
+    sizes = np.full(shape, size)
+    if cv:
+        sizes = rng.gamma(cv**-2, size * cv**2, shape).round().astype(int)
+    for lift, low, high in (effect, 0.78, 0.9), (0, 0.03, 0.06):
+        rate = baseline + lift * treated
+        rates = rng.beta(rate * (1 / icc - 1), (1 - rate) * (1 / icc - 1), shape)
+        counts = rng.binomial(sizes, rates)
+        excess = counts - sizes * (counts.sum(axis=1) / sizes.sum(axis=1))[:, None]
+        pvalues = stats.ttest_ind(excess[:, treated], excess[:, ~treated], axis=1).pvalue
+        assert low < np.mean(pvalues < 0.05) < high
