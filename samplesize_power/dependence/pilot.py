@@ -45,12 +45,16 @@ class Pilot(Estimate):
     """The cycles and the serial dependence of every series of a table.
 
     Series of like length are estimated together, so that one long series among many short ones
-    costs no more than it does alone.
+    costs no more than it does alone. A `bare` pilot gives effective sizes and their warnings, but
+    no intervals, plots or pairs.
     """
 
     is_serial = True
 
-    def __init__(self, table: Table, method: str = "auto", seasons: Seasons = "auto") -> None:
+    def __init__(
+        self, table: Table, method: str = "auto", seasons: Seasons = "auto", bare: bool = False
+    ) -> None:
+        bare = bare and table.pools is None  # chains are weighed by their degrees of freedom
         self.shape, self.labels, self.name = table.shape, table.labels, table.name
         self._seasons, named = seasons, _to_take_out(table, method, seasons)
         self._faults: dict[int, str] = {}
@@ -67,13 +71,13 @@ class Pilot(Estimate):
             split = separate(piece.values, piece.grid, named)
             self._faults |= {int(series[column]): why for column, why in split.faults.items()}
             self._waves += [wave._replace(series=series[wave.series]) for wave in split.waves]
-            self._excerpts |= _excerpts(series, piece.values)
+            self._excerpts |= {} if bare else _excerpts(series, piece.values)
             self._grids += [] if piece.grid is None else [(series, piece.grid)]
             batches[len(piece.values).bit_length()].append((series, split))
             notes[piece.note] = None
         if len(self._faults) == (self.shape[0] if self.shape else 1):
             raise ValueError(self.complaint(sorted(self._faults), "cannot be used"))
-        self._parts = [_estimate(batch, method) for batch in batches.values()]
+        self._parts = [_estimate(batch, method, bare) for batch in batches.values()]
         self._method = f"{self._parts[0].noise.description} {describe_order(table, list(notes))}"
         self._gather()
         if self.nobs.max() < estimator.MIN_NOBS:
@@ -81,7 +85,8 @@ class Pilot(Estimate):
             complaint = self.complaint(range(len(self.nobs)), "cannot be used")
             raise TooFewValuesError(complaint + turned)
         # Whether two columns will serve as a pair is not known yet, and that costs more to find.
-        self._table = deepcopy(table) if self.shape == (2,) and table.groups is None else None
+        may_pair = self.shape == (2,) and table.groups is None and not bare
+        self._table = deepcopy(table) if may_pair else None
 
     def _gather(self) -> None:
         """Put the parts' figures in the order of the series."""
@@ -227,7 +232,7 @@ def _to_take_out(table: Table, method: str, seasons: Seasons) -> Named:
     return () if named is None and (method == "sample" or table.pools is not None) else named
 
 
-def _estimate(pieces: list[tuple[Integers, Separation]], method: str) -> _Part:
+def _estimate(pieces: list[tuple[Integers, Separation]], method: str, bare: bool) -> _Part:
     """Estimate the noise of some pieces side by side, with NaN after the shorter ones' ends."""
     series, (joined, waves, _) = pieces[0]
     if len(pieces) > 1:
@@ -238,7 +243,7 @@ def _estimate(pieces: list[tuple[Integers, Separation]], method: str) -> _Part:
             joined[: len(values), start : start + values.shape[1]] = values
             waves += [wave._replace(series=wave.series + start) for wave in own]
             start += values.shape[1]
-    noise = estimator.estimate(joined, method)
+    noise = estimator.estimate(joined, method, bare)
     return _Part(series, noise, SeasonalEstimate(noise, waves) if waves else noise)
 
 

@@ -85,7 +85,7 @@ def effective_sample_size(
     """
     check_choice("method", method, ("auto", "sample"))
     read_seasons(seasons)
-    estimate = partial(Pilot, method=method, seasons=seasons)
+    estimate = partial(Pilot, method=method, seasons=seasons, bare=True)
     batches = Batches(estimate, None if window is None else read_window(window, MIN_NOBS))
     if window is not None and chains is not None:
         raise ValueError("Windows cannot be pooled over chains. Pass by= for each chain's own.")

@@ -20,7 +20,7 @@ def yule_walker(products: Array) -> Array:
     acf[0] = 1
     if acf.shape[1] <= _FEW_COLUMNS:
         # The last row of the Cholesky factor holds what each further lag explains of the present.
-        explained: Array = np.linalg.cholesky(acf.T[:, _BETWEEN])[:, -1].T
+        explained: Array = np.linalg.cholesky(acf.T.take(_BETWEEN, axis=1))[:, -1].T
         partials: Array = explained[:-1] / np.sqrt(_FROM_HERE_ON @ explained**2)
         return partials
     # Schur's recursion, on the covariances of the series with the forward and backward errors.

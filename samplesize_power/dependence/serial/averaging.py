@@ -8,81 +8,104 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samplesize_power._types import Array, Floats
+from samplesize_power._types import Array, Floats, Integers
 from samplesize_power.dependence.serial import models
 from samplesize_power.dependence.serial.autoregression import LAG
 from samplesize_power.dependence.serial.tuning import BLOCKS_A_LAG, LAGS, Tuning
 
-#: With one row an order from 0, the lags within that order and those beyond it.
+#: With one row an order from 0, whether each lag is within that order.
 _WITHIN = np.tri(LAGS + 1, LAGS, -1)
 _BEYOND = 1 - _WITHIN
-_BLOCKS_NEEDED = BLOCKS_A_LAG * LAG
-_ORDERS, _SHAPES = slice(LAGS + 1), slice(LAGS + 1, None)
+_ORDERS, _SHAPES = np.s_[:, : LAGS + 1], np.s_[:, LAGS + 1 :]
 #: Stationary series have partials below 1 in size, and exponents of long memory below 1/2.
 _LARGEST, _LARGEST_EXPONENT = 1 - 1e-9, 0.49
 
 
 class Average(NamedTuple):
-    """The posterior, with one column a scale of a series."""
+    """The posterior. The first axis is the scale, and the last the series."""
 
-    partials: Array  # (lag, ...)
+    partials: Array  # (scale, lag, series)
     exponent: Array  # past the last lag, the partials go on as this over the lag
     long_chance: Array  # that memory is long; `exponent` is weighted by it
     error: Array  # the variance of the log of the factor of the whole record
 
 
-def average(sample: Array, count: Array, size: Array, nobs: Array, tuning: Tuning) -> Average:
-    """Average the models for each column of `sample` partials.
+class _Normal:
+    """Effects with normal priors about 0, which are measured with a known precision."""
 
-    A column stands for `size` blocks, which are worth `count`, of a record of `nobs` values.
+    def __init__(self, precision: Array, prior: Floats, log_odds: Floats = 0.0) -> None:
+        self.variance = 1 / (precision + 1 / prior)
+        self._log_odds = log_odds + np.log(self.variance / prior) / 2
+
+    def update(self, score: Array) -> tuple[Array, Array]:
+        """Return the posterior means, and the posterior log odds against no effect."""
+        mean = score * self.variance
+        log_odds = score * mean
+        log_odds *= 0.5
+        log_odds += self._log_odds
+        return mean, log_odds
+
+
+class Models:
+    """The models of scales of `size` blocks, worth `count`, in records of `nobs` values.
+
+    Series of one length share all of this, and then a single column serves for them all.
     """
-    prior = models.priors(tuning)
-    shapes, long = prior.shapes, prior.long
-    usable = count >= _BLOCKS_NEEDED
-    precision = count * usable
-    score = precision * sample
 
-    # What each lag holds if it is within a model's order, and if it is beyond.
-    within, within_variance, within_evidence = _posterior(score, precision, prior.partial_variance)
-    spike, _, spike_evidence = _posterior(score, precision, tuning.spike_std**2)
-    spike_evidence += prior.spike_log_odds
-    either = 1 + np.exp(np.minimum(spike_evidence, 40))  # the odds of no spike, plus of a spike
-    beyond, beyond_evidence = spike - spike / either, np.maximum(np.log(either), spike_evidence)
-    orders = _WITHIN @ within_evidence + _BEYOND @ beyond_evidence + prior.order_log_odds
+    def __init__(self, count: Array, size: Array, nobs: Integers, tuning: Tuning) -> None:
+        self._prior = prior = models.priors(tuning)
+        shapes = prior.shapes
+        self._count, self._steepest = count[:, None], tuning.unit_root_variance
+        usable = self._count >= BLOCKS_A_LAG * LAG
+        self._precision = precision = self._count * usable
+        self._order_log_odds = np.tile(prior.order_log_odds, (len(count), 1, len(nobs)))
+        self._order_log_odds[:, 1:][~usable] = -np.inf
+        self._within = _Normal(precision, prior.partial_variance)
+        self._spike = _Normal(precision, tuning.spike_std**2, prior.spike_log_odds)
+        log_odds = prior.log_odds + prior.is_long * np.log(nobs / (nobs + tuning.long_record))
+        self._height = _Normal(shapes.partials**2 @ precision, shapes.variance, log_odds)
+        self._highest = _LARGEST_EXPONENT / shapes.exponent[prior.long]
+        far = np.log(np.maximum(size[:, None] / LAGS, 1))  # the sum of 1 / lag past the last lag
+        self._unit_sums = shapes.partials.sum(axis=1, keepdims=True) + shapes.exponent * far
+        self._sum_variance = self._unit_sums**2 * self._height.variance
 
-    height, height_variance, shape_evidence = _posterior(
-        shapes.partials @ score + prior.score, prior.squares @ precision, shapes.variance
-    )
-    highest = _LARGEST_EXPONENT / shapes.exponent[long]
-    height[long] = np.minimum(np.maximum(height[long], 0), highest)
+    def average(self, sample: Array) -> Average:
+        """Average the models of `sample` partials, with the axes scale, lag and series."""
+        prior, shapes = self._prior, self._prior.shapes
+        score = self._precision * sample
 
-    evidence = np.concatenate([orders, shape_evidence + prior.log_odds])
-    weights = np.exp(np.maximum(evidence - evidence.max(axis=0), -60))  # subnormals are slow
-    weights[1 : LAGS + 1] *= usable
-    weights[long] *= nobs / (nobs + tuning.long_record)
-    weights /= weights.sum(axis=0)
+        # What each lag holds if it is within a model's order, and if it is beyond.
+        within, within_evidence = self._within.update(score)
+        spike, spike_evidence = self._spike.update(score)
+        either = 1 + np.exp(np.minimum(spike_evidence, 40))  # the odds of no spike, plus of a spike
+        beyond, beyond_evidence = spike - spike / either, np.maximum(np.log(either), spike_evidence)
+        orders = _WITHIN @ within_evidence + _BEYOND @ beyond_evidence + self._order_log_odds
 
-    is_within, heights = _WITHIN.T @ weights[_ORDERS], weights[_SHAPES] * height
-    partials = is_within * within + (_BEYOND.T @ weights[_ORDERS]) * beyond
-    partials = np.minimum(np.maximum(partials + shapes.partials.T @ heights, -_LARGEST), _LARGEST)
-    exponent = shapes.exponent[:, 0] @ heights
+        height, shape_evidence = self._height.update(shapes.partials @ score + prior.score)
+        long = height[:, prior.long]
+        np.minimum(np.maximum(long, 0), self._highest, out=long)
 
-    # The log of the factor is about twice the sum of the partials, to the end of the record. Its
-    # variance is that between the models' sums, plus that within each.
-    far = np.log(np.maximum(size / LAGS, 1))  # the sum of 1 / lag past the last lag
-    unit_sums = prior.sums + shapes.exponent * far
-    sums = np.concatenate([_WITHIN @ within + _BEYOND @ beyond, unit_sums * height])
-    spread = (sums - (weights * sums).sum(axis=0)) ** 2
-    spread[_SHAPES] += unit_sums**2 * height_variance
-    # Near a unit root the factor is steeper in a partial than that, though not without bound.
-    squares = partials**2
-    steep = np.minimum(squares / (count * (1 - squares)), tuning.unit_root_variance)
-    variance = (weights * spread).sum(axis=0) + (is_within * within_variance + steep).sum(axis=0)
-    return Average(partials, exponent, weights[long].sum(axis=0), 4 * variance)
+        weights = np.concatenate([orders, shape_evidence], axis=1)
+        weights -= weights.max(axis=1, keepdims=True)
+        np.exp(np.maximum(weights, -60, out=weights), out=weights)  # subnormals are slow
+        weights *= 1 / weights.sum(axis=1, keepdims=True)
+        of_orders, of_shapes = weights[_ORDERS], weights[_SHAPES]
 
+        is_within, heights = _WITHIN.T @ of_orders, of_shapes * height
+        partials = is_within * within + (_BEYOND.T @ of_orders) * beyond
+        partials += shapes.partials.T @ heights
+        partials = np.minimum(np.maximum(partials, -_LARGEST), _LARGEST)
 
-def _posterior(score: Array, precision: Array, prior: Floats) -> tuple[Array, Array, Array]:
-    """Return a normal effect's posterior mean and variance, and its log evidence against none."""
-    variance = 1 / (precision + 1 / prior)
-    mean = score * variance
-    return mean, variance, 0.5 * (score * mean + np.log(variance / prior))
+        # The log of the factor is about twice the sum of the partials, to the end of the record.
+        # Its variance is that between the models' sums, plus that within each.
+        sums = np.concatenate([_WITHIN @ within + _BEYOND @ beyond, self._unit_sums * height], 1)
+        sums -= (weights * sums).sum(axis=1, keepdims=True)
+        spread = np.square(sums, out=sums)
+        spread[_SHAPES] += self._sum_variance
+        spread *= weights
+        # Near a unit root the factor is steeper in a partial than that, though not without bound.
+        squares = partials**2
+        steep = np.minimum(squares / (self._count * (1 - squares)), self._steepest)
+        variance = spread.sum(axis=1) + (is_within * self._within.variance + steep).sum(axis=1)
+        exponent, long_chance = shapes.exponent[:, 0] @ heights, prior.is_long[:, 0] @ of_shapes
+        return Average(partials, exponent, long_chance, 4 * variance)

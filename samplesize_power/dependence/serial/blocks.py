@@ -15,7 +15,7 @@ from samplesize_power.dependence.serial.tuning import LAGS, MIN_BLOCKS, RATIO
 #: Long rows are multiplied in pieces that stay in the cache, and that BLAS keeps on one thread.
 _PIECE = 8192
 _ONES = np.ones(RATIO)
-_BACKWARDS = -np.arange(1, LAGS + 2)[:, None]
+_BACKWARDS = -np.arange(1, LAGS + 2)
 
 
 class Centred(NamedTuple):
@@ -27,6 +27,7 @@ class Centred(NamedTuple):
     nobs: Integers
     mean: Array
     unit: Array  # the size of a deviation of 1
+    farthest: Array  # the size of the largest deviation
 
 
 class Blocks(NamedTuple):
@@ -62,46 +63,58 @@ def centre(values: Array) -> Centred:
         # A power of two scales without rounding.
         unit = np.ldexp(0.5, np.frexp(np.fmax(np.maximum(high, -low), 1e-300))[1])
         series *= 1 / unit[:, None]
+        low, high = low / unit, high / unit
     # The mean of equal values can be off by a rounding error, which would pass for variation.
-    mean = np.where(low == high, low / unit, series.sum(axis=1) / nobs)
+    mean = np.where(low == high, low, series.sum(axis=1) / nobs)
     series -= mean[:, None]
     if observed is not None:
         np.copyto(rows, 0.0, where=~observed)
         observed = observed if (nobs < span).any() else None
-    return Centred(rows, observed, span, nobs, mean * unit, unit)
+    return Centred(rows, observed, span, nobs, mean * unit, unit, np.fmax(high - mean, mean - low))
+
+
+def sizes(span: Integers) -> Array:
+    """Return the blocks in each series, with a row for every scale that the longest allows."""
+    longest, widths = max(span.tolist()), [1.0]
+    while longest // (RATIO * widths[-1]) >= MIN_BLOCKS:
+        widths.append(RATIO * widths[-1])
+    return span / np.array(widths)[:, None]
 
 
 def summarise(series: Centred) -> Blocks:
-    """Summarise every scale that the longest series allows."""
-    longest, depth = int(series.span.max()), 1
-    while longest // RATIO**depth >= MIN_BLOCKS:
-        depth += 1
-    size = series.span / RATIO ** np.arange(depth)[:, None]
+    """Summarise every scale."""
+    size = sizes(series.span)
     whole = size.astype(np.intp)
-    products, ends = _scan(series.deviations, whole, longest)
+    products, ends = _scan(series.deviations, whole)
     length = np.floor(size)
     if series.observed is None:
         return Blocks(size, length, length, length, products, ends, None)
-    pairs, _ = _scan(series.observed.astype(float), whole, longest)
+    pairs, _ = _scan(series.observed.astype(float), whole)
     # The variance of an autocorrelation, were there none, is the reciprocal of this.
     worth = np.minimum(length, series.nobs**2.0 / np.maximum(pairs[1:].max(axis=0), 1))
     seen = np.minimum(worth, series.nobs**2.0 / np.maximum(pairs[0], 1))
     return Blocks(size, length, worth, seen, products, ends, pairs)
 
 
-def _scan(rows: Array, lengths: Integers, longest: int) -> tuple[Array, Array]:
+def _scan(rows: Array, lengths: Integers) -> tuple[Array, Array]:
     """Return the lag products and the ends of each scale, given its whole blocks in each row."""
     products, ends = np.empty((LAGS + 1, *lengths.shape)), np.empty((LAGS + 1, 2, *lengths.shape))
-    row = np.arange(len(rows))
-    for scale, length in enumerate(lengths):
+    k, spans = len(rows), lengths[0].tolist()
+    longest = max(spans)
+    ragged = min(spans) < longest
+    for scale in range(len(lengths)):
         n = longest // RATIO**scale
         if scale:
-            finer, rows = rows, _padded(len(row), n)
-            np.matmul(finer[:, : n * RATIO].reshape(-1, n, RATIO), _ONES, out=rows[:, :n])
-            rows[row, length] = 0  # the broken last block of a shorter series
-        products[:, scale] = _lag_products(rows, n)
+            finer, rows = rows, _padded(k, n)
+            np.matmul(finer[:, : n * RATIO].reshape(k, n, RATIO), _ONES, out=rows[:, :n])
+        # Reading back past the start of a row gives the padding at its end.
+        if ragged:
+            rows[np.arange(k), lengths[scale]] = 0  # the broken last block of a shorter series
+            ends[:, 1, scale] = rows[np.arange(k), lengths[scale] + _BACKWARDS[:, None]]
+        else:
+            ends[:, 1, scale] = rows.take(n + _BACKWARDS, axis=1).T
         ends[:, 0, scale] = rows[:, : LAGS + 1].T
-        ends[:, 1, scale] = rows[row, length + _BACKWARDS]  # before the start comes the padding
+        products[:, scale] = _lag_products(rows, n)
     return products, ends
 
 

@@ -1,13 +1,15 @@
 """The effective sample size of series recorded in sequence."""
 
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 import numpy as np
 
 from samplesize_power._types import Array, Floats, Integers, Positions
 from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate, sample_acf, sum_variances
-from samplesize_power.dependence.serial import blocks, curve, moments, scales
+from samplesize_power.dependence.serial import blocks, curve, scales
+from samplesize_power.dependence.serial.moments import Moments
 from samplesize_power.dependence.serial.tuning import MIN_NOBS, SAMPLE_GAP_COST, TUNING, Tuning
 
 #: Columns are taken in batches that stay in the processor's cache.
@@ -73,8 +75,6 @@ class SerialEstimate(Tabulated):
         The standard error of the mean, and the degrees of freedom of its t interval.
     variance_error : ndarray
         The standard error of the log of ``std**2``, which heavy tails and memory raise.
-    status : ndarray of int
-        The `Status` of each series.
     unreliable : ndarray of bool
         Which usable series have a caveat.
     outlier : ndarray of int
@@ -83,24 +83,69 @@ class SerialEstimate(Tabulated):
 
     description = "Serial dependence was estimated from the data given, taken to be stationary."
 
-    def __init__(self, values: Array, tuning: Tuning = TUNING) -> None:
+    def __init__(self, values: Array, tuning: Tuning = TUNING, *, bare: bool = False) -> None:
         n, k = values.shape
         self.shape, self._tuning = (k,), tuning
         self._records: list[curve.Record] = []
-        figures, codes = np.empty((7, k)), np.empty((4, k), np.intp)
+        self.outlier, self._distances = np.full(k, -1), dict[int, float]()
+        figures, self.nobs = np.empty((9, k)), np.empty(k, np.intp)
         step = min(max(_BATCH_VALUES // max(n, 1), 1), _BATCH_COLUMNS)
         for start in range(0, k, step):
             batch = slice(start, start + step)
-            figures[:, batch], codes[:, batch], record = _measure(values[:, batch], tuning)
-            self._records.append(record)
-        self.mean, self.std, self.record_inflation = figures[:3]
-        self.std_error, self.df, self.variance_error, self._outlier_size = figures[3:]
-        self.nobs, self.status, self.outlier, self._cause = codes
-        self.unreliable = self.status == Status.UNRELIABLE.value
+            summary, self.nobs[batch], figures[:6, batch] = self._read(values, batch, bare)
+            fitted, pooled = scales.fit(summary, self.nobs[batch], tuning)
+            pooled.inflation[(self.nobs[batch] < MIN_NOBS) | (summary.products[0, 0] == 0)] = np.nan
+            self._records.append(curve.Record(summary, fitted, pooled, self.nobs[batch]))
+            figures[6:, batch] = pooled
+        self.mean, unit, squares, trend_share, skew, self.variance_error = figures[:6]
+        inflation, error, exponent = figures[6:]
+
+        nobs = self.nobs.astype(float)
+        self.record_inflation, self._is_constant = inflation, squares == 0
+        others = nobs / inflation - 1  # the effective size less one
+        self.std = unit * np.sqrt(squares / np.maximum(nobs - 1, 0))
+        self.std_error = unit * np.sqrt(squares / (nobs * others))
+        # Two things leave the standard error in doubt: the factor, and skew, as with rare events.
+        # The log of a variance with df degrees of freedom has a variance of about 2 / (df - 1).
+        df = 1 / (1 / (1 + 2 / error) + skew * inflation)
+        self.df = np.maximum(np.minimum(df, tuning.df_share * others), 1)
+        self._causes = (  # in the order of _CAUSES
+            self.outlier >= 0,
+            trend_share > tuning.trend_share,
+            others + 1 < tuning.reliable_ess * np.exp(np.sqrt(error) / 2),
+            exponent > tuning.reliable_exponent,
+        )
+        self.unreliable = reduce(or_, self._causes) & (inflation > 0)
+
+    def _read(
+        self, values: Array, batch: slice, bare: bool
+    ) -> tuple[blocks.Blocks, Integers, list[Array]]:
+        """Make every pass over some columns, and note their outliers."""
+        series = blocks.centre(values[:, batch])
+        summary = blocks.summarise(series)
+        squares = summary.products[0, 0]
+        shape = Moments(series, squares)
+        for row, step, distance in shape.outliers(self._tuning.outlier_share):
+            column = batch.start + row
+            self.outlier[column] = np.isnan(values[:, column]).argmin() + step
+            self._distances[column] = distance
+        figures = [series.mean, series.unit, squares, shape.trend_share()]
+        figures += [squares * np.nan] * 2 if bare else shape.tails()
+        return summary, series.nobs, figures
+
+    @cached_property
+    def status(self) -> Integers:
+        """The `Status` of each series."""
+        status = np.where(self.unreliable, Status.UNRELIABLE.value, Status.FINE.value)
+        status[self._is_constant] = Status.CONSTANT.value
+        status[self.nobs < MIN_NOBS] = Status.TOO_FEW.value
+        return status
 
     def cause(self, series: int) -> str | None:
         """Return "outlier", "trend", "short" or "long memory" for an unreliable series."""
-        return list(_CAUSES)[self._cause[series]] if self.unreliable[series] else None
+        if not self.unreliable[series]:
+            return None
+        return next(name for name, has in zip(_CAUSES, self._causes, strict=True) if has[series])
 
     def caveat(self, series: int, where: str | None = None) -> str | None:
         """Say why this series is unusable or its factor is unreliable, if it is.
@@ -108,7 +153,7 @@ class SerialEstimate(Tabulated):
         `where` places its `outlier` for the reader, as in "on 2020-01-31".
         """
         if cause := self.cause(series):
-            size = self._outlier_size[series]  # infinite if the others are all equal
+            size = self._distances.get(series, np.inf)  # infinite if the others are all equal
             return _CAUSES[cause].format(
                 where=where or f"at position {self.outlier[series]:,}",
                 distance=f" (it lies {size:,.0f} standard deviations out)" if size < 1e6 else "",
@@ -166,45 +211,7 @@ class SampleEstimate(SerialEstimate):
         self._table = np.maximum(effective * ratio**plain, 1), error + plain * (noise - error)
 
 
-def _measure(values: Array, tuning: Tuning) -> tuple[list[Array], list[Integers], curve.Record]:
-    """Return the figures and the codes that `SerialEstimate` holds, and what its curves need."""
-    series = blocks.centre(values)
-    summary = blocks.summarise(series)
-    nobs, squares = series.nobs, summary.products[0, 0]
-    fitted, pooled = scales.fit(summary, nobs, tuning)
-    inflation, error, exponent = pooled
-    inflation[(nobs < MIN_NOBS) | (squares == 0)] = np.nan
-    ess = nobs / inflation
-    std = series.unit * np.sqrt(squares / np.maximum(nobs - 1, 0))
-    std_error = series.unit * np.sqrt(squares / (nobs * (ess - 1)))
-
-    shape = moments.measure(series, squares, tuning.outlier_share)
-    # Two things leave the standard error in doubt: the factor, and skew, as with rare events. The
-    # log of a variance with df degrees of freedom has a variance of about 2 / (df - 1).
-    df = 1 / (1 / (1 + 2 / error) + shape.skew * inflation)
-    df = np.maximum(np.minimum(df, tuning.df_share * (ess - 1)), 1)
-
-    causes = np.array(  # in the order of _CAUSES
-        [
-            shape.outlier >= 0,
-            shape.trend_share > tuning.trend_share,
-            ess < tuning.reliable_ess * np.exp(np.sqrt(error) / 2),
-            exponent > tuning.reliable_exponent,
-        ]
-    )
-    status = np.where(causes.any(axis=0), Status.UNRELIABLE.value, Status.FINE.value)
-    status[squares == 0] = Status.CONSTANT.value
-    status[nobs < MIN_NOBS] = Status.TOO_FEW.value
-    for column in causes[0].nonzero()[0]:  # count the rows before the first value too
-        shape.outlier[column] += np.isnan(values[:, column]).argmin()
-    return (
-        [series.mean, std, inflation, std_error, df, shape.variance_error, shape.outlier_size],
-        [nobs, status, shape.outlier, causes.argmax(axis=0)],
-        curve.Record(summary, fitted, pooled, nobs),
-    )
-
-
-def estimate(values: Array, method: str = "auto") -> SerialEstimate:
+def estimate(values: Array, method: str = "auto", bare: bool = False) -> SerialEstimate:
     """Estimate the serial dependence of each column.
 
     Parameters
@@ -213,6 +220,8 @@ def estimate(values: Array, method: str = "auto") -> SerialEstimate:
         Floats of shape ``(n, k)``, with one row a step of time and NaN for a gap.
     method : {"auto", "sample"}
         Fit autoregressions at several time scales, or use plain sample autocorrelations.
+    bare : bool
+        Save time by leaving `df` and `variance_error` NaN, which the effective size does not need.
 
     Returns
     -------
@@ -228,4 +237,4 @@ def estimate(values: Array, method: str = "auto") -> SerialEstimate:
         raise ValueError(f"method must be 'auto' or 'sample', not {method!r}.")
     # Unusable series run through the same arithmetic as the rest, and come out as NaN.
     with np.errstate(all="ignore"):
-        return SerialEstimate(values) if method == "auto" else SampleEstimate(values)
+        return SerialEstimate(values, bare=bare) if method == "auto" else SampleEstimate(values)

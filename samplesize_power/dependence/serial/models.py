@@ -39,9 +39,7 @@ class Priors(NamedTuple):
     spike_log_odds: Array
     shapes: Shapes  # those of long memory come last
     long: slice  # which those are
-    # What the averaging needs of the shapes at every call.
-    squares: Array  # of their partials
-    sums: Array  # of their partials
+    is_long: Array  # 1 for each of them, and 0 for the others
     score: Array  # the prior mean of the height over its variance
     log_odds: Array  # less the part of the evidence that `score` brings
 
@@ -64,8 +62,7 @@ def priors(tuning: Tuning) -> Priors:
         spike_log_odds=np.log(tuning.spike_odds / LAG**2),
         shapes=shapes,
         long=slice(-sum(len(family.odds) for family in long), None),
-        squares=shapes.partials**2,
-        sums=shapes.partials.sum(axis=1, keepdims=True),
+        is_long=(shapes.exponent > 0).astype(float),
         score=shapes.mean / shapes.variance,
         log_odds=np.log(shapes.odds) - shapes.mean**2 / (2 * shapes.variance),
     )

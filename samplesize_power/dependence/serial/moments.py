@@ -1,10 +1,10 @@
 """What autocorrelations do not show: skew, heavy tails, an outlier and a trend."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
-from samplesize_power._types import Array, Integers, Mask
+from samplesize_power._types import Array, Mask
 from samplesize_power.dependence.serial.blocks import Centred
 from samplesize_power.dependence.serial.tuning import OUTLIER_NOBS, STRETCHES
 
@@ -13,47 +13,55 @@ _LINE = np.linspace(-1, 1, STRETCHES)
 _LINE /= np.linalg.norm(_LINE)
 
 
-class Moments(NamedTuple):
-    """Figures with one element a series."""
+class Moments:
+    """The shape of series whose squared deviations sum to `total`, with one element a series."""
 
-    skew: Array  # the squared skewness of the mean, were the values independent
-    variance_error: Array  # the standard error of the log of the variance
-    outlier: Integers  # steps from the first value to one that carries most of the variance, or -1
-    outlier_size: Array  # its distance from the others, in their standard deviations
-    trend_share: Array  # of the variance between stretches, that a line explains
+    def __init__(self, series: Centred, total: Array) -> None:
+        self._series, self._total = series, total
+        rows = series.deviations
+        # Where each row's stretches start and end, with the rows laid end to end.
+        self._edges = (series.span[:, None] * _EDGES + 1e-6).astype(np.intp)
+        self._edges += np.arange(0, rows.size, rows.shape[1])[:, None]
 
+    def trend_share(self) -> Array:
+        """Return the share of the variance between stretches that a line explains."""
+        sums = self._sums(self._series.deviations)
+        share: Array = (sums @ _LINE) ** 2 / np.vecdot(sums, sums)
+        return share
 
-def measure(series: Centred, total: Array, outlier_share: float) -> Moments:
-    """Measure series whose squared deviations sum to `total`, and overwrite those deviations."""
-    rows = series.deviations
-    # Where each row's stretches start and end, with the rows laid end to end.
-    edges = (series.span[:, None] * _EDGES + 1e-6).astype(np.intp)
-    edges += np.arange(0, rows.size, rows.shape[1])[:, None]
-    counts: Array | Integers = edges[:, 1:] - edges[:, :-1]
-    filled = counts > 0
-    if series.observed is not None:
-        counts = _sums(series.observed, edges) * filled
-    sums = _sums(rows, edges) * filled
-    trend_share = (sums @ _LINE) ** 2 / np.vecdot(sums, sums)
+    def outliers(self, share: float) -> Iterator[tuple[int, int, float]]:
+        """Yield the series in which one value carries over a `share` of the variance.
 
-    cubes = np.einsum("ij,ij,ij->i", rows, rows, rows)
-    squares = np.square(rows, out=rows)  # a copy would double the memory that a long series takes
-    concentration = np.vecdot(squares, squares) / total**2
-    # Independent squares would leave (kurtosis - 1) / n. Where volatility or the level wanders,
-    # the shares of the variance that stretches of the record hold show more.
-    shares = _sums(squares, edges) * filled / total[:, None] - counts / series.nobs[:, None]
-    error = np.maximum(concentration - 1 / series.nobs, np.vecdot(shares, shares))
+        With each come that value's steps from the first, and its distance from the others in
+        their standard deviations.
+        """
+        series, total, nobs = self._series, self._total, self._series.nobs
+        own = series.farthest**2 * nobs / (nobs - 1)  # what the total would lose without it
+        for row in (own > share * total).nonzero()[0]:
+            if nobs[row] >= OUTLIER_NOBS:
+                distance = np.sqrt(own[row] * nobs[row] / max(total[row] - own[row], 0))
+                yield int(row), int(abs(series.deviations[row]).argmax()), distance
 
-    outlier, size = np.full(len(rows), -1), np.zeros(len(rows))
-    for row in (concentration > outlier_share**2).nonzero()[0]:  # no other row can have one
-        step, nobs = squares[row].argmax(), series.nobs[row]
-        own = squares[row, step] * nobs / (nobs - 1)  # what the total would lose without it
-        if nobs >= OUTLIER_NOBS and own > outlier_share * total[row]:
-            outlier[row], size[row] = step, np.sqrt(own * nobs / max(total[row] - own, 0))
-    return Moments(cubes**2 / total**3, np.sqrt(error), outlier, size, trend_share)
+    def tails(self) -> tuple[Array, Array]:
+        """Return two figures of the higher moments, and overwrite the deviations.
 
+        They are the squared skewness of the mean, were the values independent, and the standard
+        error of the log of the variance.
+        """
+        series, total, rows = self._series, self._total, self._series.deviations
+        cubes = np.einsum("ij,ij,ij->i", rows, rows, rows)
+        squares = np.square(rows, out=rows)  # a copy would double the memory of a long series
+        concentration = np.vecdot(squares, squares) / total**2
+        # Independent squares would leave (kurtosis - 1) / n. Where volatility or the level wanders,
+        # the shares of the variance that stretches of the record hold show more.
+        counts = np.diff(self._edges) if series.observed is None else self._sums(series.observed)
+        shares = self._sums(squares) / total[:, None] - counts / series.nobs[:, None]
+        error = np.maximum(concentration - 1 / series.nobs, np.vecdot(shares, shares))
+        return cubes**2 / total**3, np.sqrt(error)
 
-def _sums(rows: Array | Mask, edges: Integers) -> Array:
-    """Return the sum over each stretch. An empty one gives the value that follows it."""
-    sums: Array = np.add.reduceat(rows.ravel(), edges.ravel(), dtype=float)
-    return sums.reshape(edges.shape)[:, :-1]
+    def _sums(self, rows: Array | Mask) -> Array:
+        """Return the sum over each stretch."""
+        edges = self._edges
+        sums: Array = np.add.reduceat(rows.ravel(), edges.ravel(), dtype=float)
+        # An empty stretch would give the value that follows it.
+        return sums.reshape(edges.shape)[:, :-1] * (edges[:, 1:] > edges[:, :-1])

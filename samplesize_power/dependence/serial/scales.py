@@ -1,14 +1,14 @@
 """Fit every time scale, and pool what they say of the record's mean."""
 
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from samplesize_power._types import Array, Integers, Mask
+from samplesize_power._types import Array, Integers
 from samplesize_power.dependence.serial import autoregression, averaging
 from samplesize_power.dependence.serial.autoregression import LAG
-from samplesize_power.dependence.serial.blocks import Blocks
+from samplesize_power.dependence.serial.blocks import Blocks, sizes
 from samplesize_power.dependence.serial.tuning import LAGS, LEAST_ESS, MIN_BLOCKS, RATIO, Tuning
 
 _LAG = LAG[..., None]
@@ -38,75 +38,102 @@ class Pooled(NamedTuple):
 
 def fit(blocks: Blocks, nobs: Integers, tuning: Tuning) -> tuple[Scales, Pooled]:
     """Average the models at every scale, and pool the scales."""
-    count, seen, shape = blocks.worth, blocks.seen, blocks.size.shape
-    # The record, in blocks. Its broken last block counts, and long gaps do not.
-    with_broken = blocks.size / blocks.length
-    size = count * with_broken
-    records = nobs + np.zeros(shape)
-    sample = _sample_partials(blocks, tuning)
-    found = averaging.average(sample, count.ravel(), size.ravel(), records.ravel(), tuning)
-    partials = found.partials.reshape(LAGS, *shape)
-    exponent, chance, error = np.array(found[1:]).reshape(3, *shape)
-
-    gains = autoregression.information(partials)
-    within = (gains[:-1] * np.minimum(np.maximum(size - _LAG[:-1], 0), 1)).sum(axis=0)
-    in_blocks = size / (1 + within + autoregression.information_beyond(gains[-1], exponent, size))
-    # Deviations from the sample mean lack one part in the effective size of their variance: that
-    # of a block, and that of a single value.
-    kept = np.maximum(1 - in_blocks / count, 1 - 1 / LEAST_ESS)
-    factor = in_blocks * with_broken * blocks.products[0] / (blocks.products[0, 0] * kept)
-    # Even where a cycle cancels exactly, one value more or less would move the sum.
-    factor = np.maximum(factor / (1 + factor / records), 1 / records)
-
-    error += tuning.unmodelled / seen
-    logs, unused = np.log(factor), seen < MIN_BLOCKS
-    unused[0] = False
-    logs[unused], error[unused], exponent[unused] = 0, 1, 0  # in place of NaN
-    # A finer scale predicts partials of zero past its last lag, or those of its long memory.
-    missed = partials[_UNREACHED, None] - exponent[:, None] * _LONG_MEMORY
-    weight = _weights(logs, error, count * (missed**2).sum(axis=0), unused, tuning)
-
-    pooled = (weight * logs).sum(axis=0)
-    pooled_exponent = (weight * exponent).sum(axis=0)
-    pooled_error = (weight * (error + tuning.spread_weight * (logs - pooled) ** 2)).sum(axis=0)
-    pooled_error += (2 * tuning.exponent_error * pooled_exponent * np.log(size[0] / LAGS)) ** 2
-    return (
-        Scales(partials, exponent, chance, factor / in_blocks, error, weight),
-        Pooled(np.minimum(np.exp(pooled), nobs / LEAST_ESS), pooled_error, pooled_exponent),
-    )
+    if blocks.pairs is None and len(lengths := set(nobs.tolist())) == 1:
+        return _unbroken(lengths.pop(), tuning).fit(blocks)
+    return _Design(blocks.size, blocks.worth, blocks.seen, nobs, tuning).fit(blocks)
 
 
-def _sample_partials(blocks: Blocks, tuning: Tuning) -> Array:
-    """Return the sample partial autocorrelations, less their bias, with one column a scale."""
-    products, count = blocks.products.reshape(LAGS + 1, -1), blocks.worth.ravel()
-    partials = autoregression.yule_walker(products)
-    # Yule and Walker take the series to drop to zero at both ends, which makes a persistent one
-    # look less so. Burg's first partial is free of that.
-    first, last = blocks.ends[0].reshape(2, -1) ** 2
-    partials[0] = products[1] / (products[0] - (first + last) / 2 + 1e-100)
-    corrected = partials + (tuning.mean_bias + tuning.shrinkage_bias * LAG * partials) / count
-    # The correction must not carry a partial to 1.
-    return np.minimum(corrected, np.maximum(partials, 1 - 0.5 / count))
+class _Design:
+    """What the lengths and the gaps of some series settle, before their values are seen."""
+
+    def __init__(
+        self, size: Array, count: Array, seen: Array, nobs: Integers, tuning: Tuning
+    ) -> None:
+        self._count, self._nobs, self._tuning = count, nobs.astype(float), tuning
+        # The record, in blocks. Its broken last block counts, and long gaps do not.
+        self._with_broken = size / np.floor(size)
+        self._size = size = count * self._with_broken
+        self._models = averaging.Models(count, size, nobs, tuning)
+        self._mean_bias = tuning.mean_bias / count
+        self._unshrink = 1 + tuning.shrinkage_bias * _LAG / count
+        self._highest = 1 - 0.5 / count
+        self._spanned = (size - _LAG[:-1]).clip(0, 1)
+        self._unmodelled = tuning.unmodelled / seen
+        self._exponent_error = 2 * tuning.exponent_error * np.log(size[0] / LAGS)
+        self._unused = seen < MIN_BLOCKS
+        self._unused[0] = False
+        # Whether the scale on the second axis is in use, and coarser than that on the first.
+        self._is_coarser = ~np.tri(len(size), dtype=bool)[..., None] & ~self._unused
+
+    def fit(self, blocks: Blocks) -> tuple[Scales, Pooled]:
+        """Fit series of this design."""
+        count, size, nobs = self._count, self._size, self._nobs
+        sample = self._sample_partials(blocks).swapaxes(0, 1)
+        partials, exponent, chance, error = self._models.average(sample)
+        partials = partials.swapaxes(0, 1)
+
+        gains = autoregression.information(partials)
+        within = 1 + (gains[:-1] * self._spanned).sum(axis=0)
+        in_blocks = size / (within + autoregression.information_beyond(gains[-1], exponent, size))
+        # Deviations from the sample mean lack one part in the effective size of their variance:
+        # that of a block, and that of a single value.
+        kept = np.maximum(1 - in_blocks / count, 1 - 1 / LEAST_ESS)
+        squares = blocks.products[0]
+        factor = in_blocks * self._with_broken * squares / (squares[0] * kept)
+        # Even where a cycle cancels exactly, one value more or less would move the sum.
+        factor = np.maximum(factor / (1 + factor / nobs), 1 / nobs)
+
+        error += self._unmodelled
+        logs = np.log(factor)
+        if self._unused.any():
+            logs[self._unused], error[self._unused], exponent[self._unused] = 0, 1, 0  # for NaN
+        # A finer scale predicts partials of zero past its last lag, or those of its long memory.
+        missed = partials[_UNREACHED, None] - exponent[:, None] * _LONG_MEMORY
+        weight = self._weights(logs, error, count * (missed**2).sum(axis=0))
+
+        pooled, pooled_exponent = np.vecdot(weight.T, logs.T), np.vecdot(weight.T, exponent.T)
+        spread = self._tuning.spread_weight * (logs - pooled) ** 2
+        pooled_error = np.vecdot(weight.T, (error + spread).T)
+        pooled_error += (self._exponent_error * pooled_exponent) ** 2
+        return (
+            Scales(partials, exponent, chance, factor / in_blocks, error, weight),
+            Pooled(np.minimum(np.exp(pooled), nobs / LEAST_ESS), pooled_error, pooled_exponent),
+        )
+
+    def _sample_partials(self, blocks: Blocks) -> Array:
+        """Return the sample partial autocorrelations, less their bias."""
+        products = blocks.products
+        partials = autoregression.yule_walker(products.reshape(LAGS + 1, -1))
+        partials = partials.reshape(LAGS, *products.shape[1:])
+        # Yule and Walker take the series to drop to zero at both ends, which makes a persistent
+        # one look less so. Burg's first partial is free of that.
+        ends = blocks.ends[0] ** 2
+        partials[0] = products[1] / (products[0] - (ends[0] + ends[1]) / 2 + 1e-100)
+        # The correction must not carry a partial to 1.
+        corrected = partials * self._unshrink + self._mean_bias
+        return np.minimum(corrected, np.maximum(partials, self._highest))
+
+    def _weights(self, logs: Array, error: Array, missed: Array) -> Array:
+        """Weigh each scale by its precision, and by the chance that no coarser one faults it.
+
+        A coarser scale is less precise, but reaches longer lags. It faults a finer one by finding
+        more memory in all, or by what it finds at those lags. `missed` is the chi-square of that,
+        with the finer scale on the first axis and the coarser on the second.
+        """
+        tuning = self._tuning
+        excess = np.maximum(logs - logs[:, None], 0) ** 2 / error
+        fault = tuning.excess_weight * excess + tuning.beyond_weight * missed
+        unsound = np.logaddexp(0, fault - tuning.sound_log_odds).sum(axis=1, where=self._is_coarser)
+        log_weight = -tuning.precision_power * np.log(error) - unsound
+        np.copyto(log_weight, -np.inf, where=self._unused)
+        weight: Array = np.exp(log_weight - log_weight.max(axis=0))
+        weight /= weight.sum(axis=0)
+        return weight
 
 
-def _weights(logs: Array, error: Array, missed: Array, unused: Mask, tuning: Tuning) -> Array:
-    """Weigh each scale by its precision, and by the chance that no coarser one faults it.
-
-    A coarser scale is less precise, but reaches longer lags. It faults a finer one by finding more
-    memory in all, or by what it finds at those lags. `missed` is the chi-square of that, with the
-    finer scale on the first axis and the coarser on the second.
-    """
-    excess = np.maximum(logs - logs[:, None], 0) ** 2 / error
-    fault = tuning.excess_weight * excess + tuning.beyond_weight * missed - tuning.sound_log_odds
-    unsound = np.logaddexp(0, fault).sum(axis=1, where=_coarser(len(error)) & ~unused)
-    log_weight = -tuning.precision_power * np.log(error) - unsound
-    log_weight[unused] = -np.inf
-    weight: Array = np.exp(log_weight - log_weight.max(axis=0))
-    weight /= weight.sum(axis=0)
-    return weight
-
-
-@cache
-def _coarser(depth: int) -> Mask:
-    """Return whether the scale on the second axis is coarser than that on the first."""
-    return ~np.tri(depth, dtype=bool)[..., None]
+@lru_cache(maxsize=64)
+def _unbroken(n: int, tuning: Tuning) -> _Design:
+    """Return the design of any number of series of `n` values without gaps."""
+    nobs = np.array([n])
+    size = sizes(nobs)
+    return _Design(size, np.floor(size), np.floor(size), nobs, tuning)
