@@ -32,7 +32,7 @@ class Grid(NamedTuple):
     """Where the rows of a table lie in time."""
 
     times: pd.Index  # of the rows, in their own order
-    steps: Integers | slice  # each row's step, from 0; without gaps, a slice that sorts the rows
+    steps: Integers | slice  # each row's step, from 0; a slice if the rows are the steps
     step: pd.Timedelta | float  # a number if the times are; a month is a twelfth of a mean year
     note: str  # the step and the calendar, in words
     stretch: float = 1.0  # all steps over open ones, such as 7 / 5 for working days
@@ -52,7 +52,7 @@ class Grid(NamedTuple):
     def scatter(self, values: Array) -> Array:
         """Return the rows' values with one row a step, and NaN in the gaps. It may be a view."""
         if isinstance(self.steps, slice):
-            return values[self.steps]
+            return values
         gridded = np.full((self.steps.max() + 1, *values.shape[1:]), np.nan)
         gridded[self.steps] = values
         return gridded
@@ -61,7 +61,7 @@ class Grid(NamedTuple):
         """Return the time of each step: a period's start, and in a gap an interpolated time."""
         times = self.times.to_timestamp() if isinstance(self.times, pd.PeriodIndex) else self.times
         if isinstance(self.steps, slice):
-            return times[self.steps]
+            return times
         rows = self.scatter(np.arange(len(times), dtype=float))
         known = ~np.isnan(rows)
         times, steps = times[rows[known].astype(np.intp)], np.flatnonzero(known)
@@ -93,10 +93,6 @@ def place(times: pd.Index) -> Grid:
     ticks = ticks_of(times)
     if (ticks[1:] > ticks[:-1]).all():
         return _place_sorted(times, ticks)
-    if (ticks[1:] < ticks[:-1]).all():
-        grid = _place_sorted(times[::-1], ticks[::-1])
-        steps = np.s_[::-1] if isinstance(grid.steps, slice) else grid.steps[::-1]
-        return grid._replace(times=times, steps=steps)
     order = _order(ticks)
     ordered = times[order]
     grid = _place_sorted(ordered, ticks_of(ordered))

@@ -6,7 +6,8 @@ import pandas as pd
 from samplesize_power._types import Data
 from samplesize_power.data.columns import as_pandas, has_labels
 from samplesize_power.data.keys import Key
-from samplesize_power.data.table import Table, read_table
+from samplesize_power.data.row_order import check_row_order
+from samplesize_power.data.table import Table, tabulate
 from samplesize_power.data.times import TIME_INDEXES, split_times
 
 _UNNAMED = pd.Index(["x", "y"])
@@ -15,7 +16,7 @@ _UNNAMED = pd.Index(["x", "y"])
 def read_pair(x: Data, y: Data, time: Key = None) -> Table:
     """Return two series as the columns of a table. `time` gives the times of the rows of each."""
     if type(x) is type(y) is np.ndarray and x.shape == y.shape == (x.size,) and x.dtype == y.dtype:
-        return read_table(np.column_stack([x, y]), time)._replace(labels=_UNNAMED)
+        return tabulate(np.column_stack([x, y]), time, [])._replace(labels=_UNNAMED)
     a, a_labelled, a_times = _as_series(x, "x", time)
     b, b_labelled, b_times = _as_series(y, "y", time)
     names = [a.name, b.name] if a.name != b.name else _UNNAMED
@@ -31,7 +32,10 @@ def read_pair(x: Data, y: Data, time: Key = None) -> Table:
     frame = pd.DataFrame({0: a.array, 1: b.array}, a.index if a_labelled else b.index, copy=False)
     times = None if a_times is None and b_times is None else frame.index
     source = "the index" if time is None else "the given times"
-    return read_table(frame.set_axis(names, axis=1), times)._replace(source=source)
+    table = tabulate(frame.set_axis(names, axis=1), times, [])
+    if table.times is None:
+        check_row_order(frame[0], table.values)
+    return table._replace(source=source)
 
 
 def _as_series(
@@ -98,9 +102,7 @@ def _align(x: pd.Series, y: pd.Series) -> tuple[pd.Series, pd.Series]:
 
 def _check_steps(times: dict[str, pd.Index], common: pd.Index) -> None:
     """Refuse to pair a series with the few values of a finer one that share its times."""
-    if min(len(index.dropna()) for index in times.values()) < 2:
-        return
-    steps = {name: _short_step(index) for name, index in times.items()}
+    steps = {name: short_step(index) for name, index in times.items()}
     fine, coarse = sorted(steps, key=steps.__getitem__)
     offered = ((times[fine] >= times[coarse].min()) & (times[fine] <= times[coarse].max())).sum()
     if steps[coarse] > 1.5 * steps[fine] and len(common) < 0.6 * offered:
@@ -112,7 +114,7 @@ def _check_steps(times: dict[str, pd.Index], common: pd.Index) -> None:
         )
 
 
-def _short_step(times: pd.Index) -> pd.Timedelta | float:
-    """Return the distance between neighbours that have no gap between them."""
+def short_step(times: pd.Index) -> pd.Timedelta | float:
+    """Return the distance between neighbours without a gap, or NaN if there are none."""
     ticks = times.dropna().asi8 if isinstance(times, pd.PeriodIndex) else times
     return pd.Series(ticks).sort_values().diff().quantile(0.1)

@@ -10,7 +10,7 @@ from samplesize_power._types import Array, Data, Mask
 from samplesize_power.data.columns import Tabular, as_pandas, has_labels
 from samplesize_power.data.grid import Grid, place
 from samplesize_power.data.labels import positions_of
-from samplesize_power.data.pairs import check_kinds, read_pair
+from samplesize_power.data.pairs import check_kinds, read_pair, short_step
 from samplesize_power.data.table import Table, read_table
 
 #: Two records are concurrent if this share of each one's values lies within the other's span.
@@ -125,12 +125,8 @@ def _observed(values: Array, times: pd.Index) -> tuple[Array, pd.Index]:
 
 def _check_steps(x: pd.Index, y: pd.Index) -> None:
     """Refuse to join a daily record to a monthly one, whose values vary less."""
-    try:
-        steps = place(x).step, place(y).step
-    except ValueError:
-        return  # a short stretch may have no grid of its own; the joined record's is checked later
-    finer, coarser = sorted(steps) if min(len(x), len(y)) > 3 else (1, 1)
-    if coarser > 1.5 * finer:
+    steps = short_step(x), short_step(y)
+    if min(len(x), len(y)) > 3 and max(steps) > 1.5 * min(steps):
         raise ValueError(
             f"x has steps of {steps[0]} and y of {steps[1]}, so they are no stretches of one "
             "record. Resample the finer one."

@@ -18,7 +18,7 @@ from samplesize_power.data.columns import (
 )
 from samplesize_power.data.keys import Key, column_of, is_name, number_groups, split_keys, without
 from samplesize_power.data.labels import Layout, positions_of
-from samplesize_power.data.times import date_columns, drop_columns, read_times, split_times
+from samplesize_power.data.times import date_columns, drop_columns, split_times, take_times
 
 
 class Numbers(NamedTuple):
@@ -158,8 +158,7 @@ def read_rows(*, groups: Key = None, time: Key = None, **arguments: Key) -> Rows
 
     times = codes = None
     if time is not None:
-        times = read_times(column_of(first, _key(time, source), "time"))
-        named.append(time)
+        first, times = take_times(first, _key(time, source))
     if groups is not None:
         first, keys = split_keys(first, _key(groups, source), "groups")
         unknown = np.any([key.isna() for key in keys], axis=0)
@@ -197,8 +196,8 @@ def times_of_rows(
         is_name(time) or (not has_labels(time) and len(as_pandas(time)) != nobs)
     ):
         whole = as_pandas(frame)
-        time = pd.Series(column_of(whole, time, "time").array, index_of(whole))
-    return read_times(column_of(np.empty(nobs) if labels is None else kept, time, "time"))
+        time = pd.Series(take_times(whole, time)[1], index_of(whole))
+    return take_times(np.empty(nobs) if labels is None else kept, time)[1]
 
 
 def _key(key: Key, source: object) -> Key:

@@ -18,6 +18,7 @@ from samplesize_power.data.fields import field_as_frame, find_dims, is_field, ou
 from samplesize_power.data.grid import Grid, place, ticks_of
 from samplesize_power.data.keys import Key, number_groups, split_keys
 from samplesize_power.data.labels import SCALAR, Layout
+from samplesize_power.data.row_order import check_row_order
 from samplesize_power.data.times import dates_across, split_times, times_along
 from samplesize_power.exceptions import TooFewValuesError
 
@@ -102,7 +103,7 @@ def read_table(data: Data, time: Key = None, by: Key = None, chains: Key = None)
         dim, chains = find_dims(data, time if isinstance(time, str) else None, chains, "time")
         frame = field_as_frame(data, dim, chains)
         along = time is None or isinstance(time, str)
-        table = _read(frame, times_along(data, dim) if along else time, split_keys(frame, by)[1])
+        table = tabulate(frame, times_along(data, dim) if along else time, split_keys(frame, by)[1])
         table = table._replace(source=f"the dimension {dim!r}") if along else table
         return table if chains is None else _pooled(table, -1)
 
@@ -120,11 +121,14 @@ def read_table(data: Data, time: Key = None, by: Key = None, chains: Key = None)
         time = "draw"
     frame, keys = split_keys(frame, by)
     frame, chain_keys = split_keys(frame, chains, "chains")
-    table = _read(frame, time, keys + chain_keys)
+    table = tabulate(frame, time, keys + chain_keys)
+    if table.times is None:
+        check_row_order(frame, table.values, table.groups)
     return _pooled(table, *range(len(keys), len(keys + chain_keys))) if chain_keys else table
 
 
-def _read(data: Tabular, time: Key, keys: list[pd.Series | pd.Index]) -> Table:
+def tabulate(data: Tabular, time: Key, keys: list[pd.Series | pd.Index]) -> Table:
+    """Read columns and their times, with one series for each group of the keys."""
     index = None if isinstance(data, np.ndarray) else data.index
     if keys and time is None and isinstance(index, pd.MultiIndex):
         assert not isinstance(data, np.ndarray)

@@ -9,7 +9,7 @@ from pandas.api.types import infer_dtype
 
 from samplesize_power.data.columns import Tabular
 from samplesize_power.data.fields import Field, coordinate
-from samplesize_power.data.keys import Key, column_of, without
+from samplesize_power.data.keys import Key, split_keys
 
 TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
 _YEAR = r"(?<!\d)(1[6-9]|2[01])\d\d(?!\d)"
@@ -19,13 +19,15 @@ _MONTH = (
 )
 #: Text that people would read as a date or a time of day, whether or not it is plain which.
 _DATE = re.compile(
-    rf"\W*({_YEAR}(?![.,]\d+$)\D{{1,3}}\d\d?(?!\d)|\d\d?(?P<by>[./-])\d\d?(?P=by)\d\d|\d\d?:\d\d"
+    rf"\W*({_YEAR}(?![.,]\d+$)\D{{1,3}}\d{{1,3}}(?!\d)|\d\d?(?P<by>[./-])\d\d?(?P=by)\d\d|\d\d?:\d\d"
     rf"|([a-z]+\W+)?(\d\d?\w*\W*)?{_MONTH}\W*\d|[qwh]?\d\d?\W\D{{0,12}}{_YEAR}"
     r"|(19|20)\d\d[01]\d[0-3]\d$)",
     re.IGNORECASE,
 )
 _SPLIT_ROW = re.compile(r".*[;\t]-?[\d.]+")
-_TIME_NAMES = ("time", "timestamp", "date", "year", "draw")
+TIME_NAMES = ("time", "timestamp", "date", "year", "draw", "step", "iteration", "epoch", "t")
+#: The columns from which pandas puts a date together.
+DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 #: Dates written as one whole number, by its count of digits.
 _CODES = {6: ("%Y%m", "%G%V%u"), 7: ("%Y%j",), 8: ("%Y%m%d",), 10: ("%Y%m%d%H",)}
 _CODES |= {12: ("%Y%m%d%H%M",), 14: ("%Y%m%d%H%M%S",)}
@@ -35,9 +37,8 @@ def split_times(data: Tabular, time: Key = None) -> tuple[Tabular, pd.Index | No
     """Return the data without columns of dates, the times if any, and where they came from."""
     times, source = None, "the index"
     if time is not None:
-        times = read_times(column_of(data, time, "time"))
+        data, times = take_times(data, time)
         source = f"column {time!r}" if isinstance(time, str | int) else "the given times"
-        data = without(data, [time])
     elif not isinstance(data, np.ndarray):
         times = _index_times(data.index)
     dated = date_columns(data)
@@ -49,6 +50,21 @@ def split_times(data: Tabular, time: Key = None) -> tuple[Tabular, pd.Index | No
         source = f"column {names[0]!r}"
         times = read_times(data.iloc[:, dated[0]], f"The {source}")
     return drop_columns(data, dated), times, source
+
+
+def take_times(data: Tabular, time: Key) -> tuple[Tabular, pd.Index]:
+    """Return the data without the columns that `time` names, and the times."""
+    data, keys = split_keys(data, time, "time")
+    if len(keys) == 1:
+        return data, read_times(keys[0])
+    parts = {str(key.name).lower(): key.to_numpy() for key in keys}
+    try:
+        return data, pd.DatetimeIndex(pd.to_datetime(pd.DataFrame({"day": 1} | parts)))
+    except ValueError:
+        raise ValueError(
+            f"The columns {[key.name for key in keys]} make no dates. They must hold numbers, and "
+            "be called year, month and perhaps day, hour, minute and second."
+        ) from None
 
 
 def times_along(field: Field, dim: Hashable) -> pd.Index | None:
@@ -71,8 +87,9 @@ def dates_across(data: Tabular) -> bool:
     if not isinstance(data, pd.DataFrame) or data.shape[1] < 8:
         return False
     last = data.columns.get_level_values(-1)
-    years = last[:: len(last) // 12 + 1].astype(str).str.fullmatch(rf"\D?{_YEAR}").mean() > 0.8
-    return (years or holds_times(last)) and split_times(data)[1] is None
+    sample = last[:: len(last) // 12 + 1].astype(str).str.removeprefix("X")  # as R names them
+    years = sample.str.fullmatch(rf"\D?{_YEAR}").mean() > 0.8
+    return (years or holds_times(sample)) and split_times(data)[1] is None
 
 
 def drop_columns(data: Tabular, positions: list[int]) -> Tabular:
@@ -131,6 +148,8 @@ def read_times(labels: pd.Index | pd.Series, subject: str = "time") -> pd.Index:
 def _index_times(index: pd.Index) -> pd.Index | None:
     if isinstance(index, TIME_INDEXES):
         return index
+    if isinstance(index, pd.IntervalIndex):
+        return _index_times(index.left)
     levels = [index.get_level_values(level) for level in range(index.nlevels)]
     dated = [level for level in levels if holds_times(level)]
     if len(dated) > 1:
@@ -148,14 +167,20 @@ def _index_times(index: pd.Index) -> pd.Index | None:
 
 def _counts_time(index: pd.Index) -> bool:
     """Tell whether numbers are named for time, or are years or dates; others are mere row ids."""
+    if index.dtype.kind == "O" and all(isinstance(s, str) and s.isdecimal() for s in index[:12]):
+        index = pd.to_numeric(index, errors="coerce")  # a file's header, after a transpose
     if index.dtype.kind not in "fiu":
         return False
-    if str(index.name).lower() in _TIME_NAMES:
+    if str(index.name).lower() in TIME_NAMES:
         return True
-    if isinstance(index, pd.RangeIndex) or not len(numbers := index.dropna()):
+    if (isinstance(index, pd.RangeIndex) and index.name is None) or index.dropna().empty:
         return False
-    if 1700e4 < numbers[0] < 2200e4:
-        return isinstance(_decode(index), pd.DatetimeIndex)
+    numbers = index.dropna()
+    # Any run of ids passes for days of the year, and a short one for weeks.
+    if (digits := len(f"{numbers[0]:.0f}")) in _CODES and digits != 7:
+        return 1700 <= numbers[0] // 10 ** (digits - 4) < 2200 and (
+            _parse_codes(numbers, _CODES[digits][0]) is not None
+        )
     return are_years(numbers)
 
 

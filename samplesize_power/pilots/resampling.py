@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Data
-from samplesize_power.data.columns import Tabular, as_pandas, has_labels, index_of
+from samplesize_power.data.columns import Tabular, as_pandas, has_labels, index_of, read_columns
 from samplesize_power.data.keys import Key
+from samplesize_power.data.row_order import check_row_order
 from samplesize_power.data.rows import Rows, read_rows
 from samplesize_power.solving.domains import count, read_number
 
@@ -81,4 +82,9 @@ def _in_order(rows: Rows, block: int | None) -> Rows:
             "block=1 for rows drawn at random or, for consecutive times, a block longer than the "
             "series' memory."
         )
-    return rows if block in (None, 1) else rows.in_order()
+    if block in (None, 1):
+        return rows
+    for part in rows.given.values() if rows.times() is None else ():
+        if not isinstance(part, np.ndarray):
+            check_row_order(part, read_columns(part)[0])
+    return rows.in_order()

@@ -27,6 +27,7 @@ TRADING = pd.date_range("2021-01-04 09:00", periods=N, freq="bh")
     [
         *("%m/%d/%Y", "%d.%m.%y", "%d%b%Y", "%a, %d %b %Y", "%B %d, %Y", "%d-%b-%y", "%b-%y"),
         *("%Y-W%V", "%YM%m", "%m/%Y", "%Y年%m月%d日", "%d. März %Y", "%d/%m/%Y %H:%M", "Q1 %Y"),
+        "%Y-%j",
     ],
 )
 def test_dates_as_text_never_pass_for_row_order(form):
@@ -97,7 +98,10 @@ def test_a_key_made_from_the_dates_leaves_them_the_times():
     assert found.tolist() == pytest.approx(ess(X, time=DAYS, by=DAYS.year).tolist())
 
 
-@pytest.mark.parametrize("columns", [DAYS[:60], DAYS[:60].strftime("%m/%d/%y"), range(1960, 2020)])
+@pytest.mark.parametrize(
+    "columns",
+    [DAYS[:60], DAYS[:60].strftime("X%Y.%m.%d"), DAYS[:60].strftime("%m/%d/%y"), range(1960, 2020)],
+)
 def test_times_across_the_columns_are_pointed_out(columns):
     wide = pd.DataFrame(RNG.normal(size=(200, 60)), columns=columns)
     with pytest.raises(ValueError, match=r"data\.T"):
@@ -178,3 +182,77 @@ def test_the_load_files_bad_cell_is_quoted(real_data):
     frame = pd.read_csv(path, sep=";", decimal=",", thousands=".")
     with pytest.raises(ValueError, match="holds '-'"):
         ess(frame.select_dtypes(exclude="number").iloc[:, -1])
+
+
+COUNTERS = {
+    "year": np.arange(1500, 1500 + N),
+    "Jahr": 1900 + np.arange(N) / 12,
+    "serial": 42005 + np.arange(N),
+    "yyyymm": MONTHS.strftime("%Y%m").astype(int),
+    "unix": HOURS.as_unit("s").asi8,
+    "time": np.arange(N) / 100 + 0.005,
+}
+
+
+@pytest.mark.parametrize("name", COUNTERS)
+def test_a_column_of_numbers_that_orders_the_rows_otherwise_is_pointed_out(name):
+    frame = pd.DataFrame({name: COUNTERS[name], "x": X})
+    with pytest.warns(ssp.UnreliableEstimateWarning, match=name):
+        assert ess(frame)["x"] == pytest.approx(ess(X))
+    features = ess, ssp.trend_test, lambda data: ssp.SimulatedPower(len, data, block=20)
+    for data in frame.iloc[ORDER], frame[::-1], frame.drop(range(50, 90)):
+        for feature in features:
+            with pytest.raises(ValueError, match=f"time='{name}'"):
+                feature(data)
+    assert ess(frame.iloc[ORDER], time=name)["x"] == pytest.approx(ess(X))
+    with pytest.raises(ValueError, match=f"time='{name}'"):
+        ess(pl.from_pandas(frame.iloc[ORDER]))
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+def test_a_panel_is_in_order_if_each_of_its_series_is():
+    panel = pd.DataFrame({"site": np.arange(N) // 100, "n": np.arange(N) % 100, "x": X})
+    expected = ess(panel, by="site", time="n").tolist()
+    assert ess(panel.sort_values("n"), by="site")[:, "x"].tolist() == pytest.approx(expected)
+    with pytest.raises(ValueError, match="time='n'"):
+        ess(panel.drop(550), by="site")
+
+
+def test_a_date_may_come_in_several_columns_or_levels():
+    frame = pd.DataFrame({"Year": MONTHS.year, "Month": MONTHS.month, "x": X}).drop(range(50, 55))
+    expected = ess(frame["x"].set_axis(MONTHS[frame.index]))
+    for data in frame, frame.sample(frac=1, random_state=0).set_index(["Year", "Month"])["x"]:
+        with pytest.raises(ValueError, match=r"time=\['Year', 'Month'\]"):
+            ess(data)
+        assert np.ravel(ess(data, time=["Year", "Month"])) == pytest.approx([expected])
+    with pytest.raises(ValueError, match="make no dates"):
+        ess(frame, time=["Year", "x"])
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+@pytest.mark.parametrize("nobs", [10, 30, 200])
+def test_measurements_are_not_taken_for_times(nobs):
+    rng = np.random.default_rng(nobs)
+    counts = pd.DataFrame(rng.poisson(np.geomspace(3, 10**6, 300), (nobs, 300)))
+    assert len(ess(counts.assign(time=rng.lognormal(size=nobs)))) == 301
+    ranks = pd.DataFrame({"x": X[:nobs], "y": Y[:nobs]}).rank()
+    assert ess(ranks).tolist() == pytest.approx(ess(ranks.to_numpy()))
+    assert 0 <= ssp.correlation_test(ranks["x"], pd.Series(Y[:nobs])).pvalue <= 1
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.RangeIndex(N, name="step"),
+        pd.RangeIndex(1900, 2100, name="Jahr"),
+        pd.RangeIndex(1900, 2100).astype(str),
+        MONTHS.strftime("%Y%m").astype(int),
+        HOURS.strftime("%Y%m%d%H"),
+        pd.interval_range(DAYS[0], periods=N),
+    ],
+)
+def test_an_index_of_times_in_any_spelling_orders_the_rows(labels):
+    series = pd.Series(X[: len(labels)], labels)
+    for data in series[::-1], series.sample(frac=1, random_state=0):
+        assert ssp.trend_test(data).pvalue == pytest.approx(ssp.trend_test(series).pvalue)
+        assert ssp.trend_test(data).estimate == pytest.approx(ssp.trend_test(series).estimate)
