@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Self, overload
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import linregress
 
-from samplesize_power._types import Array, Data, Floats, Many, Values, broadcasts
+from samplesize_power._types import Data, Floats, Many, Mask, Values, broadcasts
 from samplesize_power.data.labels import Layout
-from samplesize_power.data.rows import read_rows
 from samplesize_power.exceptions import NoSolutionError, NoSolutionWarning, warn
 from samplesize_power.learning import power_law
+from samplesize_power.learning.measurements import NOT_SCORES, refuse_rising, summarise
 from samplesize_power.learning.validation import Folds, validation_errors
 from samplesize_power.reporting.plan import Plan
 from samplesize_power.reporting.plots import draw_curves, get_axes
@@ -22,7 +21,6 @@ from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import (
     NON_NEGATIVE,
     PROBABILITY,
-    Domain,
     as_integers,
     count,
     read_arguments,
@@ -34,13 +32,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from sklearn.base import BaseEstimator
 
-_FEWEST_SIZES, _MOST_SIZES = 4, 1000
 _DOMAINS = {
     "nobs": count(1),
     # The limits are quantiles of a few thousand curves, which cannot resolve less.
     "alpha": PROBABILITY._replace(low=0.002, ends="[)"),
 }
-_SCORES = "Pass errors, for which lower is better: 1 - accuracy, or minus a 'neg_' score."
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -88,13 +84,13 @@ class LearningCurve(Reportable):
     _measure: str = ""  # what the errors are, if they come from a scorer
 
     def __init__(self, sizes: Data, errors: Data) -> None:
-        measured = _summarise(sizes, errors)
+        measured = summarise(sizes, errors)
         nobs, means = measured.index.to_numpy(), measured["error"].to_numpy()
         if not means.any():
             raise ValueError("Every error is 0, so there is no curve to fit.")
         # A mean of 0 says only that the error is below what the validation set resolves.
         means = np.where(means > 0, means, means[means > 0].min() / 2)
-        _refuse_rising(nobs, means)
+        refuse_rising(nobs, means)
         variances = (measured["std_error"].to_numpy() / means) ** 2
         best, draws = power_law.fit(nobs / nobs[-1], means, variances)
         vars(self).update(
@@ -204,7 +200,11 @@ class LearningCurve(Reportable):
         d, layout = read_arguments(_DOMAINS, nobs=nobs)
         return layout.restore(self._best.error(d.nobs / self._largest), "error")
 
-    def conf_int(self, nobs: Values, alpha: Values = 0.05) -> tuple[float, float] | pd.DataFrame:
+    @overload
+    def conf_int(self, nobs: float, alpha: float = 0.05) -> tuple[float, float]: ...
+    @overload
+    def conf_int(self, nobs: Values, alpha: Values = 0.05) -> tuple[Many, Many]: ...
+    def conf_int(self, nobs: Values, alpha: Values = 0.05) -> tuple[Values, Values]:
         """Return an approximate interval for the error that would be measured at each size.
 
         It allows for the noise, the fit and a departure from the power law. It is for the mean
@@ -219,8 +219,8 @@ class LearningCurve(Reportable):
 
         Returns
         -------
-        tuple of float or DataFrame
-            ``(lower, upper)`` for one size; for several, one row each with those columns.
+        lower, upper : float or array_like
+            Each is shaped like the result of `predict`.
 
         Examples
         --------
@@ -230,7 +230,8 @@ class LearningCurve(Reportable):
         True
         """
         d, layout = read_arguments(_DOMAINS, nobs=nobs, alpha=alpha)
-        return layout.interval(*self._limits(d, self._error))
+        lower, upper = self._limits(d, self._error)
+        return layout.restore(lower, "lower"), layout.restore(upper, "upper")
 
     @broadcasts
     def required_nobs(self, error: Values) -> float | Many:
@@ -259,6 +260,39 @@ class LearningCurve(Reportable):
         """
         d, layout = self._targets(error=error)
         return layout.restore(self._solve(d, layout)[0], "nobs")
+
+    @overload
+    def nobs_range(self, error: float, alpha: float = 0.05) -> tuple[float, float]: ...
+    @overload
+    def nobs_range(self, error: Values, alpha: Values = 0.05) -> tuple[Many, Many]: ...
+    def nobs_range(self, error: Values, alpha: Values = 0.05) -> tuple[Values, Values]:
+        """Return the sizes at which the two limits of `conf_int` reach an error.
+
+        Unlike `plan`, this also answers for a target under the fitted floor.
+
+        Parameters
+        ----------
+        error : float or array_like
+            The target.
+        alpha : float or array_like
+            One minus the confidence.
+
+        Returns
+        -------
+        low, high : float or array_like
+            `high` is infinite if the floor may lie above the target, and `low` if it surely does.
+
+        Examples
+        --------
+        >>> curve = LearningCurve([100, 200, 400, 800, 1600], [0.300, 0.241, 0.200, 0.171, 0.150])
+        >>> curve.nobs_range(0.09)[1]
+        inf
+        """
+        d, layout = self._targets(error=error, alpha=alpha)
+        if (scores := self._are_scores(d.error)).any():
+            raise ValueError(f"error={np.extract(scores, d.error)[0]:.6g} {self._score_note()}")
+        low, high = self._limits(d, self._nobs)
+        return layout.restore(low, "nobs_low"), layout.restore(high, "nobs_high")
 
     @overload
     def plan(self, error: float, alpha: float = 0.05) -> Plan[int, float]: ...
@@ -306,8 +340,7 @@ class LearningCurve(Reportable):
         """Return the size for each target, and the reason wherever there is none."""
         nobs = np.where(np.isnan(d.error), np.nan, self._nobs(self._best, d))
         errors, reasons = np.broadcast_to(d.error, nobs.shape), np.full(nobs.shape, "", object)
-        scores = (errors > max(self._measured["error"].max(), 0.5)) & (errors <= 1)
-        reasons[scores] = f"is worse than every error measured, like a score. {self._scale_note()}"
+        reasons[self._are_scores(errors)] = self._score_note()
         if np.isinf(nobs).any():
             reasons[np.isinf(nobs)] = (
                 f"is not above the fitted floor of {self.floor:.6g}, so the curve never reaches "
@@ -324,6 +357,12 @@ class LearningCurve(Reportable):
             counts = f"{failed.sum():,} of {failed.size:,} targets have no solution and are NaN."
             warn(f"{counts} {reasons[failed][0]}", NoSolutionWarning)
         return as_integers(np.where(failed, np.nan, nobs)), reasons
+
+    def _are_scores(self, errors: Floats) -> Mask:
+        return np.asarray((errors > max(self._measured["error"].max(), 0.5)) & (errors <= 1))
+
+    def _score_note(self) -> str:
+        return f"is worse than every error measured, like a score. {self._scale_note()}"
 
     def _error(self, curves: power_law.Curves, d: Design) -> Floats:
         return curves.error(d.nobs / self._largest)
@@ -353,7 +392,9 @@ class LearningCurve(Reportable):
         return f"The floor's 95% interval is {low:.3g} to {high:.3g}."
 
     def _scale_note(self) -> str:
-        return f"Errors here are {self._measure}, so lower is better." if self._measure else _SCORES
+        if not self._measure:
+            return NOT_SCORES
+        return f"Errors here are {self._measure}, so lower is better."
 
     def _notes(self) -> list[str]:
         scale = [self._scale_note()] if self._measure else []
@@ -420,31 +461,3 @@ class LearningCurve(Reportable):
         title = f"LearningCurve: {self.floor:.4g} + {self.scale:.4g} * nobs^-{self.exponent:.3g}"
         table = self.to_frame().dropna(axis="columns", how="all")
         return Report(title, table.rename(index=lambda size: f"{size:,.10g}"), self._notes())
-
-
-def _refuse_rising(nobs: Array, means: Array) -> None:
-    """Refuse a clear rise, and any rise of what look like accuracies. A flat curve may wobble."""
-    trend = linregress(np.log(nobs), np.log(means / means[0]), alternative="greater")
-    if trend.pvalue < 0.01 or (trend.slope > 0 and 0.5 < means[-1] <= 1):
-        raise ValueError(f"The errors rise with the size, so no learning curve fits. {_SCORES}")
-
-
-def _summarise(sizes: Data, errors: Data) -> pd.DataFrame:
-    """Return the mean error at each distinct size, and its standard error if there are folds."""
-    if isinstance(errors, pd.Series | pd.DataFrame) and set(errors.index) == set(
-        np.asarray(sizes).flat
-    ):
-        sizes = errors.index  # as from a groupby, which may have reordered them
-    rows = read_rows(errors=errors, sizes=sizes)
-    nobs, values = rows.column("sizes"), rows.numbers("errors").values
-    count(1, note="Sizes are counts of training examples.").check("sizes", nobs)
-    Domain(0, ends="[)", note=_SCORES).check("errors", values)
-    table = pd.DataFrame(values, pd.Index(nobs, name="nobs"))
-    table = table[table.index.notna()].dropna(how="all").dropna(axis="columns", how="all")
-    if not _FEWEST_SIZES <= (distinct := table.index.nunique()) <= _MOST_SIZES:
-        raise ValueError(
-            f"A curve takes errors at {_FEWEST_SIZES} to {_MOST_SIZES:,} distinct sizes, "
-            f"not {distinct:,}."
-        )
-    by_size = table.stack(future_stack=True).groupby("nobs")
-    return pd.DataFrame({"error": by_size.mean(), "std_error": by_size.sem()})

@@ -47,11 +47,15 @@ def test_sizes_invert_the_curve_and_its_interval(error):
     assert nobs == CURVE.required_nobs(error)
     assert CURVE.predict(nobs) <= error < CURVE.predict(nobs - 1)
     assert low <= nobs <= high
+    assert CURVE.nobs_range(error) == (low, high)
     assert CURVE.conf_int(low)[0] <= error < CURVE.conf_int(low - 1)[0]
     assert (CURVE.conf_int(min(high, 1e300))[1] <= error) == np.isfinite(high)
 
 
 def test_under_the_floor():
+    assert CURVE.nobs_range(0.01)[1] == np.inf
+    with pytest.raises(ValueError, match="like a score"):
+        CURVE.nobs_range([0.2, 0.99])
     with pytest.raises(NoSolutionError, match=r"^No solution exists.*floor"):
         CURVE.required_nobs(0.01)
     with pytest.warns(NoSolutionWarning, match="1 of 3"):
@@ -66,8 +70,7 @@ def test_under_the_floor():
 
 def test_labels_and_missing_values():
     nobs = pd.DataFrame({"a": [100, np.nan], "b": [1000, 10_000]})
-    limits, middle = CURVE.conf_int(nobs), CURVE.predict(nobs)
-    lower, upper = limits["lower"].unstack(), limits["upper"].unstack()
+    (lower, upper), middle = CURVE.conf_int(nobs), CURVE.predict(nobs)
     assert ((lower < middle) & (middle < upper)).equals(nobs.notna())
     assert type(CURVE.predict(10)) is float
     assert type(CURVE.required_nobs(0.2)) is int
