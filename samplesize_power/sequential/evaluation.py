@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, overload
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtri, rel_entr
 
 from samplesize_power._types import Array, Data, Many, Values
 from samplesize_power.data.rows import read_sequence
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 MAX_EXACT_NOBS = 100_000
 #: The least margin, as a share of the range of the losses.
 LEAST_MARGIN = 0.001
+#: Losses in random order are refused as sorted with less than about this chance.
+_FALSE_ALARM = 1e-3
 _ORDER = "Items must be labelled in random order, and their losses must be independent."
 
 
@@ -173,8 +175,8 @@ class StagedEvaluation(Reportable):
     def decide(self, losses: Data) -> "EvaluationDecision":
         """Say whether the losses so far are enough, and estimate their mean.
 
-        The rule is applied after each loss in turn, and whatever follows the stop is ignored. So
-        labelling in batches changes no result.
+        The rule is applied after each loss in turn, and what follows the stop is no part of the
+        estimate. So labelling in batches changes no result.
 
         Parameters
         ----------
@@ -189,7 +191,8 @@ class StagedEvaluation(Reportable):
         Raises
         ------
         ValueError
-            If the losses are dated, or one before the stop is missing or out of bounds.
+            If the losses are dated, if one before the stop is missing or out of bounds, or if
+            those after the stop show that the order is not random.
 
         Examples
         --------
@@ -200,20 +203,34 @@ class StagedEvaluation(Reportable):
         values, times = read_sequence("losses", losses)
         if times is not None:
             raise ValueError(
-                f"The losses are dated, so they may drift or depend on each other. {_ORDER} For a "
-                "time series, plan a fixed size with BinomialPower or BentkusPower and "
-                "dependence=losses. If the items were drawn at random, pass the losses without "
-                "their dates, in the order drawn."
+                f"The losses are dated, from {times.min()}, so they may drift or depend on each "
+                f"other. {_ORDER} For a time series, plan a fixed size with BinomialPower or "
+                "BentkusPower and dependence=losses. If the items were drawn at random, pass the "
+                "losses without their labels, in the order drawn."
             )
-        (low, high), values = self._ends, values[: self.max_nobs]
+        low, high = self._ends
         legal = (low <= values) & (values <= high) if self.bounds else (values == 0) | (values == 1)
         usable = len(values) if legal.all() else int(legal.argmin())
         scaled = (values[:usable] - low) / self._span
-        nobs, estimate, more = self._rule.follow(scaled)
+        nobs, estimate, more = self._rule.follow(scaled[: self.max_nobs])
         if more and usable < len(values):
             raise ValueError(self._explain(values[usable], usable))
+        if nobs < usable:
+            self._check_order(scaled[:nobs].mean(), scaled.mean(), nobs)
         estimate = float(low + self._span * estimate)
-        return EvaluationDecision(nobs, estimate, more, self, scaled[:nobs])
+        return EvaluationDecision(nobs, estimate, more, self, scaled[:nobs].copy())
+
+    def _check_order(self, first: float, overall: float, nobs: int) -> None:
+        """Refuse losses that start unlike the rest, as a file sorted by class or score does."""
+        # Chernoff's bound, with a factor of root n because the stop depends on the losses.
+        surprise = nobs * (rel_entr(first, overall) + rel_entr(1 - first, 1 - overall))
+        if surprise > np.log(2 * np.sqrt(nobs) / _FALSE_ALARM):
+            first, overall = (self._ends[0] + self._span * mean for mean in (first, overall))
+            raise ValueError(
+                f"The losses are not in random order: the first {nobs:,} average {first:.3g}, and "
+                f"all of them {overall:.3g}. Shuffle the items. If all are labelled already, use "
+                "the conf_int of BinomialPower or BentkusPower."
+            )
 
     def _explain(self, value: float, position: int) -> str:
         if np.isnan(value):

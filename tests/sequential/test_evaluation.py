@@ -167,3 +167,13 @@ def test_plot():
     rule = StagedEvaluation(0.1)
     line = rule.plot_expected_nobs().axes[0].lines[0]
     assert_allclose(line.get_ydata(), rule.expected_nobs(line.get_xdata()))
+
+
+@pytest.mark.parametrize("bounds", [None, (0, 1)])
+def test_a_sorted_test_set_is_refused_and_a_shuffled_one_is_not(bounds):
+    rule, losses = StagedEvaluation(0.02, bounds=bounds), np.arange(10_000) >= 9000
+    for ordered in losses, losses[::-1]:
+        with pytest.raises(ValueError, match="not in random order"):
+            rule.decide(ordered)
+    rng = np.random.default_rng(0)
+    assert all(rule.decide(rng.permutation(losses)).action == "stop" for _ in range(50))
