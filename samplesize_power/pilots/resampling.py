@@ -22,6 +22,8 @@ class Resampler:
     ----------
     arms : list of list
         The parts that are drawn together.
+    nobs : float
+        The pilot's rows; of separate arms, their harmonic mean.
     width : int
         The number of values that one more observation adds to a sample.
     """
@@ -39,6 +41,7 @@ class Resampler:
         if shortest < 2:
             raise ValueError("data must have at least two rows.")
         self.arms = [[part.copy() for part in _in_order(arm, block).given.values()] for arm in arms]
+        self.nobs = len(arms) / sum(1 / len(arm) for arm in arms)
         held = [part for arm in self.arms for part in arm]
         self.has_gaps = any(np.any(np.asarray(pd.isna(part))) for part in held)
         self.width = sum(part.size // len(part) for part in held)
@@ -85,6 +88,6 @@ def _in_order(rows: Rows, block: int | None) -> Rows:
     if block in (None, 1):
         return rows
     for part in rows.given.values() if rows.times() is None else ():
-        if not isinstance(part, np.ndarray):
+        if part.ndim <= 2:
             check_row_order(part, read_columns(part)[0])
     return rows.in_order()

@@ -7,12 +7,23 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import ndtri
 
-from samplesize_power._types import Alternative, Array, Data, Floats, Many, Values, broadcasts
+from samplesize_power._types import (
+    Alternative,
+    Array,
+    Data,
+    Flags,
+    Floats,
+    Many,
+    Values,
+    broadcasts,
+)
 from samplesize_power.data.keys import Key
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 from samplesize_power.model.grammar import DOMAINS, Basis, refusal
 from samplesize_power.model.inquiry import Question
+from samplesize_power.model.rows import Solvable
 from samplesize_power.model.signatures import SolvesOneSample
 from samplesize_power.pilots.resampling import Resampler
 from samplesize_power.solving.design import Design
@@ -34,8 +45,9 @@ class SimulatedPower(SolvesOneSample):
     """The power of any test, on data resampled from a pilot or drawn by a function.
 
     Sizes are whole numbers up to a million, or fewer if a resampled one would hold over 20 million
-    values. A plan adds `power_low` and `power_high`, a 95% Monte Carlo interval. Results depend on
-    `seed` and `n_sims`, but not on `n_jobs`.
+    values. A plan adds `power_low` and `power_high`, a 95% Monte Carlo interval. From a pilot it
+    adds `nobs_range`, for the error in the pilot's effect. Results depend on `seed` and `n_sims`,
+    but not on `n_jobs`.
 
     Parameters
     ----------
@@ -72,6 +84,9 @@ class SimulatedPower(SolvesOneSample):
     -----
     A size or an effect is found by a line through the probits of three simulated powers, and is
     confirmed by one more run. Blocks wrap around the pilot's end, so every row is as likely.
+
+    `nobs_range` takes the test's statistic to be normal, with a mean that grows as root n. The
+    solved size then tells what that statistic is on the pilot, where it is known within 1.96.
 
     Examples
     --------
@@ -238,6 +253,18 @@ class SimulatedPower(SolvesOneSample):
         span = f"up to nobs={self._most:,}" if unknown == "nobs" else "at any effect"
         return f"the simulated power does not cross {d.power:.6g} {span}."
 
+    @np.errstate(divide="ignore")
+    def _size_range(
+        self, question: Question, solver: Solvable, d: Design, solved: Flags
+    ) -> list[Floats]:
+        if not isinstance(self.generate, Resampler):
+            return []
+        sides = 2 if d.alternative == "two-sided" else 1
+        needed = ndtri(d.power) - ndtri(d.alpha / sides)
+        on_pilot = needed * np.sqrt(self.generate.nobs / d.nobs)
+        ends = (on_pilot / np.maximum(on_pilot + side * ndtri(0.975), 0) for side in (1, -1))
+        return [np.maximum(d.nobs * end**2, 2) for end in ends]
+
     def _extras(self, d: Design) -> dict[str, Floats]:
         from statsmodels.stats.proportion import proportion_confint
 
@@ -247,6 +274,8 @@ class SimulatedPower(SolvesOneSample):
 
     def _basis(self, question: Question) -> Basis:
         notes = [f"Each power is the share of {self.n_sims:,} samples (seed {self.seed}) rejected."]
+        if isinstance(self.generate, Resampler):
+            notes.append("The effect is the pilot's own, so a size is only as sure as that.")
         if len(getattr(self.generate, "arms", ())) > 1:
             notes.append("Each arm is resampled by itself, and has nobs rows.")
         return Basis(notes, sampling="The study's data arise as the simulated samples do.")

@@ -178,3 +178,14 @@ def test_missing_values_do_not_pass_for_low_power():
 def test_a_misplaced_generator_is_named(options):
     with pytest.raises(TypeError, match="generate"):
         ssp.SimulatedPower(z_test, **options)
+
+
+def test_the_range_of_a_size_is_that_of_the_pilots_effect(model):
+    noise, ask = np.random.default_rng(0).standard_normal(400), {"alpha": 0.05, "power": 0.8}
+    noise = (noise - noise.mean()) / noise.std()
+    plan = ssp.SimulatedPower(z_test, noise + 0.3).plan(**ask)
+    ends = [exact(effect_size=0.3 + side * 1.96 / 20, **ask) for side in (1, -1)]
+    assert plan.nobs_range == pytest.approx(ends, rel=0.1)
+    unsure = ssp.SimulatedPower(z_test, noise[:25] - noise[:25].mean() + 0.3, n_sims=200)
+    assert unsure.plan(**ask).nobs_range[1] == np.inf
+    assert model.plan(effect_size=0.5, **ask).nobs_range is None
