@@ -3,13 +3,13 @@
 Such a column may be a measurement or an id after all, so it is never used as the times unasked.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Array, Integers
-from samplesize_power.data.columns import Tabular
+from samplesize_power.data.columns import Tabular, index_of
 from samplesize_power.data.grid import ticks_of
 from samplesize_power.data.times import DATE_PARTS, TIME_NAMES, are_years, take_times
 
@@ -21,29 +21,32 @@ _SAME_STEP = 1.5
 
 def check_row_order(data: Tabular, values: Array, groups: Integers | None = None) -> None:
     """Raise if undated data, whose columns are `values`, hold times out of order or with gaps."""
-    if isinstance(data, np.ndarray) or (data.ndim == 1 and data.index.nlevels == 1):
+    if data.shape[1:] in ((), (1,)) and index_of(data).nlevels == 1:
         return
-    columns = data.columns.tolist() if data.ndim > 1 else []
-    names = {str(name).lower(): name for name in (*columns, *data.index.names)}
-    parts = [names[part] for part in DATE_PARTS if part in names]
-    if "year" in names:
-        keys = [parts if "month" in names else names["year"]]
-    else:
-        rows = slice(None) if groups is None else groups == np.bincount(groups).argmax()
-        keys = _counters(columns, values[rows])
+    rows = slice(None) if groups is None else groups == np.bincount(groups).argmax()
+    names = data.columns.tolist() if isinstance(data, pd.DataFrame) else []
+    levels = [name for name in index_of(data).names if name is not None]
+    lowered = {name.lower(): name for name in (*names, *levels) if isinstance(name, str)}
+    keys: list[Hashable | list[str]] = [n for n in levels if str(n).lower() in TIME_NAMES]
+    if "year" in lowered:
+        parts = [lowered[part] for part in DATE_PARTS if part in lowered]
+        keys = [parts if "month" in lowered else lowered["year"]]
+    elif data.ndim == 2:
+        keys += _counters(names or range(data.shape[1]), values[rows])
     for key in keys:
-        if not _in_steps(data, key, groups):
+        if not _in_steps(pd.DataFrame(data, copy=False), key, groups):
+            column = f"data[:, {key}]" if isinstance(data, np.ndarray) else repr(key)
             raise ValueError(
-                f"{key!r} seems to hold the times, and by them the rows are out of order or some "
-                f"are absent. Pass time={key!r}. If the rows are consecutive as they stand, pass "
-                "time=range(len(data))."
+                f"{column} seems to hold the times, and by them rows are out of order, repeated or "
+                f"absent. Pass time={column}, and by= for a panel. If the rows are consecutive as "
+                "they stand, pass time=range(len(data))."
             )
 
 
-def _counters(names: list[Hashable], values: Array) -> list[Hashable]:
+def _counters(names: Sequence[Hashable], values: Array) -> list[Hashable]:
     """Return the columns that are named for a date, or whose values fill a grid once each."""
     named = np.array([isinstance(name, str) and name.lower() in TIME_NAMES for name in names], bool)
-    head = np.sort(values[:_ENOUGH, : len(names)], axis=0)
+    head = np.sort(values[:_ENOUGH], axis=0)
     # A glance at the first rows rules out nearly every measurement.
     likely = ((head[0] % 1 == 0) | (abs(head[0] - 1950) < 250)) & (np.diff(head, axis=0) != 0).all(
         0
@@ -62,12 +65,14 @@ def _counters(names: list[Hashable], values: Array) -> list[Hashable]:
     return found if len(found) < len(names) else []  # a table of ranks has nothing else to order
 
 
-def _in_steps(data: Tabular, key: Hashable | list[Hashable], groups: Integers | None) -> bool:
-    """Tell whether times never fall, and never skip a step, from a row of a group to its next."""
+def _in_steps(data: Tabular, key: Hashable | list[str], groups: Integers | None) -> bool:
+    """Tell whether times rise by one step from each row of a group to its next."""
     try:
         ticks = pd.Series(ticks_of(take_times(data, key)[1]), dtype=float)
     except ValueError:
         return isinstance(key, list) and _in_steps(data, key[0], groups)  # months may be names
     distances = (ticks if groups is None else ticks.groupby(groups)).diff()
-    moves = distances[distances.abs() > 0]
+    moves = distances.dropna()
+    if isinstance(key, list) or str(key).lower() == "year":  # finer parts may have other names
+        moves = moves[moves != 0]
     return bool((moves > 0).all() and (moves < _SAME_STEP * moves.min()).all())

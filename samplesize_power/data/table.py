@@ -19,7 +19,7 @@ from samplesize_power.data.grid import Grid, place, ticks_of
 from samplesize_power.data.keys import Key, number_groups, split_keys
 from samplesize_power.data.labels import SCALAR, Layout
 from samplesize_power.data.row_order import check_row_order
-from samplesize_power.data.times import dates_across, split_times, times_along
+from samplesize_power.data.times import date_columns, dates_across, split_times, times_along
 from samplesize_power.exceptions import TooFewValuesError
 
 #: More groups than this are refused if they average fewer rows than a series needs.
@@ -108,6 +108,8 @@ def read_table(data: Data, time: Key = None, by: Key = None, chains: Key = None)
         return table if chains is None else _pooled(table, -1)
 
     frame = as_pandas(data)
+    if frame.ndim == 2 and isinstance(frame, np.ndarray) and frame.dtype.kind in "OU":
+        frame = cells if date_columns(cells := pd.DataFrame(frame)) else frame
     if time is None and by is None and dates_across(frame):
         raise ValueError(
             "The columns are labelled by times, and the rows are not. If each row is a series, "

@@ -101,14 +101,15 @@ def drop_columns(data: Tabular, positions: list[int]) -> Tabular:
 
 def holds_times(labels: pd.Index | pd.Series) -> bool:
     """Tell from a few labels whether most are dates or durations, as objects or as text."""
-    if labels.dtype.kind in "Mm" or hasattr(type(labels), "calendar"):
+    if labels.dtype.kind in "Mm":
         return True
     if labels.dtype.kind in "fiubc":
         return False
     sample = [cell for cell in labels.array[:: len(labels) // 12 + 1] if pd.notna(cell) is True]
     if infer_dtype(sample) in ("date", "datetime", "datetime64", "period", "timedelta", "time"):
         return True
-    return 2 * sum(bool(isinstance(s, str) and _DATE.match(s[:99])) for s in sample) > len(sample)
+    dates = [_DATE.match(s[:99]) if isinstance(s, str) else hasattr(s, "calendar") for s in sample]
+    return 2 * sum(map(bool, dates)) > len(sample)
 
 
 def read_times(labels: pd.Index | pd.Series, subject: str = "time") -> pd.Index:
@@ -116,8 +117,9 @@ def read_times(labels: pd.Index | pd.Series, subject: str = "time") -> pd.Index:
     index = labels if isinstance(labels, pd.Index) else pd.Index(labels, dtype=labels.dtype)
     if isinstance(index, TIME_INDEXES):
         return index
-    if hasattr(index, "calendar"):  # a climate model's, whose dates need not exist in ours
-        return pd.to_timedelta(index.asi8, unit="us")
+    if len(index) and hasattr(index[0], "calendar"):  # cftime's, which may have a 30 February
+        epoch = index[0].replace(year=1970, month=1, day=1, hour=0, minute=0, second=0)
+        return pd.to_timedelta(np.asarray(index) - epoch)
     if isinstance(index, pd.CategoricalIndex):
         return read_times(pd.Index(np.asarray(index)), subject)
     if index.dtype.kind == "M":

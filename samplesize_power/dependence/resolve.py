@@ -1,6 +1,6 @@
 """Turn what users pass as ``dependence=`` into a factor."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import cast
 
@@ -21,6 +21,7 @@ from samplesize_power.dependence.design_effects import DesignEffect, DesignEffec
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.pair import estimate_pair
 from samplesize_power.dependence.pilot import Pilot
+from samplesize_power.dependence.serial.estimator import MIN_NOBS
 
 
 def as_dependence(source: object) -> Dependence:
@@ -91,6 +92,11 @@ def _known(source: object) -> Dependence | None:
             "dependence holds the factors that inflation() gave, which are no pilot data. Pass the "
             "EffectiveSampleSize itself, or the factors in a dict."
         )
+    if isinstance(source, list | tuple | range | np.ndarray) and _is_sweep(source):
+        raise ValueError(
+            "dependence holds positive numbers that are too few or too orderly for pilot data. To "
+            "try several design effects, pass them in a dict, as in {f: f for f in factors}."
+        )
     if not has_labels(source):  # labels are attributes too
         source = getattr(source, "dependence", source)
     return source if isinstance(source, Dependence) else None
@@ -104,6 +110,17 @@ def _may_be_factors(series: pd.Series) -> bool:
     if not named or series.dtype.kind not in "fiu" or any(map(holds_times, levels)):
         return False
     return bool(series.count()) and series.min() > 0 and index.is_unique
+
+
+def _is_sweep(numbers: Sequence[object] | np.ndarray) -> bool:
+    """Tell whether numbers look like design effects to try, as other settings take them."""
+    if not 0 < len(numbers) <= 1000 or not all(isinstance(n, Real) for n in numbers[:2]):
+        return False
+    values = pd.Series(numbers)
+    if values.dtype.kind not in "fiu" or not values.min() > 0:
+        return False
+    steps = values.diff()[1:]
+    return len(values) < MIN_NOBS or bool((steps > 0).all() or (steps < 0).all())
 
 
 def _usable(dependence: Dependence) -> Dependence:

@@ -12,7 +12,7 @@ from samplesize_power._types import Array
 from samplesize_power.data.fields import Field, find_dims, series_in
 from samplesize_power.data.keys import Key
 from samplesize_power.data.labels import Layout
-from samplesize_power.data.table import Pools, Table, read_table
+from samplesize_power.data.table import Pools, Table, tabulate
 from samplesize_power.data.times import times_along
 from samplesize_power.data.windows import BATCH, trailing_windows
 from samplesize_power.dependence.chains import pool_chains
@@ -107,7 +107,7 @@ class Batches:
             raise ValueError(f"The data hold {values.dtype} values, not real numbers.")
         cells = values.reshape(-1, chains, nobs)
         if self.window is not None:
-            return self.of_windows(read_table(cells[:, 0].T, times)).T.reshape(values.shape)
+            return self.of_windows(tabulate(cells[:, 0].T, times, [])).T.reshape(values.shape)
         figures, tally = np.full(len(cells), np.nan), Tally(self.estimate, noun)
         size = max(BATCH // (chains * nobs), 1)
         for first in range(0, len(cells), size):
@@ -119,7 +119,7 @@ class Batches:
                 kept = np.flatnonzero(~np.isnan(batch).all(axis=(1, 2)) & ~infinite)
                 batch = batch[kept]
             if len(kept):
-                table = read_table(batch.reshape(-1, nobs).T, times)
+                table = tabulate(batch.reshape(-1, nobs).T, times, [])
                 members = np.arange(len(kept) * chains).reshape(-1, chains)
                 pools = Pools(members, Layout(kept.shape, (pd.Index(kept),))) if chained else None
                 figures[first + kept] = tally.ess(table._replace(pools=pools))

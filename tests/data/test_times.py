@@ -256,3 +256,34 @@ def test_an_index_of_times_in_any_spelling_orders_the_rows(labels):
     for data in series[::-1], series.sample(frac=1, random_state=0):
         assert ssp.trend_test(data).pvalue == pytest.approx(ssp.trend_test(series).pvalue)
         assert ssp.trend_test(data).estimate == pytest.approx(ssp.trend_test(series).estimate)
+
+
+def test_an_arrays_column_of_times_is_not_passed_over():
+    rows = list(zip(DAYS[ORDER], X[ORDER], strict=True))
+    assert ess(rows).tolist() == pytest.approx([ess(X)])
+    with pytest.raises(ValueError, match=r"time=data\[:, 1\]"):
+        ess(np.column_stack([X, np.arange(N)])[ORDER])
+
+
+def test_a_panel_under_numbered_steps_is_not_one_series():
+    index = pd.MultiIndex.from_product([range(N // 2), ["a", "b"]], names=["step", "site"])
+    with pytest.raises(ValueError, match="by= for a panel"):
+        ess(pd.Series(X, index))
+    assert ess(pd.Series(X, index), by="site")["b"] == pytest.approx(ess(X[1::2]))
+
+
+@pytest.mark.parametrize("calendar", ["360_day", "noleap"])
+def test_the_calendars_of_climate_models(calendar):
+    pytest.importorskip("cftime")
+    days = xr.date_range("2000", periods=N, calendar=calendar, use_cftime=True)
+    field = xr.DataArray(X, {"time": days}, name="x")[ORDER]
+    for data in field, field.to_series(), field.to_dataframe().reset_index():
+        assert np.ravel(ess(data)) == pytest.approx([ess(X)])
+
+
+@pytest.mark.parametrize("factors", [[1, 2, 4], np.linspace(1, 3, 10), range(20, 0, -1)])
+def test_design_effects_to_try_are_not_taken_for_a_pilot(factors):
+    with pytest.raises(ValueError, match="in a dict"):
+        ssp.TTestPower(dependence=factors)
+    model = ssp.TTestPower(dependence={f: f for f in factors})
+    assert len(model.plan(effect_size=0.3, alpha=0.05, power=0.8).nobs) == len(factors)
