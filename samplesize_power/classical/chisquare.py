@@ -55,9 +55,18 @@ class GofChisquarePower(PowerModel):
     }
 
     def _power(
-        self, effect_size: Floats, nobs: Floats, alpha: Floats, n_bins: Floats, ddof: Floats
+        self,
+        effect_size: Floats,
+        nobs: Floats,
+        alpha: Floats,
+        n_bins: Floats,
+        ddof: Floats,
+        cluster_df: Floats | None = None,
     ) -> Floats:
-        return f_power(effect_size**2 * nobs, n_bins - 1 - ddof, INFINITE_DF, alpha)
+        df = n_bins - 1 - ddof
+        # A design effect estimated from clusters makes it an F test, as in surveys.
+        df_denom = INFINITE_DF if cluster_df is None else df * cluster_df
+        return f_power(effect_size**2 * nobs, df, df_denom, alpha)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if unknown not in ("nobs", "effect_size"):

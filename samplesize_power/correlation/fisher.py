@@ -16,6 +16,7 @@ from samplesize_power.correlation.base import (
 )
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.resolve import as_pair_dependence
+from samplesize_power.distributions.noncentral import critical_t, t_power
 from samplesize_power.distributions.normal import (
     critical_z,
     normal_alpha,
@@ -101,14 +102,25 @@ class CorrelationFisherPower(CorrelationModel):
         alpha: Floats,
         alternative: Alternative,
         controls: Floats,
+        cluster_df: Floats | None = None,
     ) -> Floats:
         std_error = fisher_error(effect_size, nobs, self.method, controls)
         shift = (np.arctanh(effect_size) - np.arctanh(null)) / std_error
-        return normal_power(shift, alpha, alternative)
+        if cluster_df is None:
+            return normal_power(shift, alpha, alternative)
+        return t_power(shift, cluster_df, alpha, alternative)
 
-    def _margin(self, effect_size: Floats, nobs: Floats, alpha: Floats, controls: Floats) -> Floats:
+    def _margin(
+        self,
+        effect_size: Floats,
+        nobs: Floats,
+        alpha: Floats,
+        controls: Floats,
+        cluster_df: Floats | None = None,
+    ) -> Floats:
+        critical = critical_z(alpha) if cluster_df is None else critical_t(alpha / 2, cluster_df)
         # (tanh(z + w) - tanh(z - w)) / 2, in a form that keeps its digits when w is small.
-        spread = np.tanh(critical_z(alpha) * fisher_error(effect_size, nobs, self.method, controls))
+        spread = np.tanh(critical * fisher_error(effect_size, nobs, self.method, controls))
         return spread * (1 - effect_size**2) / (1 - (effect_size * spread) ** 2)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats:

@@ -53,7 +53,8 @@ class Dependence(ABC):
     is_weighted: bool = False
 
     def __repr__(self) -> str:
-        return f"<factors of {self.shape[0]:,} series>" if self.shape else "<factor of a series>"
+        kind = "clusters" if self.clusters else "serial factor" if self.is_serial else "factor"
+        return f"<{kind} of {self.shape[0]:,} series>" if self.shape else f"<{kind}>"
 
     @abstractmethod
     def inflation(self, nobs: Floats, series: Positions) -> Floats:

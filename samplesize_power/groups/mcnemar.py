@@ -17,6 +17,7 @@ from samplesize_power.distributions.binomial import (
     reaches,
     rejection_rate,
 )
+from samplesize_power.distributions.noncentral import t_power
 from samplesize_power.distributions.normal import Z95, critical_z, normal_guess
 from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import DOMAINS, Basis
@@ -167,6 +168,10 @@ class McNemarPower(OneSamplePower):
         check_choice("method", self.method, ["exact", "connor"])
         if self.discordance is None:
             raise ValueError("discordance must be a number. from_scores takes it from a pilot.")
+        if self.dependence is not None:
+            vars(self)["dependence"] = factor = self._read_dependence(self.dependence)
+            if factor.clusters is not None:  # which have no exact test
+                vars(self)["method"] = "connor"
         super().__post_init__()
 
     @classmethod
@@ -207,12 +212,15 @@ class McNemarPower(OneSamplePower):
         vars(model)["_doubt"] = np.sqrt((1 - discordance) / np.nansum(differences))
         return model
 
-    def _power(self, d: Design) -> Floats:
+    def _power(self, d: Design, cluster_df: Floats | None = None) -> Floats:
+        if cluster_df is not None:
+            shift = d.effect_size / d.call(self._sampling).std_error
+            return t_power(shift, cluster_df, d.alpha, d.alternative)
         return d.each(_exact_power) if self.method == "exact" else d.call(_connor_power)
 
     def _sampling(self, effect_size: Floats, nobs: Floats, discordance: Floats) -> Sampling:
         """Give the normal approximation, for interim looks."""
-        std_error = np.sqrt((discordance - effect_size**2) / nobs)
+        std_error = np.sqrt(np.maximum(discordance - effect_size**2, 1e-8 * discordance) / nobs)
         return Sampling(std_error, null_std_error=np.sqrt(discordance / nobs), distance=effect_size)
 
     def _for_looks(self) -> Self:
@@ -256,6 +264,8 @@ class McNemarPower(OneSamplePower):
             if self.method == "exact"
             else "z = (b - c) / sqrt(b + c), on the two counts of them"
         )
+        if self.dependence is not None and self._factor.clusters is not None:
+            test = "that of the mean difference, with a clustered standard error"
         return Basis(
             [
                 f"Exactly one of the two classifiers is right on {share} of all items.",

@@ -235,7 +235,7 @@ class EstimateModel(PowerModel, PrecisionModel):
         return 0.0 if doubt is None else doubt
 
     def _test_notes(self, question: Question) -> list[str]:
-        notes = []
+        notes = super()._test_notes(question)
         if question == "power" and self.equivalence is not None:
             notes.append(
                 "Two one-sided tests, each at level alpha, are to show that the effect lies inside "
@@ -243,8 +243,6 @@ class EstimateModel(PowerModel, PrecisionModel):
             )
         elif question == "power" and self._has_null():
             notes.append(f"The null hypothesis is an effect of {format_setting(self.null)}.")
-        if self.dependence is not None and self._factor.clusters is not None:
-            notes.append("The analysis is by t, with degrees of freedom from the clusters.")
         return notes
 
 

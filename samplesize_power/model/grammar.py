@@ -358,7 +358,8 @@ class Model:
         return [end.apply(lambda e: equation.scaled_size(e, e.factor), solved) for end in ends]
 
     def _test_notes(self, question: Question) -> list[str]:
-        return []
+        by_cluster = getattr(self._equation(question), "counts_clusters", False)
+        return ["The analysis takes its degrees of freedom from the clusters."] * by_cluster
 
     def _sampling_notes(self, basis: Basis) -> list[str]:
         if self.dependence is None:

@@ -8,7 +8,9 @@ from samplesize_power import (
     CorrelationFisherPower,
     EffectiveSampleSize,
     FTestAnovaPower,
+    GofChisquarePower,
     HoeffdingPower,
+    McNemarPower,
     NormalIndPower,
     NoSolutionError,
     TTestIndPower,
@@ -173,3 +175,23 @@ def test_equal_arms_stay_equal_with_a_fractional_cluster_size():
     assert (plan.nobs1 == plan.nobs2).all()
     assert (plan.n_clusters % 2 == 0).all()
     assert (plan.enrolment(0.5).n_clusters == 2 * plan.n_clusters).all()
+
+
+def test_two_classifiers_on_few_clusters_have_the_planned_power():
+    plan = McNemarPower(0.3, dependence=ClusterKind(0.02, 100)).plan(
+        effect_size=0.1, alpha=0.05, power=0.8
+    )
+    rng, shape = np.random.default_rng(0), (plan.n_clusters, 20_000)
+    gain = 0.1 + np.sqrt(0.02 * 0.29) * rng.choice([-1, 1], shape)
+    differing = rng.binomial(100, 0.3, shape)
+    means = (2 * rng.binomial(differing, (1 + gain / 0.3) / 2) - differing) / 100
+    assert plan.n_clusters < 12
+    assert np.mean(stats.ttest_1samp(means, 0).pvalue < 0.05) == pytest.approx(plan.power, abs=0.03)
+
+
+@pytest.mark.parametrize("kind", [CorrelationFisherPower, GofChisquarePower])
+def test_few_clusters_cost_more_than_their_design_effect(kind):
+    asked = {"effect_size": [0.3, 0.01], "alpha": 0.05, "power": 0.8}
+    counted, plain = (kind(dependence=e).solve_power(**asked) for e in (ClusterKind(0.02, 51), 2))
+    assert counted[0] > 1.3 * plain[0]
+    assert counted[1] == pytest.approx(plain[1], rel=0.002)

@@ -65,10 +65,8 @@ def test_missing_ids_are_not_taken_for_copies():
 @pytest.mark.parametrize("model", [HoeffdingPower, CorrelationFisherPower])
 def test_design_effects_serve_as_dependence(model):
     values, groups = clustered([5] * 30, 0.5)
-    for e in (
-        from_weights([1, 2, 9]),
-        from_duplicates([5, 5, 6]),
-        from_clusters(values[:, 0], groups),
-    ):
-        inflated = model(dependence=e).solve_precision(margin=0.1, alpha=0.05)
-        assert inflated == pytest.approx(e.inflation() * model().solve_precision(0.1, None, 0.05))
+    clusters = from_clusters(values[:, 0], groups)
+    for e in from_weights([1, 2, 9]), from_duplicates([5, 5, 6]), clusters:
+        # At this margin the clusters are too many for their degrees of freedom to matter.
+        inflated = model(dependence=e).solve_precision(margin=1e-4, alpha=0.05)
+        assert inflated == pytest.approx(e.inflation() * model().solve_precision(1e-4, None, 0.05))
