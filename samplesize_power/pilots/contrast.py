@@ -34,7 +34,7 @@ class Contrast:
     pull : ndarray
         The weight of each row's outcome in the estimate.
     direction : ndarray
-        The change of the coefficients that adds 1 to the contrast and is felt least by the data.
+        The change of the coefficients that adds 1 to the contrast and moves the fit least.
     """
 
     def __init__(self, fit: Fit, term: Term) -> None:
@@ -106,7 +106,7 @@ class Contrast:
         assert residual is not None
         if slopes is None:
             return residual
-        # statsmodels takes one density for all rows. What counts is that of the rows that pull.
+        # statsmodels takes one density for all rows. Weigh each by its weight in the estimate.
         slope = np.average(slopes, weights=self.pull**2)
         return residual / max(slope, slopes.mean() / 4)
 
@@ -151,7 +151,7 @@ class Contrast:
             total, df = squares.sum(), len(squares) - self.rank
         robust, pooled = shares @ (squares / np.maximum(1 - leverage, 1e-6)), total / df
         if pooled < 1 and df < 50 * _FEW_ROWS and self._has_counts():
-            # A few rows of counts can lie closer to the fit than chance will let the next ones.
+            # A small pilot of counts can be underdispersed by chance, so shrink toward 1.
             pooled = (total + _FEW_ROWS) / (df + _FEW_ROWS)
         rows = 1 / (shares @ weighted)
         return self.squares * max(robust, (rows * robust + _FEW_ROWS * pooled) / (rows + _FEW_ROWS))
@@ -170,7 +170,7 @@ class Contrast:
         return bool(abs(counts - counts.round()).max() < 1e-6)
 
     def cluster_variance(self, clusters: Integers) -> tuple[float, Array]:
-        """Return the clustered variance, made good for what the fit absorbs, and its parts."""
+        """Return the clustered variance, corrected for leverage, and its parts."""
         rows = np.arange(len(clusters) + 1)
         absorbed = sparse.csc_array((self.pull, clusters, rows)) @ self.basis
         kept = max(1 - np.vdot(absorbed, absorbed) / self.squares, 1e-6)

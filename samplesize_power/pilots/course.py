@@ -40,7 +40,7 @@ def find_path(column: Array, steps: Integers) -> Path | None:
         return None
     switches = np.flatnonzero(moving[1:] != moving[:-1]) + 1
     if len(switches) > _MOST_SWITCHES:
-        # The year of each month is a staircase, which stays within a stair of its line.
+        # A staircase, such as the year in monthly data, is a trend if it keeps near a line.
         stairs = not turns and abs(_misfit(column, steps, 1)).max() < 0.75 * abs(changes).max()
         return Path(steps[:0], 1) if stairs else None
     starts = np.append(0, switches)
@@ -155,7 +155,7 @@ class Course:
         design, noise = self._design(), self._noise if isinstance(self._noise, Dependence) else None
         logs = np.log([_sampling(*self._blocks(design, self.start + n), noise) for n in lengths])
         (variances, doubts), lengths = (logs - logs[lengths == own]).T, np.log(lengths)
-        # The last power law holds for ever, and no record counts for more than a longer one.
+        # Extrapolate by the last power law, and never let the variance rise with the length.
         slope = (variances[-1] - variances[-2]) / (lengths[-1] - lengths[-2])
         variances = np.append(variances, variances[-1] + 100 * slope * (slope < -0.01))
         variances = np.maximum.accumulate(variances[::-1])[::-1]

@@ -200,7 +200,7 @@ def group_effects(contrast: Contrast, order: Integers | None = None) -> Mask:
     counts = present.sum(axis=0)
     small = (counts > 0) & (counts <= max(_SMALL_SHARE * nobs, 3)) & (contrast.weights == 0)
     if order is not None:
-        # The effect of a month of the year comes round again. That of one year does not.
+        # Seasonal dummies recur, so only those of one unbroken stretch grow with the record.
         small &= nobs - present[::-1].argmax(axis=0) - present.argmax(axis=0) == counts
     if small.sum() < min(_MANY_GROUPS, max(nobs / 4, 2)):
         return none
@@ -235,7 +235,7 @@ def chance_loss(contrast: Contrast, n_params: float, n_units: float) -> float:
     if low == high:
         return n_params - 1
     explained = 1 - (own @ own) / (len(own) * regressor.var())
-    # Two arms can be filled evenly, so their own spread costs nothing in least squares.
+    # A treatment dummy can be balanced by design, so its own variance is not random.
     is_dummy = contrast.fit.family is None and not ((regressor > low) & (regressor < high)).any()
     return max(min(n_params - 2, n_units * explained), 0) + (0 if is_dummy else min(n_params, 2))
 

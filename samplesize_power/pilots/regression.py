@@ -151,8 +151,8 @@ class RegressionPower(OneGroupModel):
         if self._signal is not None and question == "power":
             low, high = self._signal.table[0][[0, -1]]
             notes.append(
-                "The variance is taken at the stated effect. Effects outside "
-                f"[{low:.3g}, {high:.3g}] count as these ends."
+                "The variance is taken at the stated effect. An effect beyond "
+                f"[{low:.3g}, {high:.3g}] is taken to be no easier to detect than the nearer end."
             )
         return Basis(notes, sampling=self._growth.sampling)
 

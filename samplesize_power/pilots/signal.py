@@ -138,7 +138,8 @@ class HazardSignal(Signal):
         self._hazards = np.quantile(np.cumsum(1 / at_risk), middles)
 
     def _variances(self, shifts: Array) -> Array:
-        # The axes are effects, times and cells. An event tells as much as its risk set varies.
+        # The axes are effects, times and cells. An event's information is the regressor's variance
+        # in its risk set.
         risk = np.exp(self._predictor + shifts[:, None] * self._own)[:, None]
         shares, baseline = self._counts / self._counts.sum(), np.zeros((len(shifts), _EVENT_TIMES))
         for _ in range(_NEWTON_STEPS):
@@ -153,7 +154,7 @@ class HazardSignal(Signal):
 
 
 class LagSignal(Signal):
-    """An autoregression, whose lagged outcomes come to echo a regressor that has an effect."""
+    """An autoregression, in which the effect also enters the lagged outcomes."""
 
     def __init__(self, contrast: Contrast) -> None:
         from scipy.signal import lfilter
@@ -166,7 +167,7 @@ class LagSignal(Signal):
         rows = np.arange(len(response))[-len(fit.design) :]
         echo = np.zeros_like(fit.design)
         echo[:, -len(lags) :] = response[rows[:, None] - lags]
-        # A triangular factor of both keeps all their products, in a few rows.
+        # The QR factor has the same cross-products as the rows, and is far smaller.
         self._design, self._echo = np.hsplit(np.linalg.qr(np.hstack([fit.design, echo]), "r"), 2)
         self._weights = contrast.weights
 

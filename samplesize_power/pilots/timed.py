@@ -54,7 +54,8 @@ class Timeline:
         try:
             self.grid = grid = place(times)
         except ValueError as fault:
-            raise ValueError(f"{_ONE_SERIES}{fault}.") from None
+            cause = "some rows share a time" if times.has_duplicates else fault
+            raise ValueError(f"{_ONE_SERIES}{cause}.") from None
         rows = grid.scatter(np.arange(nobs, dtype=float))
         self.steps = np.flatnonzero(~np.isnan(rows))
         self.order = rows[self.steps].astype(np.intp)
@@ -103,7 +104,7 @@ def _goes_on(contrast: Contrast, timeline: Timeline, is_independent: bool) -> bo
         # The level of a series gains as any mean does, unless it is that at one end of a trend.
         columns = exog[order].T
         paths = [find_path(column, timeline.steps) for column in columns]
-    # A pulse that is over can only be repeated. So can a step, among rows in no order.
+    # A finished pulse is taken to recur, and so is a step among independent rows.
     return any(
         path and (path.degree or (column[0] != column[-1] and not is_independent))
         for path, column in zip(paths, columns, strict=True)
@@ -298,14 +299,14 @@ def _neighbours_are_alike(contrast: Contrast) -> bool:
         products = influence * _preceding(influence, reach)
         if (added := products.sum()) < _HARMLESS / 2 * total:
             continue
-        # Fixed effects make neighbours' residuals opposed, and so perhaps their influence alike.
+        # Take off the correlation that fitting, above all of fixed effects, induces by itself.
         weighted = contrast.basis * pull[:, None]
         expected = -np.vdot(weighted, _preceding(weighted, reach)) / contrast.squares
         added -= expected * contrast.pooled_variance()
         if added < _HARMLESS / 2 * total:
             continue
-        # In a short series the residuals themselves are the stronger evidence, and a sum over
-        # its own norm has thinner tails than the normal.
+        # In a short series the residuals show dependence better than the influence does. Their
+        # self-normalised sum has thinner tails than the normal, so its threshold is lower.
         plain = residual * _preceding(residual, reach)
         if added > _CLEARLY * np.linalg.norm(products) * (1 + abs(expected)) or (
             plain.sum() > np.clip(0.45 * np.sqrt(len(plain)), 3.2, _CLEARLY) * np.linalg.norm(plain)
