@@ -125,8 +125,9 @@ def orders_in_shops(rng, effort):
 
     def study():
         values, shop = draw(rng.choice(plans))
-        fit = sm.OLS(values + 0.9 * (shop % 2), sm.add_constant(shop % 2))
-        return fit.fit(cov_type="cluster", cov_kwds={"groups": shop}, use_t=True).pvalues[1] < 0.05
+        values = values + 0.9 * (shop % 2)
+        sums = np.bincount(shop, values - values.mean())
+        return stats.ttest_ind(sums[1::2], sums[::2], equal_var=False).pvalue < 0.05
 
     yield share("power", repeat(study, 1500, effort), *POWER)
 

@@ -44,9 +44,12 @@ class TrialModel(TwoGroupModel):
     def _test_notes(self, question: Question) -> list[str]:
         notes = super()._test_notes(question)
         if self._is_dependent and not self._allows_for_dependence(question):
-            notes.append(
+            notes.insert(
+                0,
                 "That analysis takes the observations as independent, so its standard error must "
-                "be widened: by a clustered or HAC covariance, or by the root of the inflation."
+                "be widened by the root of the inflation."
+                + " Or else test one value a cluster, such as its mean."
+                * self._is_clustered,
             )
         return notes
 

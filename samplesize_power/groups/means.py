@@ -1,6 +1,7 @@
 """Two means in the data's own units, from stated spreads or from a pilot."""
 
 from dataclasses import dataclass, field
+from math import inf
 from typing import ClassVar
 
 import numpy as np
@@ -15,14 +16,15 @@ from samplesize_power.model.estimate import TWO_GROUP_DOMAINS, Sampling, first_g
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.reporting.report import format_setting
+from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import POSITIVE, REAL, Domain, check_choice, count
 from samplesize_power.solving.elementwise import clip, where
 
 _BASELINE = Domain(0, note="A relative effect is a share of a positive baseline.")
 #: With more doubt than this, the ends of a size's range are over twice apart.
 _MUCH_DOUBT = 0.18
-#: The size that a unit of skew costs, to first order at the usual alpha and power; and the skew
-#: past which heavy tails, which make most studies' variance too small, give that back.
+#: The share of the size that a unit of skewness costs, to first order at the usual alpha and
+#: power, and the skewness past which simulations show no further loss.
 _SKEW_COST, _MOST_SKEW = 0.6, 0.15
 _WELCH = "Welch's: scipy's ttest_ind(treated, control, equal_var=False)"
 
@@ -140,8 +142,9 @@ class MeansPower(TrialModel):
         Notes
         -----
         A ratio's variance is that of ``(values - ratio * denominator) / denominator.mean()``, and
-        covariates are taken out by least squares. A skewed outcome that is seldom negative, such
-        as revenue, varies more as its mean rises, so the treated group's variance grows with the
+        covariates are taken out by least squares. Each costs the study about one row, or one
+        cluster if it is level within clusters. A skewed outcome that is seldom negative, such as
+        revenue, varies more as its mean rises, so the treated group's variance grows with the
         effect, at a rate that the pilot's skewness sets. For a fixed variance, use
         ``MeansPower(model.std, baseline=model.baseline)``.
 
@@ -152,7 +155,7 @@ class MeansPower(TrialModel):
         >>> model = MeansPower.from_pilot(10 + 3 * past + 3 * noise, covariates=past)
         >>> plan = model.plan(effect_size=0.2, alpha=0.05, power=0.8)
         >>> plan.nobs, plan.nobs_range, round(plan.saved, 2)
-        (6982, (6790, 7180), 0.49)
+        (6984, (6790, 7182), 0.49)
         """
         check_choice("scale", scale, SCALES)
         pilot = read_pilot(values, denominator, covariates, groups, scale == "relative", dependence)
@@ -206,13 +209,14 @@ class PilotMeansPower(MeansPower):
     rise: Values = field(repr=False)
     fall: Values = field(repr=False)
     saved: Values | None = field(default=None, repr=False)
+    spent: Values | None = field(default=None, repr=False)
     notes: tuple[str, ...] = field(repr=False)
     analysis: str | None = field(repr=False)
     sees_dependence: bool = field(repr=False)
 
     _domains: ClassVar = {
         **MeansPower._domains,
-        **dict.fromkeys(["doubt", "skewness", "rise", "fall", "saved"], REAL),
+        **dict.fromkeys(["doubt", "skewness", "rise", "fall", "saved", "spent"], REAL),
     }
 
     def _sampling(
@@ -244,6 +248,24 @@ class PilotMeansPower(MeansPower):
         cost = 1 + _SKEW_COST * clip(np.sign(null - effect_size) * skew, 0.0, _MOST_SKEW)
         std = std / unit * np.sqrt(cost)
         return _welch(std * np.sqrt(growth), std, nobs1, nobs2)._replace(doubt=doubt)
+
+    def _spread(self, d: Design) -> Sampling:
+        sampling = super()._spread(d)
+        error, df, units = sampling.std_error, sampling.df, d.nobs1 * (1 + d.ratio)
+        if by_clusters := self.sees_dependence and d.get("cluster_df") is not None:
+            units = d.cluster_df + 2
+            treated = units / (1 + d.ratio)
+            df = _welch(1.0, 1.0, clip(treated, 2.0, inf), clip(units - treated, 2.0, inf)).df
+        if self.spent is None:
+            return sampling._replace(df=df)
+        # By chance, the covariates explain this share of who is treated.
+        overlap = clip(d.spent / clip(units - 2, 1e-9, inf), 0.0, 1 - 1e-9)
+        if not by_clusters:
+            df = clip(df - d.spent, 1.0, inf)
+        elif d.get("effect_size") is not None and self.equivalence is None:
+            # They are fitted without the treatment, so that share of its effect becomes noise.
+            error = np.hypot(error, (d.effect_size - d.null) * np.sqrt(overlap / units))
+        return sampling._replace(std_error=error / np.sqrt(1 - overlap), df=df)
 
     def _allows_for_dependence(self, question: Question) -> bool:
         return self.sees_dependence

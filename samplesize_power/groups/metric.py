@@ -137,12 +137,13 @@ class MetricPower(OneGroupModel):
     def _basis(self, question: Question) -> Basis:
         what = f"The difference in {self.metric}" if self.paired else self.metric
         clustered = self.dependence is not None and self._factor.clusters is not None
+        units = "whole groups" if clustered else "the items"
         return Basis(
             [
                 f"{what} is {self.estimate:.4g} on a pilot of {self.pilot_nobs:,} items, with a "
                 f"standard error of {self.std_error:.3g}. That falls as one over root n.",
-                "The analysis is by the interval of scipy's bootstrap((numbers,), statistic), "
-                f"whose statistic scores the {'groups' if clustered else 'items'} so numbered.",
+                f"The analysis is by a bootstrap interval that resamples {units}, as "
+                "scipy.stats.bootstrap does if it is given their positions.",
             ]
         )
 

@@ -4,21 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
 
-from samplesize_power._types import Array, Data, Many
+from samplesize_power._types import Array, Data, Integers, Many
 from samplesize_power.data.keys import Key
 from samplesize_power.data.rows import Numbers, Rows, read_rows
-from samplesize_power.data.times import date_columns, drop_columns
 from samplesize_power.dependence.base import DependenceLike
 from samplesize_power.dependence.clusters import Clusters
 from samplesize_power.dependence.resolve import as_dependence
 from samplesize_power.exceptions import UnusableSeriesWarning, warn
+from samplesize_power.groups.covariates import LEAST_ROWS, adjust, read_covariates
 
-#: The most columns that covariates may come to, with one for each level of a category.
-_MOST_COVARIATES = 500
-#: A variance needs this many rows beyond those that the covariates use up.
-_LEAST_ROWS = 4
 #: Values count as amounts, whose spread grows with them, if negative ones cancel less than this.
 _REFUNDS = 0.2
 
@@ -39,7 +34,9 @@ class Summary(NamedTuple):
     rise, fall : float
         The powers of the mean with which the variance moves, as the mean rises and as it falls.
     saved : float
-        The share of the variance that the covariates take out.
+        The share of the variance that the covariates take out: that of the clusters' sums, if any.
+    spent : float
+        The rows, or the clusters, that fitting the covariates uses up.
     """
 
     baseline: float = np.nan
@@ -49,6 +46,7 @@ class Summary(NamedTuple):
     rise: float = np.nan
     fall: float = np.nan
     saved: float = np.nan
+    spent: float = np.nan
 
 
 class Pilot(NamedTuple):
@@ -72,7 +70,7 @@ def read_pilot(
     rows = read_rows(values=values, denominator=denominator, covariates=covariates, groups=groups)
     check_groups(rows, dependence)
     metrics = rows.numbers("values", strict=False)
-    denominators, predictors = _read_denominators(rows, metrics), _read_covariates(rows)
+    denominators, predictors = _read_denominators(rows, metrics), read_covariates(rows)
     serial = groups is None and dependence is None and rows.is_dated()
 
     summaries, faults = [Summary()] * metrics.values.shape[1], dict(metrics.faults)
@@ -80,7 +78,9 @@ def read_pilot(
     for column, metric in enumerate(metrics.values.T):
         below = None if denominators is None else denominators[:, column]
         try:
-            summaries[column] = _summarise(metric, below, predictors, relative, residuals[column])
+            summaries[column] = _summarise(
+                metric, below, predictors, rows.groups, relative, residuals[column]
+            )
         except ValueError as fault:
             faults.setdefault(column, str(fault))
     _report(faults, metrics)
@@ -89,7 +89,7 @@ def read_pilot(
     columns = dict(zip(Summary._fields, np.transpose(summaries), strict=True))
     figures = {name: layout.restore(column, name) for name, column in columns.items()}
     if predictors is None:
-        del figures["saved"]
+        del figures["saved"], figures["spent"]
     if groups is not None or serial:
         table = pd.DataFrame(residuals.T, None, *layout.axes)
         dependence = _dependence(table if layout.shape else table[0].rename(metrics.name), rows)
@@ -104,9 +104,8 @@ def read_pilot(
         )
     if predictors is not None:
         share = "the share shown" if layout.shape else f"{figures['saved']:.0%}"
-        notes.append(
-            f"The covariates save {share} of the sample, if the analysis adjusts for them."
-        )
+        whole = "a row's variance" if serial else "the sample"
+        notes.append(f"The covariates save {share} of {whole}, if the analysis adjusts for them.")
     return Pilot(figures, dependence, tuple(notes), _analysis(rows, serial))
 
 
@@ -151,12 +150,19 @@ def _analysis(rows: Rows, serial: bool) -> str | None:
     adjusted = "covariates" in rows.given
     if serial:
         return f"mean_test(treated, control){', on what the covariates leave' * adjusted}"
-    fit = (
-        f"that of treated in statsmodels' OLS(values, [1, treated{', covariates' * adjusted}]).fit"
-    )
     if rows.groups is not None:
-        return f"{fit}(cov_type='cluster', cov_kwds={{'groups': groups}}, use_t=True)"
-    return f"{fit}(cov_type='HC2', use_t=True)" if adjusted else None
+        # statsmodels' clustered covariance rejects too often with few clusters in an arm.
+        parts = (
+            "residuals from OLS(values, [1, covariates])" if adjusted else "values less the mean"
+        )
+        return (
+            "Welch's, scipy's ttest_ind(..., equal_var=False), on one value a cluster: the sum of "
+            f"its {parts} of both groups together, over the mean size of a cluster"
+        )
+    if adjusted:
+        fit = "OLS(values, [1, treated, covariates]).fit(cov_type='HC2', use_t=True)"
+        return f"that of treated in statsmodels' {fit}"
+    return None
 
 
 def _read_denominators(rows: Rows, values: Numbers) -> Array | None:
@@ -176,30 +182,13 @@ def _read_denominators(rows: Rows, values: Numbers) -> Array | None:
     return np.broadcast_to(denominators, values.values.shape)
 
 
-def _read_covariates(rows: Rows) -> Array | None:
-    """Return the covariates as numbers, with a column for each category and each kind of gap."""
-    if "covariates" not in rows.given:
-        return None
-    given = rows.given["covariates"]
-    frame = pd.DataFrame(drop_columns(given, date_columns(given)), copy=False).infer_objects()
-    worded = [dtype.kind == "O" for dtype in frame.dtypes]
-    width = len(worded) + (frame.loc[:, worded].nunique().sum() if any(worded) else 0)
-    if width > _MOST_COVARIATES:
-        raise ValueError(
-            f"covariates come to {width:,} columns, with one for each distinct text, and at most "
-            f"{_MOST_COVARIATES} are taken. Leave out ids, and read numbers as numbers."
-        )
-    if any(worded):
-        rows = read_rows(covariates=pd.get_dummies(frame))
-    covariates = rows.numbers("covariates").values
-    # New users have no past. They stay in the study, so they stay in the pilot.
-    if (gaps := np.isnan(covariates)).any():
-        return np.hstack([np.where(gaps, 0, covariates), gaps[:, gaps.any(axis=0)]])
-    return covariates
-
-
 def _summarise(
-    values: Array, denominator: Array | None, covariates: Array | None, relative: bool, out: Array
+    values: Array,
+    denominator: Array | None,
+    covariates: Array | None,
+    groups: Integers | None,
+    relative: bool,
+    out: Array,
 ) -> Summary:
     """Summarise one metric, and write into `out` the residual of each row that has a value."""
     present = ~np.isnan(values)
@@ -214,27 +203,21 @@ def _summarise(
     if unit <= 1e-13 * abs(baseline):
         raise ValueError("it is constant")
     deviations /= unit
-    total = deviations @ deviations
     powers = _growth(values, baseline / unit, deviations, denominator is not None)
 
-    residuals, rank = (
-        (deviations, 0) if covariates is None else _adjust(deviations, covariates[kept])
-    )
-    if nobs - rank < _LEAST_ROWS:
-        raise ValueError(f"its {nobs:,} values are too few for {rank:,} covariates")
+    residuals, df, spent, saved = deviations, nobs - 1.0, 0.0, 0.0
+    if covariates is not None:
+        clusters = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
+        residuals, df, spent, saved = adjust(deviations, covariates[kept], clusters)
     out[kept] = residuals
-    if (left := residuals @ residuals) < 1e-12 * total:
-        raise ValueError("the covariates determine it. They must date from before the study")
-    variance, plain = float(left) / (nobs - 1 - rank), float(total) / (nobs - 1)
-
     doubt = _doubt(residuals, deviations, 2 * unit / baseline if relative else 0.0)
-    std, saved = unit * np.sqrt(variance), 1 - variance / plain
-    return Summary(baseline, std, doubt, _skewness(residuals), *powers, saved)
+    std = unit * np.sqrt(residuals @ residuals / df)
+    return Summary(baseline, std, doubt, _skewness(residuals), *powers, saved, spent)
 
 
 def _doubt(residuals: Array, deviations: Array, weight: float) -> float:
     """Return the standard error of the log of the variance, less `weight` times the mean."""
-    # The jackknife, unlike the kurtosis, grows without limit as one row comes to carry it all.
+    # Unlike the kurtosis, the jackknife grows without limit as one row dominates the variance.
     nobs = len(residuals)
     left_out = residuals**2
     left_out *= -nobs / (nobs - 1) / left_out.sum()
@@ -254,7 +237,7 @@ def _growth(values: Array, baseline: float, deviations: Array, ratio: bool) -> t
     rise = fall = _family_power(deviations, baseline)
     if ratio:  # Heavy users with low rates hide the skew of a ratio's deviations.
         rise = max(rise, _family_power(values / values.mean() - 1, 1.0))
-    # At most every value is multiplied. Of a fall, count no more than fewer buyers would bring.
+    # Scaling every value gives a power of 2, the most. Losing buyers gives 1, the safe fall.
     return min(max(rise, 0), 2), min(fall, 1)
 
 
@@ -275,8 +258,8 @@ def _skewness(deviations: Array) -> float:
 
 def _linearise(values: Array, denominator: Array | None) -> tuple[float, Array]:
     """Return the metric, and the deviations whose mean is its error, by the delta method."""
-    if len(values) < _LEAST_ROWS:
-        raise ValueError(f"it has {len(values)} values, and at least {_LEAST_ROWS} are needed")
+    if len(values) < LEAST_ROWS:
+        raise ValueError(f"it has {len(values)} values, and at least {LEAST_ROWS} are needed")
     if denominator is None:
         return values.mean(), values - values.mean()
     size = denominator.mean()
@@ -284,14 +267,3 @@ def _linearise(values: Array, denominator: Array | None) -> tuple[float, Array]:
         raise ValueError("its denominator must have a positive sum and no negative value")
     ratio = values.mean() / size
     return ratio, (values - ratio * denominator) / size
-
-
-def _adjust(deviations: Array, covariates: Array) -> tuple[Array, int]:
-    """Return the residuals from least squares on the covariates, and the slopes that it fits."""
-    centred = np.subtract(covariates, covariates[0], order="F")  # a constant column is exactly 0
-    centred -= centred.mean(axis=0)
-    gram = centred.T @ centred
-    scale = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
-    inverse, rank = linalg.pinvh(gram / np.outer(scale, scale), rtol=1e-12, return_rank=True)
-    fitted = centred.dot(inverse @ (deviations @ centred / scale) / scale)
-    return np.subtract(deviations, fitted, out=fitted), rank

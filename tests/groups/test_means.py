@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
+from scipy import stats
 
 import samplesize_power as ssp
 
@@ -202,3 +203,59 @@ def test_users_who_share_a_day_get_advice_on_users():
     days = pd.Timestamp("2024") + pd.to_timedelta(np.arange(100) // 10, "D")
     with pytest.raises(ValueError, match=r"Some share a time\. If each row is a separate unit"):
         ssp.MeansPower.from_pilot(pd.Series(np.arange(100.0) % 7, days))
+
+
+def clustered_rows(rng, clusters, size, covariates):
+    """Return values, covariates that explain nothing and are level within clusters, and labels."""
+    labels = np.arange(clusters).repeat(size)
+    values = rng.normal(0, 0.5, clusters)[labels] + rng.normal(size=len(labels))
+    return values, rng.normal(size=(clusters, covariates))[labels], labels
+
+
+@pytest.mark.parametrize(
+    ("size", "covariates", "effect", "ratio"), [(1, 30, 0.7, 1), (8, 6, 0.8, 1), (8, 1, 1, 4)]
+)
+def test_a_small_study_pays_for_its_covariates(size, covariates, effect, ratio):
+    rng = np.random.default_rng(0)
+    values, known, labels = clustered_rows(rng, 4000, size, covariates)
+    model = ssp.MeansPower.from_pilot(values, None, known, labels if size > 1 else None)
+    plan = model.plan(effect_size=effect, ratio=ratio, alpha=0.05, power=0.8)
+    units, first = plan.nobs // size, plan.nobs1 // size
+    # With equal sizes and such covariates, both analyses rest on the clusters' means.
+    noise = rng.normal(0, np.sqrt(0.25 + 1 / size), (3000, units, 1))
+    design = np.dstack([np.ones_like(noise), rng.normal(size=(3000, units, covariates))])
+    basis, treated = np.linalg.qr(design)[0], 1.0 * (np.arange(units) < first)[:, None]
+    noise, arm = ((x - basis @ (basis.mT @ x))[..., 0] for x in (noise, treated))
+    for lift, low, high in (effect, 0.77, 0.88), (0, 0.03, 0.065):
+        left = noise + lift * arm
+        pvalues = stats.ttest_ind(left[:, :first], left[:, first:], axis=1, equal_var=False).pvalue
+        assert low < np.mean(pvalues < 0.05) < high
+
+
+def test_covariates_of_clusters_do_not_shrink_a_small_pilots_variance():
+    rng, variances = np.random.default_rng(0), []
+    for _ in range(100):
+        values, known, labels = clustered_rows(rng, 16, 10, 8)
+        model = ssp.MeansPower.from_pilot(values, None, known, labels)
+        variances.append(1e6 / 2 * (model.solve_precision(nobs1=1e6, alpha=0.05) / 1.96) ** 2)
+    assert np.mean(variances) == pytest.approx(1 + 10 * 0.25, rel=0.12)
+    with pytest.raises(ValueError, match="use up 15 of its 16 clusters"):
+        ssp.MeansPower.from_pilot(values, None, labels.astype(str), labels)
+
+
+def test_a_covariate_within_clusters_saves_only_what_their_sums_gain():
+    values, _, labels = clustered_rows(np.random.default_rng(0), 300, 10, 0)
+    visit = np.arange(3000) % 10
+    model = ssp.MeansPower.from_pilot(3 * values + visit, None, visit, labels)
+    assert abs(model.plan(effect_size=1, alpha=0.05, power=0.8).saved) < 0.01
+
+
+@pytest.mark.parametrize("unknown", ["effect_size", "nobs1", "alpha", "ratio"])
+@pytest.mark.parametrize("size", [1, 8])
+def test_any_unknown_is_solved_with_covariates(unknown, size):
+    values, known, labels = clustered_rows(np.random.default_rng(0), 200, size, 6)
+    model = ssp.MeansPower.from_pilot(values, None, known, labels if size > 1 else None)
+    design = {"effect_size": 0.7, "nobs1": 14 * size, "alpha": 0.05, "ratio": 1.5}
+    power = model.power(**design)
+    found = model.solve_power(**design | {unknown: None, "power": power})
+    assert found == pytest.approx(design[unknown], rel=1e-6)
