@@ -18,6 +18,7 @@ from samplesize_power.dependence.contrasts import (
     orthonormal,
 )
 from samplesize_power.dependence.estimate import Estimate, describe_order
+from samplesize_power.dependence.new_record import power_df, unseen_memory
 from samplesize_power.series.shapes import Shape, Slope, Step, Turns
 
 #: Cycles that leave less than this share of a regressor's variance cannot be told from it.
@@ -98,12 +99,20 @@ class Fit(NamedTuple):
         df += _BASE_DF * np.maximum(1 - total / now, 0)
         return Contrast(variance, np.clip(df, 1, total - 2), doubt)
 
-    def worth(self, nobs: Array) -> Array:
-        """Return the effective size of the pilot or the planned record, whichever is less."""
-        total = np.minimum(self.shape.total(nobs[:, None]), self.shape.total(self.shape.nobs))
-        if self.shape.swings:  # slow memory costs it nothing
-            return total * self.sampling.df / self.shape.total(self.shape.nobs)
-        return total / self.noise.record.record_inflation
+    def for_power(self, nobs: Array, planned: Contrast) -> Contrast:
+        """Return the sampling that gives the power of a test which estimates its noise anew."""
+        shape, record, series = self.shape, self.noise.record, np.arange(len(self.series))
+        total = shape.total(np.maximum(nobs, shape.least)[:, None])
+        if shape.swings:  # its degrees of freedom follow from the schedule, so they are known
+            return planned
+        growth = total / shape.total(shape.nobs)
+        factor = self.noise.inflation(total, series)
+        of_pilot = self.sampling.df
+        # A contrast of short stretches has more degrees of freedom than the record's mean.
+        df = power_df(total / factor, factor) * of_pilot / record.df
+        df = np.clip(df, 1, np.maximum(planned.df, of_pilot))
+        unseen = unseen_memory(of_pilot, record.nobs / record.record_inflation, growth)
+        return Contrast(planned.variance * unseen, df, planned.doubt)
 
     def _without_cycles(self, shape: Slope | Step, nobs: Array) -> Contrast:
         series = np.arange(len(self.series))

@@ -14,7 +14,6 @@ from samplesize_power.model.estimate import OneGroupModel, Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.series.fits import Fits
-from samplesize_power.series.mean_model import SPENT
 from samplesize_power.series.shapes import Step
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Rule, count
@@ -29,20 +28,18 @@ class Outlook:
 
     def __init__(self, fits: Fits) -> None:
         self.fits, width = fits, len(fits.mean)
-        tables = np.full((4, len(_SIZES), width), np.nan)
-        self.log_variance, self.log_df, self.doubt, self.signal = tables
-        self.least, self.df_share, self.days = (
-            np.ones(width),
-            np.ones(width),
-            np.full(width, np.nan),
-        )
+        tables = np.full((5, len(_SIZES), width), np.nan)
+        self.log_variance, self.log_df, self.doubt, self.log_power_df, self.reserve = tables
+        self.least, self.days = np.ones(width), np.full(width, np.nan)
         for fit in fits.parts:
-            variance, df, self.doubt[:, fit.series] = fit.planned(_SIZES)
-            self.log_variance[:, fit.series] = np.log(variance)
-            self.log_df[:, fit.series] = np.log(df)
-            # The share of an effect that is left, once a record has paid for estimating its noise.
-            self.signal[:, fit.series] = (1 + SPENT / fit.worth(_SIZES)) ** -0.5
-            self.least[fit.series], self.df_share[fit.series] = fit.least, fit.shape.df_share
+            planned = fit.planned(_SIZES)
+            variance, df, _ = fit.for_power(_SIZES, planned)
+            self.log_variance[:, fit.series] = np.log(planned.variance)
+            self.log_df[:, fit.series] = np.log(planned.df)
+            self.doubt[:, fit.series] = planned.doubt
+            self.log_power_df[:, fit.series] = np.log(df)
+            self.reserve[:, fit.series] = np.sqrt(variance / planned.variance)
+            self.least[fit.series] = fit.least
             if fit.grid is not None and (days := fit.grid.days) is not None:
                 self.days[fit.series] = days * fit.shape.steps_a_value
         # Under slow drift a longer stretch can be worth less. This envelope never rises.
@@ -83,11 +80,11 @@ class FollowUp(OneGroupModel):
 
         outlook = self.outlook
         std_error = np.exp(read(outlook.log_assured if assured else outlook.log_variance) / 2)
-        df, doubt = np.exp(read(outlook.log_df)), read(outlook.doubt)
+        doubt = read(outlook.doubt)
         if effect_size is None:
-            return Sampling(std_error, df, doubt=doubt)
-        df = np.maximum(outlook.df_share[_positions(column)] * df, 1)
-        return Sampling(std_error, df, distance=effect_size * read(outlook.signal), doubt=doubt)
+            return Sampling(std_error, np.exp(read(outlook.log_df)), doubt=doubt)
+        df = np.exp(read(outlook.log_power_df))
+        return Sampling(std_error * read(outlook.reserve), df, doubt=doubt)
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
         """Give the first size from which all larger ones suffice."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from samplesize_power._types import Array, Floats, Positions
 from samplesize_power.dependence.estimate import Estimate
+from samplesize_power.dependence.new_record import power_df, unseen_memory
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.model.dependent import SETTLED
 from samplesize_power.model.estimate import OneGroupModel, Sampling
@@ -16,14 +17,6 @@ from samplesize_power.model.inquiry import Question
 from samplesize_power.model.samples import OneSample, Resize
 from samplesize_power.solving.design import Design
 
-#: The effective values that a new record spends on estimating its own factor. Its interval's width
-#: varies more than a t interval's, which without this cost up to 0.1 of power on short records.
-SPENT = 4
-#: However well the pilot knows its factor, a new record's test has no more degrees of freedom than
-#: this times the root of its size. That is what the power of simulated records shows.
-DF_GROWTH = 0.65
-#: Those of the shortest records, toward which they fall for a record shorter than the pilot.
-LEAST_DF = 1.5
 _MEANINGS = {
     "power": "The test is whether the new record's own conf_int excludes the null.",
     "precision": (
@@ -74,8 +67,16 @@ class SeriesMean(OneGroupModel):
             return _Variation(std, *record.noise_rates(), None)
         return _Variation(std, *record.noise_rates(), np.sqrt(np.maximum(whole**2 - factor**2, 0)))
 
+    @cached_property
+    def _noise_factor(self) -> Array:
+        """The inflation factor of the noise alone, in a record of the pilot's size without gaps."""
+        assert self._estimate is not None
+        nobs = self._estimate.nobs.astype(float)
+        factor = self._estimate.adjust().inflation(nobs, np.arange(len(nobs)))
+        return factor / self._variation.noise_share
+
     def _sampling(
-        self, nobs: Floats, series: Positions, null: Floats, effect_size: Floats | None = None
+        self, nobs: Floats, series: Positions, effect_size: Floats | None = None
     ) -> Sampling:
         std, share, rate, doubts = self._variation
         noisy, doubt = nobs * share[series], None if doubts is None else doubts[series]
@@ -85,12 +86,13 @@ class SeriesMean(OneGroupModel):
         if effect_size is None:
             # How far a short record's mean strays is known as well as the pilot knows it.
             return Sampling(std_error, np.maximum(df, self._estimate.df[series]), doubt=doubt)
-        steps = nobs * np.maximum(self._estimate.record_inflation[series], share[series])
-        shorter = np.maximum(1 - steps / self._estimate.nobs[series], 0)
-        df = rate[series] * noisy + LEAST_DF * shorter
-        df = np.maximum(np.minimum(df, DF_GROWTH * np.sqrt(steps)), 1)
-        distance = (effect_size - null) * np.sqrt(noisy / (noisy + SPENT))
-        return Sampling(std_error, df, distance=distance, doubt=doubt)
+        factor = self._noise_factor[series]
+        growth = noisy * factor / self._estimate.nobs[series]
+        # A pilot with fewer degrees of freedom than an AR(1) record has more intricate memory.
+        of_pilot = np.maximum(df / growth, 1)
+        df = np.minimum(power_df(noisy, factor), np.maximum(df, of_pilot))
+        unseen = unseen_memory(of_pilot, noisy / growth, growth)
+        return Sampling(std_error * np.sqrt(unseen), df, doubt=doubt)
 
     def _basis(self, question: Question) -> Basis:
         record = self._estimate

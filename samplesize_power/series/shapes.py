@@ -32,9 +32,6 @@ class Regressor(ABC):
         The steps that pass for each value added.
     swings : bool
         Whether the regressor goes to and fro more than once.
-    df_share : float
-        A new record's degrees of freedom are random, and few cost more power than many gain. For
-        power they count as this share of their median.
     note : str
         What a plan lengthens.
     """
@@ -44,7 +41,6 @@ class Regressor(ABC):
     least: int
     steps_a_value = 1.0
     swings = False
-    df_share = 0.75
     note: str
 
     @abstractmethod
@@ -64,7 +60,6 @@ class Slope(Regressor):
     """A straight line in time, of which a step is `stride` units on average."""
 
     least = MIN_NOBS
-    df_share = 0.5  # it rests on the longest windows, whose doubt varies most
     note = "A plan is for the whole record, and takes the trend to go on unchanged."
 
     def __init__(self, time: Array, stride: float, observed: Mask) -> None:

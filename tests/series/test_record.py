@@ -72,7 +72,9 @@ def test_a_plan_for_the_record_itself_is_its_interval(alpha):
 
 
 @pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
-@pytest.mark.parametrize(("phi", "effect"), [(0, 0.25), (0.6, 0.3), (0.9, 0.8)])
+@pytest.mark.parametrize(
+    ("phi", "effect"), [(0, 0.25), (0.3, 0.38), (0.6, 0.3), (0.9, 0.8), (-0.4, 0.35)]
+)
 def test_new_records_deliver_what_was_planned(phi, effect):
     plan = EffectiveSampleSize(ar(50_000, phi)).plan(effect_size=effect, alpha=0.05, power=0.8)
     records = ar((plan.nobs + 100, 1000), phi, seed=1)[100:] + effect
@@ -232,3 +234,19 @@ def test_the_graz_loss(real_data):
     found = EffectiveSampleSize(loss).inflation([7, 30, 90, 180, 365])
     assert found[:4] == pytest.approx([2.38, 5.44, 9.61, 9.47], rel=0.05)
     assert found[4] == pytest.approx(1.56, rel=0.25)  # the standard error of 22 years
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+def test_on_redrawn_winters_the_factor_errs_less_than_the_records_own_windows(real_data):
+    tmin = pd.read_csv(real_data / "graz_klima_daily.csv", index_col="time").tmin
+    loss = 1.0 * ((tmin < 1) != (tmin.shift(-1) < 0))
+    winters = np.array([loss[f"{year}-07-01" :][:365] for year in range(2000, 2021)])
+    drawn = winters[np.random.default_rng(0).integers(21, size=(100, 22))].reshape(100, -1)
+    endless = pd.Series(drawn.ravel())
+    records = pd.DataFrame(drawn.T, pd.date_range("2000-07-01", periods=drawn.shape[1]))
+    e = EffectiveSampleSize(records)
+    for days in 365, 1095:
+        truth = days * endless.rolling(days).mean().var() / endless.var()
+        windows = days * records.rolling(days).mean().var() / records.var()
+        ours, theirs = (np.mean(np.log(f / truth) ** 2) for f in (e.inflation(days), windows))
+        assert ours < theirs
