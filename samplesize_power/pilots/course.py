@@ -72,7 +72,8 @@ def drift(column: Array) -> float:
     """Return how closely a column follows the order of its rows, as a correlation."""
     nobs, centred = len(column), column - column.mean()
     spread = np.sqrt((centred @ centred) * nobs * (nobs**2 - 1) / 12)
-    return abs(centred @ np.arange(nobs)) / spread if spread else 0.0
+    # A constant leaves rounding errors in `centred`, which only a centred order cancels.
+    return abs(centred @ (np.arange(nobs) - (nobs - 1) / 2)) / spread if spread else 0.0
 
 
 class Course:

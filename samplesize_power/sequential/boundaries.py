@@ -159,8 +159,9 @@ def set_for_drift(rule: Rule, alpha: float, drift: float) -> SpendingTest:
     if rule.futility is None:
         return SpendingTest(rule, alpha, 0.0, 0.0)
     last = efficacy_bounds(rule, alpha)[-1]
-    # Past these drifts the power is all but 0 or 1, and the bounds stay as they are.
-    drift = min(max(drift, 0.0), float(np.ceil(5 - ndtri(alpha))))
+    # Past a power of all but 1 the bounds stay as they are. Most rules reach it by this drift.
+    if (drift := max(drift, 0.0)) > (high := float(np.ceil(5 - ndtri(alpha)))):
+        drift = min(drift, max(high, needed_drift(rule, alpha, 1 - 1e-6)))
     probit = _root(lambda probit: -_surplus(rule, alpha, probit, drift), drift - min(last, 8))
     return SpendingTest(rule, alpha, float(ndtr(-probit)), drift)
 
@@ -182,5 +183,5 @@ def _root(rising: Callable[[float], float], start: float) -> float:
             return x + step
         new = x + step if low < x + step < high else (low + high) / 2
         value = rising(new)
-        x, y, slope = new, value, max((value - y) / (new - x), 1e-3)
+        x, y, slope = new, value, max((value - y) / (new - x), 1e-6)
     return np.nan

@@ -29,7 +29,9 @@ def test_agrees_with_rpact(rate1, settings, null, nobs1, power, target, needed):
 def test_plans_for_rare_events_reach_their_power(effect, ratio):
     plan = ssp.RatesPower(0.01).plan(effect_size=effect, ratio=ratio, alpha=0.05, power=0.8)
     counts = np.arange(1, 400)
-    test = rates.test_poisson_2indep(counts[:, None], plan.nobs1, counts, plan.nobs2, 1, "wald-log")
+    test = rates.test_poisson_2indep(
+        counts[:, None], plan.nobs1, counts, plan.nobs2, value=1, method="wald-log"
+    )
     treated, control = stats.poisson.pmf(counts, [[plan.nobs1 * effect / 100], [plan.nobs2 / 100]])
     assert treated @ (test.pvalue < 0.05) @ control == pytest.approx(plan.power)
     assert 0.8 <= plan.power <= 0.83

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import linalg, special, stats
 
@@ -110,6 +110,7 @@ class TestCovariances:
 class TestTerms:
     @settings(max_examples=10, deadline=None, derandomize=True)
     @given(st.lists(st.integers(-3, 3), min_size=3, max_size=3).filter(any))
+    @example([3, 0, 0])
     def test_a_contrast_has_the_standard_error_of_its_t_test(self, rows, weights):
         results = sm.OLS(rows.y, sm.add_constant(rows[["x", "z"]])).fit(cov_type="HC2")
         expected = results.t_test(weights).sd.item()

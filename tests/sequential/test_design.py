@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -101,6 +101,7 @@ def test_one_look_is_the_fixed_test():
     st.sampled_from([1e-10, 0.05, 0.3]),
     st.sampled_from([0.35, 0.9, 0.9999]),
 )
+@example(5, ("power", 0.1), "larger", 0.05, 0.9999)
 def test_power_round_trips_for_any_design(looks, function, alternative, alpha, power):
     design = ssp.GroupSequential(ssp.NormalIndPower(), looks, function)
     size = design.solve_power(0.01, None, alpha, power, alternative=alternative)
