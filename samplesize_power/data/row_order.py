@@ -11,7 +11,7 @@ import pandas as pd
 from samplesize_power._types import Array, Integers
 from samplesize_power.data.columns import Tabular, index_of
 from samplesize_power.data.grid import ticks_of
-from samplesize_power.data.times import DATE_PARTS, TIME_NAMES, are_years, take_times
+from samplesize_power.data.times import DATE_PARTS, TIME_NAMES, YEARS, take_times
 
 #: Chance does not spread this many measurements evenly without repeating one.
 _ENOUGH = 30
@@ -43,26 +43,24 @@ def check_row_order(data: Tabular, values: Array, groups: Integers | None = None
             )
 
 
+@np.errstate(invalid="ignore")
 def _counters(names: Sequence[Hashable], values: Array) -> list[Hashable]:
-    """Return the columns that are named for a date, or whose values fill a grid once each."""
-    named = np.array([isinstance(name, str) and name.lower() in TIME_NAMES for name in names], bool)
-    head = np.sort(values[:_ENOUGH], axis=0)
-    # A glance at the first rows rules out nearly every measurement.
-    likely = ((head[0] % 1 == 0) | (abs(head[0] - 1950) < 250)) & (np.diff(head, axis=0) != 0).all(
-        0
-    )
-    found = []
-    for column in np.flatnonzero(named | likely).tolist():
-        numbers = np.sort(values[np.isfinite(values[:, column]), column])
-        if len(distances := np.diff(numbers)) < 2:
-            continue
-        even = np.mean(distances < _SAME_STEP * distances.min()) > 0.5
-        if named[column]:  # "time" may also be how long something took
-            counts = even or numbers[0] > 1e8 or str(names[column]).lower() == "date"
-        else:
-            counts = even and (len(numbers) >= _ENOUGH or are_years(pd.Index(numbers)))
-        found += [names[column]] * bool(counts)
-    return found if len(found) < len(names) else []  # a table of ranks has nothing else to order
+    """Return the columns that are named for time, or whose values fill a grid once each."""
+    named = np.array([isinstance(name, str) and name.lower() in TIME_NAMES for name in names])
+    whole, yearly = values[0] % 1 == 0, (YEARS[0] <= values[0]) & (values[0] < YEARS[1])
+    columns = np.flatnonzero(named | whole | yearly)
+    # A repeat among the first rows rules out most counts, before any long column is sorted.
+    fresh = np.diff(np.sort(values[:_ENOUGH, columns], axis=0), axis=0).all(axis=0)
+    if len(values) < 3 or not len(columns := columns[fresh | named[columns]]):
+        return []
+    numbers = np.sort(values[:, columns], axis=0)
+    distances, nobs = np.diff(numbers, axis=0), np.isfinite(numbers).sum(axis=0)
+    even = 2 * (distances < _SAME_STEP * np.fmin.reduce(distances)).sum(axis=0) >= nobs
+    even &= (nobs >= _ENOUGH) | (named | yearly)[columns]
+    # A "time" off any grid is how long something took, unless it is as large as Unix time.
+    found = columns[(even & (nobs > 0)) | (named[columns] & (numbers[0] > 1e7))]
+    # A table of ranks has nothing else to order.
+    return [names[column] for column in found] if len(found) < len(names) else []
 
 
 def _in_steps(data: Tabular, key: Hashable | list[str], groups: Integers | None) -> bool:

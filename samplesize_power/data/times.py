@@ -24,6 +24,8 @@ _DATE = re.compile(
     r"|(19|20)\d\d[01]\d[0-3]\d$)",
     re.IGNORECASE,
 )
+#: Numbers from the first of these up to the second could be years.
+YEARS = 1700, 2200
 _SPLIT_ROW = re.compile(r".*[;\t]-?[\d.]+")
 TIME_NAMES = ("time", "timestamp", "date", "year", "draw", "step", "iteration", "epoch", "t")
 #: The columns from which pandas puts a date together.
@@ -178,17 +180,16 @@ def _counts_time(index: pd.Index) -> bool:
     if (isinstance(index, pd.RangeIndex) and index.name is None) or index.dropna().empty:
         return False
     numbers = index.dropna()
-    # Any run of ids passes for days of the year, and a short one for weeks.
-    if (digits := len(f"{numbers[0]:.0f}")) in _CODES and digits != 7:
-        return 1700 <= numbers[0] // 10 ** (digits - 4) < 2200 and (
-            _parse_codes(numbers, _CODES[digits][0]) is not None
-        )
+    # A run of ids could pass for weeks or days of the year, so those codes must be named.
+    digits = len(f"{numbers[0]:.0f}")
+    if digits in _CODES and digits != 7 and are_years(numbers[:1] // 10 ** (digits - 4)):
+        return _parse_codes(numbers, _CODES[digits][0]) is not None
     return are_years(numbers)
 
 
 def are_years(numbers: pd.Index) -> bool:
     """Tell whether numbers could be years, each once."""
-    return 1700 <= numbers.min() <= numbers.max() < 2200 and numbers.is_unique
+    return YEARS[0] <= numbers.min() <= numbers.max() < YEARS[1] and numbers.is_unique
 
 
 def _decode(numbers: pd.Index) -> pd.Index:
@@ -202,7 +203,7 @@ def _decode(numbers: pd.Index) -> pd.Index:
         return numbers
     digits = len(str(int(low)))
     first, last = (number // 10 ** (digits - 4) for number in (low, high))
-    if 1700 <= first <= last < 2200:
+    if YEARS[0] <= first <= last < YEARS[1]:
         part = (numbers % 100).max() if digits == 6 else 99  # a quarter, a month or a week
         for form in _CODES.get(digits, ()) if part > 4 else ():
             if (times := _parse_codes(numbers, form)) is not None:

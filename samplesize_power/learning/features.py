@@ -7,7 +7,7 @@ import pandas as pd
 
 from samplesize_power._types import Array, Data, Values
 from samplesize_power.data.columns import as_pandas, has_labels, read_columns
-from samplesize_power.data.labels import as_floats
+from samplesize_power.data.labels import as_floats, positions_of
 from samplesize_power.solving.domains import check_choice
 
 
@@ -22,7 +22,7 @@ def read_points(name: str, points: Data, columns: pd.Index | None = None) -> pd.
     if columns is not None:
         named = isinstance(table, pd.DataFrame)
         if named and (set(frame.columns) == set(columns) or not _is_positional(columns)):
-            frame = frame.iloc[:, _positions(name, frame.columns, columns)]
+            frame = frame.iloc[:, positions_of("points", columns, name, frame.columns)]
         elif frame.shape[1] != len(columns):
             raise ValueError(f"{name} has {frame.shape[1]} columns, and points {len(columns)}.")
     values, faults = read_columns(frame)
@@ -70,7 +70,7 @@ def read_scale(scale: Values | str | Data | None, points: pd.DataFrame, box: Arr
     else:
         if has_labels(scale):
             labelled = pd.Series(as_pandas(scale))
-            scale = labelled.iloc[_positions("scale", labelled.index, columns)]
+            scale = labelled.iloc[positions_of("points", columns, "scale", labelled.index)]
         lengths = as_floats("scale", scale)
         if lengths.shape not in ((), (len(columns),)):
             raise ValueError(f"scale must be one length for each of the {len(columns)} columns.")
@@ -91,16 +91,3 @@ def _std(points: pd.DataFrame) -> Array:
 
 def _is_positional(columns: pd.Index) -> bool:
     return columns.equals(pd.RangeIndex(len(columns)))
-
-
-def _positions(name: str, own: pd.Index, columns: pd.Index) -> np.ndarray:
-    """Find the points' columns among another argument's labels."""
-    if own.equals(columns):
-        return np.arange(len(own))
-    if unshared := set(own) ^ set(columns):
-        cause = f"only one of them has {', '.join(sorted(map(repr, unshared))[:5])}"
-    elif not (own.is_unique and columns.is_unique):
-        cause = "repeated labels cannot be paired"
-    else:
-        return own.get_indexer(columns)
-    raise ValueError(f"The columns of {name} and points differ: {cause}.")

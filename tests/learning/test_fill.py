@@ -122,7 +122,7 @@ def test_result_is_its_own():
         ({"region": (1, 0)}, "low above high"),
         ({"region": [(0, 1)] * 3}, "each of the 2 columns"),
         ({"region": (0, 1), "reference": FRAME}, "not both"),
-        ({"reference": FRAME.rename(columns={"_b": "c"})}, "only one of them has"),
+        ({"reference": FRAME.rename(columns={"_b": "c"})}, "reference lacks 1 that points has"),
         ({"reference": np.ones((2, 3))}, "3 columns"),
         ({"tolerance": 0}, "tolerance"),
     ],
