@@ -20,6 +20,7 @@ from samplesize_power._types import (
     broadcasts,
 )
 from samplesize_power.data.keys import Key
+from samplesize_power.distributions.normal import Z95
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 from samplesize_power.model.grammar import DOMAINS, Basis, refusal
 from samplesize_power.model.inquiry import Question
@@ -85,8 +86,8 @@ class SimulatedPower(SolvesOneSample):
     A size or an effect is found by a line through the probits of three simulated powers, and is
     confirmed by one more run. Blocks wrap around the pilot's end, so every row is as likely.
 
-    `nobs_range` takes the test's statistic to be normal, with a mean that grows as root n. The
-    solved size then tells what that statistic is on the pilot, where it is known within 1.96.
+    `nobs_range` reads the simulated p-values as a normal statistic whose mean grows as root n. Its
+    spread then gives the error of the pilot's effect.
 
     Examples
     --------
@@ -259,11 +260,21 @@ class SimulatedPower(SolvesOneSample):
     ) -> list[Floats]:
         if not isinstance(self.generate, Resampler):
             return []
+        error = d.apply(lambda rows: rows.each(self._pilot_error), solved)
+        return [
+            np.maximum(d.nobs / np.maximum(1 + side * Z95 * error, 0) ** 2, 2) for side in (1, -1)
+        ]
+
+    def _pilot_error(self, d: Design) -> float:
+        """Return the standard error of the pilot's effect, as a share of that effect."""
+        assert isinstance(self.generate, Resampler)
         sides = 2 if d.alternative == "two-sided" else 1
-        needed = ndtri(d.power) - ndtri(d.alpha / sides)
-        on_pilot = needed * np.sqrt(self.generate.nobs / d.nobs)
-        ends = (on_pilot / np.maximum(on_pilot + side * ndtri(0.975), 0) for side in (1, -1))
-        return [np.maximum(d.nobs * end**2, 2) for end in ends]
+        pvalues = np.nanquantile(self._pvalues(d), [0.5, 0.841]).clip(1e-300, 1 - 1e-9)
+        middle, low = -ndtri(pvalues / sides)
+        # Skewed data spread the statistic more than the null does.
+        spread = max(middle - low, 1)
+        mean = spread * ndtri(d.power) - ndtri(d.alpha / sides)
+        return spread / mean * np.sqrt(d.nobs / self.generate.nobs)
 
     def _extras(self, d: Design) -> dict[str, Floats]:
         from statsmodels.stats.proportion import proportion_confint
