@@ -46,6 +46,10 @@ class Resampler:
         self.has_gaps = any(np.any(np.asarray(pd.isna(part))) for part in held)
         self.width = sum(part.size // len(part) for part in held)
 
+    def __repr__(self) -> str:
+        sizes = " and ".join(f"{len(arm[0]):,}" for arm in self.arms)
+        return f"<pilot of {sizes} rows>"
+
     def __call__(self, nobs: int, rng: np.random.Generator) -> Tabular | tuple[Tabular, ...]:
         """Return a sample: arrays of arrays, and pandas objects of anything with names."""
         samples = []

@@ -189,3 +189,8 @@ def test_the_range_of_a_size_is_that_of_the_pilots_effect(model):
     unsure = ssp.SimulatedPower(z_test, noise[:25] - noise[:25].mean() + 0.3, n_sims=200)
     assert unsure.plan(**ask).nobs_range[1] == np.inf
     assert model.plan(effect_size=0.5, **ask).nobs_range is None
+
+
+def test_a_pilot_shows_as_its_size():
+    arms = np.arange(9), np.arange(12)
+    assert "<pilot of 9 and 12 rows>" in repr(ssp.SimulatedPower(stats.ranksums, arms))
