@@ -1,5 +1,6 @@
 """Find the cycles of many series at once, and take them out."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
@@ -226,7 +227,7 @@ def _replace(noise: Array, values: Array, start: int, series: Integers, rows: Ar
     """Put rows in the place of some series of `noise`, but never write to the `values`."""
     if rows.T.shape == values.shape:
         return rows.T
-    noise = values.copy(order="F") if noise is values else noise
+    noise = values.copy(order="K") if noise is values else noise
     noise.T[series, start : start + rows.shape[1]] = rows
     return noise
 
@@ -235,8 +236,9 @@ def _search(
     rows: Array, series: Integers, start: int, candidates: list[Dial], screen: bool
 ) -> _Batch | None:
     """Take the calendar's cycles and then any others out of the rows that may have some."""
-    centred, observed = _centre(rows)[:2] if np.isnan(rows.sum()) else (rows, None)
-    seen = spectrum.periodogram(centred, observed, tuning.SCREEN_LENGTH)
+    seen = spectrum.periodogram(rows, None, tuning.SCREEN_LENGTH)
+    if math.isnan(seen.amplitude[:, 0].sum()):  # which costs less than a search for gaps
+        seen = spectrum.periodogram(*_centre(rows)[:2], tuning.SCREEN_LENGTH)
     peaks = spectrum.sharpest(seen)
     # Each row's kind is a sum: 1 if it may have a year, and 2 if a day or a week.
     bits = [1 if dial.name == "year" else 2 for dial in candidates]
@@ -264,7 +266,7 @@ def _stretches(values: Array) -> Iterator[tuple[Integers, Array, int]]:
     """Yield batches of series that start and end together: positions, rows and first step."""
     n, k = values.shape
     groups = {(0, n): np.arange(k)}
-    if np.isnan(values[0].sum() + values[-1].sum()):
+    if math.isnan(values[0] @ values[-1]):
         observed = ~np.isnan(values)
         enough = np.flatnonzero(observed.sum(axis=0) >= _LEAST_NOBS)
         ends = np.array([observed.argmax(axis=0), n - observed[::-1].argmax(axis=0)]).T[enough]

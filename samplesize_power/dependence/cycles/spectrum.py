@@ -49,8 +49,7 @@ def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
     rfft = np.fft.rfft if len(rows) == 1 else fft.rfft
     for ratio, width, count, size, kept in scales:
         if ratio > 1:
-            whole = rows[:, : rows.shape[1] // ratio * ratio]
-            rows = np.einsum("kbi->kb", whole.reshape(len(rows), -1, ratio))
+            rows = _block_sums(rows, ratio)
         start, steps = (rows.shape[1] - count) // 2, count * width
         nobs: int | Integers = steps
         if observed is not None:
@@ -61,6 +60,13 @@ def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
         stretch = stretch - stretch.sum(axis=1, keepdims=True) / count
         parts.append(abs(rfft(stretch, size)[:, kept]) * nobs**-0.5)
     return Periodogram(frequency, reach, np.concatenate(parts[::-1], axis=1))
+
+
+def _block_sums(rows: Array, width: int) -> Array:
+    blocks = rows[:, : rows.shape[1] // width * width].reshape(len(rows), -1, width)
+    if len(rows) > 1 and rows.strides[0] < rows.strides[1]:  # BLAS should run along the memory
+        return (blocks.swapaxes(0, 1) @ np.ones(width)).T
+    return blocks @ np.ones(width)
 
 
 def _fullest(observed: Mask, start: int, steps: int) -> int:

@@ -5,6 +5,8 @@ ends are all that is kept of it. A gap counts as a deviation of zero from the me
 never closes up and the sum of the series is still the sum of what was observed.
 """
 
+from functools import reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +14,12 @@ import numpy as np
 from samplesize_power._types import Array, Integers, Mask
 from samplesize_power.dependence.serial.tuning import LAGS, MIN_BLOCKS, RATIO
 
-#: Long rows are multiplied in pieces that stay in the cache, and that BLAS keeps on one thread.
-_PIECE = 8192
+#: Long rows are multiplied as matrices: each run of `_RUN` values by the `_BAND` that start with
+#: it. That beats a dot product for each lag if a row, and all rows together, have so many values.
+_RUN, _LONG_ROW, _MANY_VALUES = 8, 1500, 10_000
+_BAND = _RUN + LAGS
+#: They are taken in pieces of this many bands, which stay in the cache and on one thread of BLAS.
+_PIECE = 1000
 _ONES = np.ones(RATIO)
 _BACKWARDS = -np.arange(1, LAGS + 2)
 
@@ -47,7 +53,7 @@ def centre(values: Array) -> Centred:
     n, k = values.shape
     rows = _padded(k, n)
     series = rows[:, :n]
-    step = max(256, 2**15 // k)
+    step = max(64, 2**13 // k)
     for start in range(0, n, step):  # a transposition is several times faster in pieces
         series[:, start : start + step] = values[start : start + step].T
     low, high = series.min(axis=1, initial=np.inf), series.max(axis=1, initial=-np.inf)
@@ -119,8 +125,8 @@ def _scan(rows: Array, lengths: Integers) -> tuple[Array, Array]:
 
 
 def _padded(k: int, n: int) -> Array:
-    """Allocate `k` rows for `n` values and more than `LAGS` zeros."""
-    rows = np.empty((k, n + LAGS + 1))
+    """Allocate `k` rows for `n` values, and the zeros that the last band runs into."""
+    rows = np.empty((k, n + _BAND + LAGS))
     rows[:, n:] = 0
     return rows
 
@@ -140,11 +146,17 @@ def _align(rows: Array, n: int) -> tuple[Mask, Integers]:
 
 def _lag_products(rows: Array, n: int) -> Array:
     """Return the sums of x[t] * x[t + lag] in padded rows, with one row a lag up to `LAGS`."""
-    row, item = rows.strides
-    lagged = np.ndarray((len(rows), LAGS + 1, n), float, rows, strides=(row, item, item))
-    piece = lagged[..., :_PIECE]
-    products: Array = np.vecdot(piece, piece[:, :1])
-    for start in range(_PIECE, n, _PIECE):
-        piece = lagged[..., start : start + _PIECE]
-        products += np.vecdot(piece, piece[:, :1])
+    k, (row, item) = len(rows), rows.strides
+    if n < _LONG_ROW or k * n < _MANY_VALUES:
+        lagged = np.ndarray((k, LAGS + 1, n), float, rows, strides=(row, item, item))
+        products: Array = np.vecdot(lagged, lagged[:, :1])
+        return products.T
+    # BLAS takes no matrix whose rows overlap, so each of a band's runs starts a matrix of its own.
+    shape = k, _BAND // _RUN, -(-n // _BAND), _BAND
+    bands = np.ndarray(shape, float, rows, strides=(row, _RUN * item, _BAND * item, item))
+    pieces = (bands[:, :, start : start + _PIECE] for start in range(0, shape[2], _PIECE))
+    gram = reduce(iadd, (piece[..., :_RUN].mT @ piece for piece in pieces))
+    gram = np.ones(shape[1]) @ gram.reshape(k, shape[1], -1)
+    strides = gram.strides[0], (_BAND + 1) * item, item  # each lag is a diagonal
+    products = np.ones(_RUN) @ np.ndarray((k, _RUN, LAGS + 1), float, gram, strides=strides)
     return products.T

@@ -13,7 +13,7 @@ from samplesize_power.dependence.serial.moments import Moments
 from samplesize_power.dependence.serial.tuning import MIN_NOBS, SAMPLE_GAP_COST, TUNING, Tuning
 
 #: Columns are taken in batches that stay in the processor's cache.
-_BATCH_VALUES, _BATCH_COLUMNS = 2**20, 160
+_BATCH_VALUES, _BATCH_COLUMNS = 2**20, 320
 
 
 class Status(IntEnum):
@@ -95,7 +95,8 @@ class SerialEstimate(Tabulated):
             summary, self.nobs[batch], figures[:6, batch] = self._read(values, batch, bare)
             fitted, pooled = scales.fit(summary, self.nobs[batch], tuning)
             pooled.inflation[(self.nobs[batch] < MIN_NOBS) | (summary.products[0, 0] == 0)] = np.nan
-            self._records.append(curve.Record(summary, fitted, pooled, self.nobs[batch]))
+            if not bare:
+                self._records.append(curve.Record(summary, fitted, pooled, self.nobs[batch]))
             figures[6:, batch] = pooled
         self.mean, unit, squares, trend_share, skew, self.variance_error = figures[:6]
         inflation, error, exponent = figures[6:]
@@ -221,7 +222,8 @@ def estimate(values: Array, method: str = "auto", bare: bool = False) -> SerialE
     method : {"auto", "sample"}
         Fit autoregressions at several time scales, or use plain sample autocorrelations.
     bare : bool
-        Save time by leaving `df` and `variance_error` NaN, which the effective size does not need.
+        Save time by finding only the record's own factor. `df` and `variance_error` are then NaN,
+        and there is no curve.
 
     Returns
     -------
