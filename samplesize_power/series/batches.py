@@ -14,7 +14,7 @@ from samplesize_power.data.keys import Key
 from samplesize_power.data.labels import Layout
 from samplesize_power.data.table import Pools, Table, tabulate
 from samplesize_power.data.times import times_along
-from samplesize_power.data.windows import BATCH, trailing_windows
+from samplesize_power.data.windows import trailing_windows
 from samplesize_power.dependence.chains import pool_chains
 from samplesize_power.dependence.pilot import Pilot
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
@@ -27,6 +27,9 @@ from samplesize_power.exceptions import (
 
 if TYPE_CHECKING:
     import xarray as xr
+
+#: The values in a batch of cells. Each batch has its times read and its chance peaks tested.
+_CELL_VALUES = 2**21
 
 
 class Tally:
@@ -109,7 +112,7 @@ class Batches:
         if self.window is not None:
             return self.of_windows(tabulate(cells[:, 0].T, times, [])).T.reshape(values.shape)
         figures, tally = np.full(len(cells), np.nan), Tally(self.estimate, noun)
-        size = max(BATCH // (chains * nobs), 1)
+        size = max(_CELL_VALUES // (chains * nobs), 1)
         for first in range(0, len(cells), size):
             batch = cells[first : first + size].astype(float, copy=False)
             kept = np.arange(len(batch))

@@ -36,6 +36,8 @@ class Tiles(Folding):
 
     def fold(self, rows: Array | Mask) -> Array:
         """Return the sum of each row at each place."""
+        if rows.shape[1] == self.count:
+            return rows.astype(float, copy=False)
         sums = np.ones(self._turns) @ self._whole(rows)
         sums[:, : self._left] += rows[:, self._turns * self.count :]
         return sums
@@ -74,6 +76,13 @@ class Places(Folding):
         for row, own in zip(rows, profile, strict=True):  # which keeps temporaries in the cache
             values = own[self._places]
             row -= values if self._lengths is None else values.repeat(self._lengths)
+
+
+def unfold(places: Folding, n: int, profiles: Array) -> tuple[Folding, Array]:
+    """Give each of `n` steps a place of its own, and return the profiles at those places."""
+    rows = np.zeros((len(profiles), n))
+    places.subtract(rows, -profiles)
+    return Tiles(n, n), rows
 
 
 def by_phase(n: int, period: float, count: int) -> Folding:

@@ -12,13 +12,14 @@ from samplesize_power.dependence.cycles import dials, fitting, spectrum, tuning
 from samplesize_power.dependence.cycles.dials import Dial, Named
 from samplesize_power.dependence.cycles.evidence import Background, Verdict
 from samplesize_power.dependence.cycles.folding import Tiles
+from samplesize_power.dependence.serial.blocks import transpose
 
 #: Fewer values than two weeks of days are not searched.
 _LEAST_NOBS = 14
 #: A fit that leaves less than this share of the variance leaves only its own rounding.
 _ROUNDING = 1e-5
 #: Series are taken in batches that stay in the processor's cache.
-_BATCH_VALUES, _BATCH_SERIES = 2**20, 1024
+_SCREENED_VALUES, _FITTED_VALUES, _BATCH_SERIES = 2**20, 2**18, 256
 
 #: The frequency of a peak and the spacing of the ordinates around it, for each row that has one.
 Peaks: TypeAlias = dict[int, tuple[float, float]]
@@ -57,11 +58,11 @@ class Separation(NamedTuple):
 class _Batch:
     """Series that start and end together, standardised in rows with zeros for gaps."""
 
-    def __init__(self, rows: Array, series: Integers, start: int) -> None:
-        self.series, self.start, self.n = series, start, rows.shape[1]
-        self.rows, self.observed, self.mean = _centre(rows)
+    def __init__(self, values: Array, series: Integers, start: int) -> None:
+        self.series, self.start, self.n = series, start, len(values)
+        self.rows, self.observed, self.mean = _centre(_columns(values, series))
         self.nobs = nobs = (
-            np.full(len(rows), self.n) if self.observed is None else self.observed.sum(axis=1)
+            np.full(len(series), self.n) if self.observed is None else self.observed.sum(axis=1)
         )
         self.std = np.sqrt(np.vecdot(self.rows, self.rows) / (nobs - 1))
         if not (self.std.min() > 1e-100 and self.std.max() < 1e100):
@@ -206,90 +207,109 @@ def separate(values: Array, grid: Grid | None, named: Named, screen: bool = True
         return Separation(values, waves, faults)
     known = dials.calendar(grid, len(values)) if named is None else []
     noise = values
-    for series, rows, start in _stretches(values):
-        n, batch = rows.shape[1], None
+    for series, start, stop in _stretches(values):
+        stretch, n = values[start:stop], stop - start
         if named is None:
             candidates = [dial for dial in known if dial.period <= n / tuning.LEAST_SPAN]
-            batch = _search(rows, series, start, candidates, screen)
+            batches = _search(stretch, series, start, candidates, screen)
         elif isinstance(chosen := dials.choose(named, grid, n), str):
             faults |= dict.fromkeys(series.tolist(), chosen)
-            noise = _replace(noise, values, start, series, np.full_like(rows, np.nan))
+            noise = _own(noise, values)
+            noise[:, series] = np.nan
+            continue
         else:
-            batch = _Batch(rows, series, start)
-            batch.remove(chosen, np.arange(len(series)), -np.inf)
-        if batch is not None and batch.waves:
-            noise = _replace(noise, values, start, *batch.noise())
+            batches = _impose(stretch, series, start, chosen)
+        for batch in (batch for batch in batches if batch.waves):
             waves += batch.waves
+            changed, rows = batch.noise()
+            if rows.T.shape == values.shape:
+                noise = rows.T
+            else:
+                noise = _own(noise, values)
+                noise.T[changed, start:stop] = rows
     return Separation(noise, waves, faults)
 
 
-def _replace(noise: Array, values: Array, start: int, series: Integers, rows: Array) -> Array:
-    """Put rows in the place of some series of `noise`, but never write to the `values`."""
-    if rows.T.shape == values.shape:
-        return rows.T
-    noise = values.copy(order="K") if noise is values else noise
-    noise.T[series, start : start + rows.shape[1]] = rows
-    return noise
+def _own(noise: Array, values: Array) -> Array:
+    """Return the noise as an array that may be written to, which the `values` may not."""
+    return transpose(values, np.empty(values.T.shape)).T if noise is values else noise
+
+
+def _impose(values: Array, series: Integers, start: int, chosen: list[Dial]) -> Iterator[_Batch]:
+    """Take the chosen cycles out of some columns, whatever the evidence."""
+    for part in _parts(len(series), len(values), _FITTED_VALUES):
+        batch = _Batch(values, series[part], start)
+        batch.remove(chosen, np.arange(len(batch.series)), -np.inf)
+        yield batch
 
 
 def _search(
-    rows: Array, series: Integers, start: int, candidates: list[Dial], screen: bool
-) -> _Batch | None:
-    """Take the calendar's cycles and then any others out of the rows that may have some."""
-    seen = spectrum.periodogram(rows, None, tuning.SCREEN_LENGTH)
-    if math.isnan(seen.amplitude[:, 0].sum()):  # which costs less than a search for gaps
-        seen = spectrum.periodogram(*_centre(rows)[:2], tuning.SCREEN_LENGTH)
-    peaks = spectrum.sharpest(seen)
-    # Each row's kind is a sum: 1 if it may have a year, and 2 if a day or a week.
+    values: Array, series: Integers, start: int, candidates: list[Dial], screen: bool
+) -> Iterator[_Batch]:
+    """Take the calendar's cycles and then any others out of the columns that may have some."""
+    n, peaks = len(values), Peaks()
+    # Each column's kind is a sum: 1 if it may have a year, and 2 if a day or a week.
     bits = [1 if dial.name == "year" else 2 for dial in candidates]
-    kinds = np.zeros(len(rows), np.intp)
-    if candidates:
-        suspect = spectrum.suspects(seen, rows.shape[1], tuple(d.period for d in candidates))
-        # Skipped holidays blur a cycle in the periodogram of the steps.
-        suspect |= [dial.slots is not None or not screen for dial in candidates]
-        kinds = np.bitwise_or.reduce(suspect * bits, axis=1)
-    if not (peaks or kinds.any()):
-        return None
-    chosen = kinds > 0
-    chosen[list(peaks)] = True
-    batch = _Batch(rows if chosen.all() else rows[chosen], series[chosen], start)
-    kinds, position = kinds[chosen], chosen.cumsum() - 1
-    peaks = {int(position[row]): peak for row, peak in peaks.items() if not kinds[position[row]]}
-    for kind in set(kinds.tolist()) - {0}:
-        fitted = [dial for dial, bit in zip(candidates, bits, strict=True) if bit & kind]
-        peaks |= batch.remove(fitted, (kinds == kind).nonzero()[0], tuning.EVIDENCE)
-    batch.search(peaks)
-    return batch
+    kinds = np.zeros(len(series), np.intp)
+    for part in _parts(len(series), n, _SCREENED_VALUES):
+        columns = _columns(values, series[part])
+        seen = spectrum.periodogram(columns.T, None, tuning.SCREEN_LENGTH)
+        if math.isnan(seen.amplitude[:, 0].sum()):  # which costs less than a search for gaps
+            seen = spectrum.periodogram(*_centre(columns)[:2], tuning.SCREEN_LENGTH)
+        peaks |= {part.start + row: peak for row, peak in spectrum.sharpest(seen).items()}
+        if candidates:
+            suspect = spectrum.suspects(seen, n, tuple(dial.period for dial in candidates))
+            # Skipped holidays blur a cycle in the periodogram of the steps.
+            suspect |= [dial.slots is not None or not screen for dial in candidates]
+            kinds[part] = np.bitwise_or.reduce(suspect * bits, axis=1)
+
+    suspects = sorted({*peaks, *kinds.nonzero()[0].tolist()})
+    for part in _parts(len(suspects), n, _FITTED_VALUES):
+        some = suspects[part]
+        batch, own = _Batch(values, series[some], start), kinds[some]
+        left = {row: peaks[column] for row, column in enumerate(some) if not own[row]}
+        for kind in set(own.tolist()) - {0}:
+            fitted = [dial for dial, bit in zip(candidates, bits, strict=True) if bit & kind]
+            left |= batch.remove(fitted, (own == kind).nonzero()[0], tuning.EVIDENCE)
+        batch.search(left)
+        yield batch
 
 
-def _stretches(values: Array) -> Iterator[tuple[Integers, Array, int]]:
-    """Yield batches of series that start and end together: positions, rows and first step."""
+def _stretches(values: Array) -> list[tuple[Integers, int, int]]:
+    """Return the groups of columns that start and end together, with those two steps."""
     n, k = values.shape
-    groups = {(0, n): np.arange(k)}
-    if math.isnan(values[0] @ values[-1]):
-        observed = ~np.isnan(values)
-        enough = np.flatnonzero(observed.sum(axis=0) >= _LEAST_NOBS)
-        ends = np.array([observed.argmax(axis=0), n - observed[::-1].argmax(axis=0)]).T[enough]
-        found, group = np.unique(ends, axis=0, return_inverse=True)
-        groups = {(a, b): enough[group.ravel() == i] for i, (a, b) in enumerate(found.tolist())}
-    size = min(max(_BATCH_VALUES // n, 1), _BATCH_SERIES)
-    for (start, stop), series in groups.items():
-        for first in range(0, len(series), size):
-            some = series[first : first + size]
-            columns = slice(first, first + size) if len(series) == k else some
-            yield some, values[start:stop, columns].T, start
+    if not math.isnan(values[0] @ values[-1]):
+        return [(np.arange(k), 0, n)]
+    observed = ~np.isnan(values)
+    enough = np.flatnonzero(observed.sum(axis=0) >= _LEAST_NOBS)
+    ends = np.array([observed.argmax(axis=0), n - observed[::-1].argmax(axis=0)]).T[enough]
+    found, group = np.unique(ends, axis=0, return_inverse=True)
+    return [(enough[group.ravel() == i], a, b) for i, (a, b) in enumerate(found.tolist())]
 
 
-def _centre(rows: Array) -> tuple[Array, Mask | None, Array]:
-    """Return a copy of the rows' deviations with zeros for gaps, what was seen, and the means."""
-    mean = rows.sum(axis=1, keepdims=True) / rows.shape[1]
-    if not np.isnan(mean.sum()):
-        return np.subtract(rows, mean, order="C"), None, mean
-    deviations = np.array(rows, order="C")
-    gaps = np.isnan(deviations)
-    deviations[gaps] = 0
+def _parts(count: int, n: int, most: int) -> list[slice]:
+    """Split `count` series of `n` steps into batches of at `most` so many values."""
+    size = min(max(most // n, 1), _BATCH_SERIES)
+    return [slice(first, first + size) for first in range(0, count, size)]
+
+
+def _columns(values: Array, series: Integers) -> Array:
+    """Return the columns at some ascending positions, without a copy if they are neighbours."""
+    first, last = int(series[0]), int(series[-1])
+    return values[:, first : last + 1] if last - first < len(series) else values[:, series]
+
+
+def _centre(columns: Array) -> tuple[Array, Mask | None, Array]:
+    """Return rows of the columns' deviations with zeros for gaps, what was seen, and the means."""
+    rows = transpose(columns, np.empty(columns.T.shape))
+    mean = rows.sum(axis=1, keepdims=True) / len(columns)
+    if not math.isnan(mean.sum()):
+        rows -= mean
+        return rows, None, mean
+    gaps = np.isnan(rows)
+    rows[gaps] = 0
     observed = ~gaps
-    mean = deviations.sum(axis=1, keepdims=True) / np.count_nonzero(observed, 1, keepdims=True)
-    deviations -= mean
-    deviations *= observed
-    return deviations, observed, mean
+    mean = rows.sum(axis=1, keepdims=True) / np.count_nonzero(observed, 1, keepdims=True)
+    rows -= mean
+    rows *= observed
+    return rows, observed, mean

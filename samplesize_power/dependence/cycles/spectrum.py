@@ -44,7 +44,7 @@ class Periodogram(NamedTuple):
 def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
     """Return the periodogram of each row, from about `length` blocks at each time scale."""
     scales, frequency, reach = _layout(rows.shape[1], length)
-    parts = []
+    amplitude, stop = np.empty((len(rows), len(frequency))), len(frequency)
     # NumPy's transform has the smaller overhead, and SciPy's the greater speed on many rows.
     rfft = np.fft.rfft if len(rows) == 1 else fft.rfft
     for ratio, width, count, size, kept in scales:
@@ -56,10 +56,13 @@ def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
             start = _fullest(observed, start * width, steps) // width
             seen = observed[:, start * width : start * width + steps]
             nobs = np.maximum(np.count_nonzero(seen, axis=1, keepdims=True), 1)
-        stretch = rows[:, start : start + count]
-        stretch = stretch - stretch.sum(axis=1, keepdims=True) / count
-        parts.append(abs(rfft(stretch, size)[:, kept]) * nobs**-0.5)
-    return Periodogram(frequency, reach, np.concatenate(parts[::-1], axis=1))
+        stretch, padded = rows[:, start : start + count], np.zeros((len(rows), size))
+        np.subtract(stretch, stretch.sum(axis=1, keepdims=True) / count, out=padded[:, :count])
+        transform = rfft(padded)[:, kept]
+        part = np.abs(transform, out=amplitude[:, stop - transform.shape[1] : stop])
+        part *= nobs**-0.5
+        stop -= transform.shape[1]
+    return Periodogram(frequency, reach, amplitude)
 
 
 def _block_sums(rows: Array, width: int) -> Array:

@@ -48,14 +48,20 @@ class Blocks(NamedTuple):
     pairs: Array | None  # `products` of the numbers of observations in the blocks
 
 
+def transpose(values: Array, rows: Array) -> Array:
+    """Copy columns into `rows`, and return those. This is several times faster in pieces."""
+    across = values.strides[0] > values.strides[1] and len(rows) > 1
+    step = max(64, 2**13 // len(rows)) if across else max(len(values), 1)
+    for start in range(0, len(values), step):
+        rows[:, start : start + step] = values[start : start + step].T
+    return rows
+
+
 def centre(values: Array) -> Centred:
     """Copy columns into rows of deviations, in units that neither overflow nor underflow."""
     n, k = values.shape
     rows = _padded(k, n)
-    series = rows[:, :n]
-    step = max(64, 2**13 // k)
-    for start in range(0, n, step):  # a transposition is several times faster in pieces
-        series[:, start : start + step] = values[start : start + step].T
+    series = transpose(values, rows[:, :n])
     low, high = series.min(axis=1, initial=np.inf), series.max(axis=1, initial=-np.inf)
     span = nobs = np.full(k, n)
     observed = None
