@@ -9,7 +9,7 @@ import numpy as np
 
 from samplesize_power._types import Array, Floats, Integers
 
-SIZES = 2.0 ** np.arange(2, 13)
+SIZES: Array = 2.0 ** np.arange(2.0, 13)
 FACTORS = np.array([0.2, 0.4, 0.7, 1, 1.07, 1.15, 1.35, 1.8, 2.5, 4, 7, 12])
 #: The degrees of freedom of the t test that has the same power as the test of an AR(1) record's
 #: mean. A row is an effective size, or the size if that is less. A column is an inflation factor.

@@ -9,6 +9,7 @@ from samplesize_power.data.grid import Grid
 from samplesize_power.data.table import Table, on_grid
 from samplesize_power.dependence import cycles
 from samplesize_power.dependence.contrasts import Noise, departures, orthonormal
+from samplesize_power.dependence.cycles.dials import DAYS
 from samplesize_power.dependence.estimate import describe_order, subject
 from samplesize_power.dependence.products import PairEstimate
 from samplesize_power.dependence.serial import blocks
@@ -19,11 +20,11 @@ NOT_A_PAIR = (
     "A correlation depends on the autocorrelations of both its series, so it takes exactly two "
     "columns, as in dependence=df[['x', 'y']]. One series, or a long table, will not do."
 )
-#: A cycle that was found in one series is shared if the other follows it at this level.
+#: The level at which a series is taken to follow a known pattern, such as the other's cycle.
 _FOLLOWS = 0.01
 #: Dates are shared if different years correlate by this many standard errors.
 _SAME_DATES = 2.5
-_YEAR = 365.2425
+_YEAR = DAYS["year"]
 #: Shared volatility is mentioned where it costs more than this factor.
 _NOTABLE_VOLATILITY = 1.25
 
@@ -46,14 +47,17 @@ def warn_of_plans(pair: PairEstimate) -> None:
 def measure_pair(table: Table, seasons: cycles.Seasons, ranked: bool) -> tuple[PairEstimate, float]:
     """Return the estimate for two columns or their ranks, and their correlation with cycles in."""
     plain, grid = _on_common_times(table)
-    values, found = _less_shared_cycles(plain, grid, seasons)
+    automatic = cycles.read_seasons(seasons) is None
+    smoothed = _less_sawtooth(plain, grid) if automatic else None
+    values, found = _less_shared_cycles(plain if smoothed is None else smoothed, grid, seasons)
     shared = max(found, key=len).describe() if found else ""
     period = max((own.period for own in found), default=1.0)
     pair = _estimate(values, ranked)
-    automatic = cycles.read_seasons(seasons) is None
     if automatic and (left := _less_shared_dates(values, grid, pair)) is not None:
         pair, period = _estimate(left, ranked), max(period, _YEAR)
         shared = f"{shared}, and a pattern by date" if shared else "a yearly pattern by date"
+    elif smoothed is not None:
+        shared = f"{shared}, and " * bool(shared) + "the sawtooth left by subtracting monthly means"
     pair.pace = None if grid is None else grid.days
     pair.least = np.ceil(min(period, len(values)))
     correlation = pair.correlation
@@ -113,6 +117,34 @@ def _on_common_times(table: Table) -> tuple[Array, Grid | None]:
     return values, grid
 
 
+@np.errstate(all="ignore")
+def _less_sawtooth(values: Array, grid: Grid | None) -> Array | None:
+    """Take out what monthly means leave of the year, if two daily series both show it.
+
+    Such anomalies rise through each month of spring and drop at its end, and in autumn the
+    reverse. The jumps between months show that, whatever the memory.
+    """
+    if (clock := _daily_clock(grid)) is None:
+        return None
+    month, observed = np.asarray(clock.month), ~np.isnan(values[:, 0])
+    jumps = np.diff(departures(values, np.empty((len(values), 0))), axis=0)
+    between = (np.diff(month) != 0) & ~np.isnan(jumps[:, 0])
+    if between.sum() < MIN_NOBS:
+        return None
+    angles = np.outer(month, [1, 2]) * (2 * np.pi / 12)
+    year = np.hstack([np.cos(angles), np.sin(angles)])
+    first = np.linalg.qr(year[1:][between][:, ::2])[0]
+    explained = ((first.T @ jumps[between]) ** 2).sum(axis=0) / np.nanvar(jumps, axis=0)
+    if not (special.chdtrc(2, explained) < _FOLLOWS).all():
+        return None
+    within = np.asarray((clock.day - 0.5) / clock.days_in_month - 0.5)
+    return departures(values, orthonormal(year * within[:, None], observed))
+
+
+def _daily_clock(grid: Grid | None) -> pd.DatetimeIndex | None:
+    return grid.clock() if grid is not None and grid.step == pd.Timedelta(days=1) else None
+
+
 def _less_shared_cycles(
     values: Array, grid: Grid | None, seasons: cycles.Seasons
 ) -> tuple[Array, list[cycles.Cycles]]:
@@ -140,10 +172,8 @@ def _less_shared_dates(values: Array, grid: Grid | None, pair: PairEstimate) -> 
 
     Holidays make such a pattern, which is too sharp for the first few harmonics of the year.
     """
-    if grid is None or grid.step != pd.Timedelta(days=1) or len(values) * grid.stretch < 2 * 365:
-        return None
-    clock, observed = grid.clock(), ~np.isnan(values[:, 0])
-    if clock is None or np.isnan(pair.ess):
+    clock, observed = _daily_clock(grid), ~np.isnan(values[:, 0])
+    if clock is None or np.isnan(pair.ess) or (clock[-1] - clock[0]).days + 1 < 2 * 365:
         return None
     dates = np.asarray(31 * clock.month + clock.day)[observed]
     deviations = blocks.centre(values[observed]).deviations[:, : len(dates)]

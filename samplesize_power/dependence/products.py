@@ -101,9 +101,9 @@ class PairEstimate(Tabulated):
             pairs = np.rint(lag_sums(series.observed[:1].astype(float), span)[:, 0])
             shares = pairs / (nobs * room)
             product, weights = _unthin(product, shares, pairs / nobs**2)
-        # The errors of the two autocorrelations correlate as the square of the series' own
-        # correlation, which adds that square to the sum about once for each side of lag 0. To
-        # take it off twice by chance would raise the test's size, so the second needs evidence.
+        # A correlation r between the series adds r² to this sum, about `times` times. The first is
+        # always taken off. The rest would raise the test's size if r were chance, so they are
+        # taken off only as far as r² is beyond doubt.
         square = self.correlation**2
         shifted, times = 2 * (product / room).sum() - 1, 2 * weights.sum() / nobs
         excess = square + (times - 1) * max(square - _SURE_SQUARE * shifted / nobs, 0)

@@ -92,7 +92,8 @@ def _telling_lags(dependence: Dependence, nobs: Integers | None, period: float) 
     noise = np.float64(0.01)
     if nobs is not None:
         bartlett = np.sqrt((2 * (acf**2).cumsum(axis=0) - 1) / nobs[: acf.shape[1]].clip(1))
-        noise = (4 * bartlett).clip(noise, 0.35)  # that error takes a lasting cycle for noise
+        # Bartlett's error grows under a lasting cycle, and without the cap would hide it.
+        noise = (4 * bartlett).clip(noise, 0.35)
     last = np.flatnonzero((abs(acf) > noise).any(axis=1)).max(initial=0)
     return acf[: int(min(max(3 * last + 11, 2.5 * period), 10 * period or np.inf))]
 

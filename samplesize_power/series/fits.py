@@ -19,7 +19,7 @@ from samplesize_power.dependence.contrasts import (
 )
 from samplesize_power.dependence.estimate import Estimate, describe_order
 from samplesize_power.dependence.new_record import power_df, unseen_memory
-from samplesize_power.series.shapes import Shape, Slope, Step, Turns
+from samplesize_power.series.shapes import Shape, Slope, Step, Turns, evident
 
 #: Cycles that leave less than this share of a regressor's variance cannot be told from it.
 _CONFOUNDED = 0.01
@@ -41,7 +41,8 @@ _CAUSES: dict[str | None, str] = {
     ),
     "long memory": (
         "apart from the fit, its level wanders at every time scale that the record shows (long "
-        "memory). The interval allows roughly for that, and a plan for a much longer record less"
+        "memory). The interval allows for that roughly, and a plan for a much longer record can be "
+        "wrong several times over"
     ),
 }
 
@@ -59,6 +60,7 @@ class Fit(NamedTuple):
     residuals: Array
     noise: Noise
     sampling: Contrast
+    drift: Array  # the evident slope within the stretches of a `Step`, per step; otherwise 0
 
     @property
     def least(self) -> float:
@@ -92,8 +94,9 @@ class Fit(NamedTuple):
             cost = self._cost_of_cycles(shape, nobs[:, 0])[:, None] if self.seasons else 1
             with_cycles = plain._replace(variance=plain.variance * cost)
             variance, df, doubt = _louder(with_cycles, shape, self.residuals, nobs)
-        # The new record estimates its own noise. If it is the shorter, its contrast spans fewer
-        # steps, but no smaller a share of them.
+            if isinstance(shape, Step):
+                variance = variance + (self.drift * shape.distance(nobs)) ** 2
+        # Degrees of freedom grow with the whole record, from no more than the pilot's own.
         total, now = shape.total(nobs), shape.total(shape.nobs)
         df = np.minimum(df, self.sampling.df) * total / now
         df += _BASE_DF * np.maximum(1 - total / now, 0)
@@ -203,6 +206,12 @@ class Fits(Estimate):
         notes = [Noise.description, describe_order(table, list(grids))]
         if fitted := dict.fromkeys(fit.seasons.describe() for fit in self.parts if fit.seasons):
             notes.append(f"The estimate allows for {', or '.join(list(fitted)[:3])}.")
+        if drifting := sum(np.count_nonzero(fit.drift) for fit in self.parts):
+            which = f" in {drifting:,} of the series" if self.shape else ""
+            notes.append(
+                f"The level drifts within the stretches{which}, so the standard error includes "
+                "the difference that this drift alone would make."
+            )
         if self._left_in:
             notes.append(f"What is tested cannot be told from {self._left_in}, and so includes it.")
         return " ".join(notes)
@@ -267,7 +276,27 @@ def _fit(
     else:
         sampling = noise.contrast(weights)
     sampling = _louder(sampling, shape, residuals, shape.nobs)
-    return Fit(series, grid, shape, seasons, estimate, residuals, noise, sampling)
+    drift = np.zeros(len(series))
+    if isinstance(shape, Step):
+        drift = _drift(residuals, basis)
+        explained = drift * shape.distance(shape.nobs)
+        sampling = sampling._replace(variance=sampling.variance + explained**2)
+    return Fit(series, grid, shape, seasons, estimate, residuals, noise, sampling, drift)
+
+
+def _drift(residuals: Array, basis: Array) -> Array:
+    """Return the slope of the residuals within the stretches, as far as it is evident.
+
+    Steady growth would pass for a change. Its error is judged without the line, since the line
+    itself looks like long memory.
+    """
+    steps = np.where(np.isnan(residuals[:, 0]), np.nan, np.arange(len(residuals)))
+    weights = _weights(steps, basis)
+    basis = np.column_stack([basis, weights / np.linalg.norm(weights)])
+    slope = weights @ np.nan_to_num(residuals)
+    error = Noise(departures(residuals, basis), basis).contrast(weights).variance
+    # A line without noise has no error.
+    return slope * np.sqrt(evident(slope, np.nan_to_num(error)))
 
 
 def _louder(sampling: Contrast, shape: Shape, residuals: Array, nobs: Floats) -> Contrast:

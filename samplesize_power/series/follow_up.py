@@ -24,7 +24,10 @@ _LOG_SIZES = np.log(_SIZES)
 
 
 class Outlook:
-    """How each series' estimate would vary at every size. The tables have one column a series."""
+    """How each series' estimate would vary at every size. The tables have one column a series.
+
+    Power takes `log_power_df` in place of `log_df`, and a standard error raised by `reserve`.
+    """
 
     def __init__(self, fits: Fits) -> None:
         self.fits, width = fits, len(fits.mean)
@@ -42,7 +45,7 @@ class Outlook:
             self.least[fit.series] = fit.least
             if fit.grid is not None and (days := fit.grid.days) is not None:
                 self.days[fit.series] = days * fit.shape.steps_a_value
-        # Under slow drift a longer stretch can be worth less. This envelope never rises.
+        # Under slow drift a longer stretch can be worth less, so take the worst from each size on.
         self.log_assured = np.maximum.accumulate(self.log_variance[::-1])[::-1]
 
 
@@ -116,6 +119,11 @@ class FollowUp(OneGroupModel):
         floor = np.exp(self.outlook.log_variance[-1, series] / 2)
         if question == "power" and not d.effect_size / normal_shift(d) > 0:
             return None
+        if fit.drift[fit.series == series].any():
+            return (
+                f"the level drifts, which leaves a standard error of {floor:.3g} in a long "
+                "record. Test the difference from a series that drifts alike, or ask for less."
+            )
         return (
             f"y is too short. Its {len(fit.shape.y):,} values leave a standard error of "
             f"{floor:.3g}, however long x is. Pass a longer y, or ask for less."

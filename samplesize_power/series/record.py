@@ -72,7 +72,8 @@ class EffectiveSampleSize(Reportable, SeriesMean):
     UnusableSeriesWarning
         If a series is constant, or one among several cannot be used. Its results are NaN.
     UnreliableEstimateWarning
-        If a record is too short for its memory.
+        If a record has a trend or long memory, is too short for its memory, or has one value that
+        carries most of its variance.
 
     See Also
     --------

@@ -12,7 +12,14 @@ from samplesize_power.dependence.serial.estimator import MIN_NOBS, Status
 
 #: The fewest values in a stretch.
 MIN_STRETCH = 2
+#: Uneven noise, or a drift, counts once it is this many standard errors.
+_EVIDENT = 2
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
+
+
+def evident(estimate: Floats, variance: Floats) -> Floats:
+    """Return a weight that is 0 until an estimate stands out from its error, and then nears 1."""
+    return np.fmax(1 - (_EVIDENT**2 * variance / estimate**2) ** 2, 0)
 
 
 class Regressor(ABC):
@@ -96,9 +103,6 @@ class Slope(Regressor):
 class Difference(Regressor):
     """The mean of x less that of y, where the two are parts of one record."""
 
-    #: A difference in the noise of x and y counts once it is this many standard errors.
-    _EVIDENT = 2
-
     def __init__(self, of_x: Mask, observed: Mask) -> None:
         self.regressor = of_x.astype(float)
         self.x, self.y = np.flatnonzero(of_x & observed), np.flatnonzero(~of_x & observed)
@@ -127,7 +131,7 @@ class Difference(Regressor):
         spread = 1.5 * np.fmax(longer.var(axis=0) / longer.mean(axis=0) ** 2, 2)
         error = spread * (1 / len(jumps[0]) + 1 / len(jumps[1]))
         log_ratio = np.nan_to_num(np.log(of_x / of_y)).clip(-20, 20)
-        ratio = np.exp(log_ratio * np.fmax(1 - (self._EVIDENT**2 * error / log_ratio**2) ** 2, 0))
+        ratio = np.exp(log_ratio * evident(log_ratio, error))
         pooled = 1 + (ratio - 1) * self.nobs / self.total(self.nobs)
         factor = np.maximum((ratio + (1 - ratio) * nobs / self.total(nobs)) / pooled, 1)
         return factor, np.nan_to_num(np.sqrt(error)) * (1 - 1 / factor)
@@ -141,6 +145,17 @@ class Step(Difference):
     def total(self, nobs: Floats) -> Floats:
         """Return the number of values in the whole planned record."""
         return nobs + len(self.y)
+
+    def distance(self, nobs: Floats) -> Floats:
+        """Return the steps from the middle of y to that of a planned x.
+
+        A drift is not carried further than the record is long, so x counts as at most that long.
+        """
+        span = np.ptp(np.r_[self.x, self.y]) + 1
+        added = np.minimum(nobs, span) - self.nobs
+        now = self.x.mean() - self.y.mean()
+        # x grows away from the part of y before it, and pushes the part after it along.
+        return now + added * (np.mean(self.y < self.x[0]) - 1 / 2)
 
     def variance(self, curve: Curve, nobs: Array, series: Positions) -> Floats:
         """Return the variance of the planned difference, with each side of y as one block."""

@@ -224,7 +224,8 @@ def mean_test(
     -----
     One series, or a paired difference, gets the t interval of ``EffectiveSampleSize(x).adjusted``.
     Two stretches get a least-squares fit of their levels and cycles. The memory is estimated from
-    the residuals of both, so a short stretch borrows it from a long one.
+    the residuals of both, so a short stretch borrows it from a long one. If the level clearly
+    drifts within them, the standard error includes the difference that this drift alone would make.
 
     A difference between after and before shows that the level changed, not what changed it.
 

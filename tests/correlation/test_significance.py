@@ -217,3 +217,25 @@ def test_graz_minimum_and_range_are_related_apart_from_the_year(real_data):
     assert result.estimate == pytest.approx(by_day.corr().iloc[0, 1], abs=0.02)
     assert result.pvalue < 1e-6
     assert 400 < result.plan(effect_size=0.16, **ASK).nobs < 1000
+
+
+@pytest.mark.parametrize("less_monthly_means", [False, True])
+def test_unrelated_seasonal_series_hold_the_size(less_monthly_means):
+    days = pd.date_range("2001", periods=1461)
+    noise = lfilter([0.7], [1, -0.7], np.random.default_rng(0).normal(size=(200, 1461)))
+    frame = pd.DataFrame((noise + 3 * np.cos(2 * np.pi * np.arange(1461) / 365.25)).T, days)
+    if less_monthly_means:
+        frame -= frame.groupby(days.month).transform("mean")
+    results = [correlation_test(frame[i], frame[i + 100]) for i in range(100)]
+    assert np.mean([result.pvalue < 0.05 for result in results]) <= 0.1
+    assert abs(np.mean([result.estimate for result in results])) < 0.012
+    assert ("sawtooth" in results[0].summary()) == less_monthly_means
+
+
+def test_returns_with_random_signs_are_unrelated():
+    sp500, nasdaq = (
+        pytest.importorskip(f"arch.data.{name}").load()["Adj Close"].pct_change().to_numpy()[1:]
+        for name in ("sp500", "nasdaq")
+    )
+    signs = np.random.default_rng(0).choice([-1, 1], (100, len(nasdaq)))
+    assert np.mean([correlation_test(sp500, nasdaq * row).pvalue < 0.05 for row in signs]) <= 0.1

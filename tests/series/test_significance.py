@@ -168,6 +168,25 @@ class TestTwoRecords:
         result = mean_test(X[390:], 0 * X[:390])
         assert result.std_error > X[390:].std() / np.sqrt(30) / 2
 
+    @pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+    def test_steady_growth_is_no_change(self):
+        growing = ar(210, k=(300,)) + 3 * np.linspace(0, 1, 210)[:, None]
+        result = mean_test(growing[180:], growing[:180], paired=False)
+        assert np.mean(result.pvalue < 0.05) < 0.05
+        assert (
+            np.mean(mean_test(growing[180:] + 4, growing[:180], paired=False).pvalue < 0.05) > 0.8
+        )
+
+    @pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+    @pytest.mark.parametrize("name", ["step", "earlier", "between"])
+    def test_a_drift_is_named_and_planned_for(self, name):
+        result = TESTS[name](X + WEEK + np.linspace(0, 4, 420))
+        assert "The level drifts" in words(result)
+        margin = result.plan(nobs=result.nobs, alpha=0.05).margin
+        assert margin == pytest.approx(np.ptp(result.conf_int()) / 2, rel=0.02)
+        with pytest.raises(NoSolutionError, match="the level drifts"):
+            result.plan(effect_size=0.05, **ASK)
+
     def test_zones_may_differ(self):
         x = X.tz_localize("Europe/Vienna")
         assert tuple(mean_test(x[390:].tz_convert("UTC"), x[:390])) == tuple(
@@ -323,6 +342,7 @@ class TestRealFiles:
     def test_placebo_dates_in_the_growth_of_bike_hires(self, real_data):
         hours = pd.read_csv(real_data / "bikeshare_dc_hour.csv", parse_dates=["dteday"])
         days = hours.groupby("dteday")[["casual", "registered"]].sum()
+        assert placebo_rejections(np.log(days.sum(axis=1)), 180, 30)[0] <= 0.1
         changes = np.log(days["registered"]).diff().dropna()
         rejected, error = placebo_rejections(changes, 90, 14)
         assert rejected <= 0.1

@@ -136,7 +136,7 @@ class Smooth(Fit):
 
     def __init__(self, dial: Dial, rows: Array, observed: Mask | None) -> None:
         self.dial, n = dial, rows.shape[1]
-        # A short record keeps most of its lowest frequencies, from which drift is judged.
+        # Few harmonics in a short record, to leave the low frequencies from which drift is judged.
         most = min(tuning.MOST_HARMONICS, 2 + round(n / dial.period), int(dial.period / 2 - 0.01))
         self.harmonics = dial.harmonics(max(most, 1))
         design = n, dial.period, tuple(self.harmonics.tolist())
@@ -174,7 +174,7 @@ def _pairs(columns: Array) -> Array:
     return columns[:, ::2] + columns[:, 1::2]
 
 
-def _shares(weights: Array | Mask) -> Array:
+def _shares(weights: Array | Integers | Mask) -> Array:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -219,7 +219,7 @@ def _geometry(
         count = min(2 ** int(np.log2(period)), _PHASES)
         seen = folding.by_phase(n, period, count).fold(observed) > 0
         is_open = seen if seen.all() else _without_closures(seen)
-        # A part is closed only if the rest came round again without it.
+        # An unseen part counts as closed only if the record goes round the rest nearly twice.
         is_open[n / period < 1 + 0.9 * is_open.mean(axis=1)] = True
         covered = is_open.mean(axis=1, keepdims=True)
         whole = _shares(is_open) @ _basis(_centres(count), harmonics)[1:].T

@@ -45,7 +45,7 @@ def describe(waves: list[Wave], shape: tuple[int, ...]) -> str:
     else:
         ordered = sorted(waves, key=lambda wave: wave.dial.period)
         parts = [f"{w.dial.describe()} ({_percent(w.share[0])} of the variance)" for w in ordered]
-    text = f"Besides, the data have {in_words(parts)}."
+    text = f"The data have {in_words(parts)}."
     if (covered := min(wave.covered.min() for wave in waves)) < 1:
         text += f" The record covers only {covered:.0%} of a cycle, and its mean is of that part."
     return text

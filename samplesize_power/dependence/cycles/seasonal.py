@@ -56,7 +56,7 @@ class SeasonalEstimate(Dependence):
         of_value = of_mean * self.nobs / noise.record_inflation
         self._variance = np.where(self._cyclic, of_value + cyclic, 1)
         self.noise_share = np.where(self._cyclic, of_value / self._variance, 1)
-        # What an exact cycle leaves is rounding, and its faults are not the series'.
+        # An exact cycle leaves only rounding errors as noise, and those deserve no warning.
         self.unreliable = noise.unreliable & (self.noise_share > 1e-9)
         added = offset_error if adjusted else imbalance
         self.std_error = noise.std_error * np.sqrt(1 + added / of_mean)
