@@ -141,6 +141,8 @@ class Smooth(Fit):
         self.harmonics = dial.harmonics(max(most, 1))
         design = n, dial.period, tuple(self.harmonics.tolist())
         self._folding, self._basis = _design(*design)
+        if len(rows) > len(self._basis):  # then matrix products cost less than folding each row
+            self._folding, self._basis = folding.unfold(self._folding, n, self._basis)
         self._whiten, self._excess, self.imbalance, self.covered, self._nobs = (
             _unbroken(*design, tuning.LEAST_INFORMATION)
             if observed is None
