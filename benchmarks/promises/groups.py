@@ -232,7 +232,7 @@ def daily_pilot(rng, effort):
         record = draw(2 * days + 30)
         return ssp.mean_test(record[-days:] + 0.25, record[:days]).pvalue < 0.05
 
-    yield share("power", repeat(study, 400, effort), 0.74, 0.86)
+    yield share("power", repeat(study, 400, effort), *POWER)
 
 
 SCENARIOS = [

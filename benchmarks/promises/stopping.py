@@ -16,8 +16,6 @@ from benchmarks.promises import Figure, share
 
 ALPHA, POWER = 0.05, 0.8
 SIZE, DELIVERED = (0, 0.055), (0.78, 0.9)
-#: A plan from a pilot inherits the error of the pilot's variance, as a fixed sample's does.
-FROM_A_PILOT = (0.74, 0.9)
 
 
 def as_z(statistic, pvalue):
@@ -145,7 +143,7 @@ def slip(rng, schedule, unit=1):
     return looks.astype(int)
 
 
-def judge(rng, runs, label, plan, study, null=0, unit=1, delivered=DELIVERED):
+def judge(rng, runs, label, plan, study, null=0, unit=1):
     """Yield size and power by the schedule, and then by `decide` on looks that slip."""
     schedule, two_sided = plan.schedule, plan.alternative == "two-sided"
     timed_by = "n_events" if "n_events" in schedule else "nobs"
@@ -155,14 +153,14 @@ def judge(rng, runs, label, plan, study, null=0, unit=1, delivered=DELIVERED):
     null_z, z = (abs(x) if two_sided else sign * x for x in (null_z, z))
     yield share(f"{label}: size", (null_z >= efficacy).any(axis=1), *SIZE)
     stop = ((z >= efficacy) | (z < futility)).argmax(axis=1)
-    yield share(f"{label}: power", z[np.arange(runs), stop] >= efficacy[stop], *delivered)
+    yield share(f"{label}: power", z[np.arange(runs), stop] >= efficacy[stop], *DELIVERED)
     expected = plan.expected_nobs if timed_by == "nobs" else plan.expected_events
     used = schedule[timed_by].to_numpy()[stop] / expected
     yield Figure(f"{label}: mean size over the plan's", used.mean(), 0.9, 1.1, stats.sem(used))
 
     looks = slip(rng, schedule, unit)
     counts = {timed_by: looks[timed_by].to_numpy()}
-    for name, effect, window in ("size", null, SIZE), ("power", plan.effect_size, delivered):
+    for name, effect, window in ("size", null, SIZE), ("power", plan.effect_size, DELIVERED):
         paths = study(rng, runs // 4, effect, looks)
         actions = [plan.decide(z, **counts, futility=name == "power").action for z in paths]
         yield share(f"{label}: {name}, slipped", np.equal(actions, "reject"), *window)
@@ -207,15 +205,15 @@ def pilots(rng, effort):
     yield from judge(rng, runs, "regression", planned(ssp.RegressionPower(fit, 1), 0.3), slope)
     metric = ssp.MetricPower(lambda y, guess: abs(y - guess).mean(), noise[:4000], 0 * x[:4000])
     plan = planned(metric, 0.06)
-    yield from judge(rng, runs, "metric", plan, absolute_error, delivered=FROM_A_PILOT)
+    yield from judge(rng, runs, "metric", plan, absolute_error)
 
 
 def series(rng, effort):
     runs, pilot = int(2000 * effort), autoregression(rng, (20_000,))
     plan = planned(ssp.EffectiveSampleSize(pilot), 0.25)
-    yield from judge(rng, runs, "mean", plan, series_mean, delivered=FROM_A_PILOT)
+    yield from judge(rng, runs, "mean", plan, series_mean)
     plan = planned(ssp.trend_test(pilot), 0.002)
-    yield from judge(rng, runs, "trend", plan, trend, delivered=FROM_A_PILOT)
+    yield from judge(rng, runs, "trend", plan, trend)
 
 
 def after_the_stop(rng, effort):

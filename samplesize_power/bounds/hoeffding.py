@@ -49,6 +49,11 @@ class HoeffdingPower(MeanBound):
     With `population` and `dependence`, the design effect enters before the correction for the
     finite population, as in surveys, so a census still has no error.
 
+    References
+    ----------
+    Bardenet and Maillard, "Concentration inequalities for sampling without replacement",
+    arXiv:1309.4029.
+
     Examples
     --------
     >>> HoeffdingPower().solve_precision(margin=0.05, alpha=0.05)

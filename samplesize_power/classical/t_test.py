@@ -54,6 +54,10 @@ class TTestPower(EstimateModel, SolvesOneSample, OneSamplePrecision):
     Power is the tail of the noncentral t distribution. Under `equivalence` it is the chance that
     both tests reject, integrated over the distribution of the sample's standard deviation.
 
+    References
+    ----------
+    The manual of R's PowerTOST, under ``power.TOST``, for the exact power of equivalence tests.
+
     Examples
     --------
     >>> TTestPower().solve_power(effect_size=0.5, alpha=0.05, power=0.8)

@@ -51,6 +51,10 @@ class TTestIndPower(EstimateModel, SolvesTwoSamples):
     Power is the tail of the noncentral t distribution, with ``nobs1 + nobs2 - 2`` degrees of
     freedom. With clusters as `dependence`, they are the number of clusters less 2.
 
+    References
+    ----------
+    The manual of R's PowerTOST, under ``power.TOST``, for the exact power of equivalence tests.
+
     Examples
     --------
     >>> plan = TTestIndPower().plan(effect_size=0.5, alpha=0.05, power=0.8, ratio=1.5)

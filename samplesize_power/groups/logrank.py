@@ -76,6 +76,10 @@ class LogRankPower(CheckedModel):
     or more. So `plan` integrates the statistic's mean and variance over the course of the study,
     and moves its answer where that power is over 0.01 short of the target or 0.03 past it.
 
+    References
+    ----------
+    The manual of R's rpact, under ``getSampleSizeSurvival``, for Schoenfeld's formula.
+
     Examples
     --------
     >>> model = LogRankPower(median=12, accrual=24, followup=12)

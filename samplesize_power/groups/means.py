@@ -159,7 +159,7 @@ class MeansPower(TrialModel):
         """
         check_choice("scale", scale, SCALES)
         pilot = read_pilot(values, denominator, covariates, groups, scale == "relative", dependence)
-        return PilotMeansPower(
+        return _PilotMeansPower(
             **pilot.figures,
             scale=scale,
             notes=pilot.notes,
@@ -201,7 +201,7 @@ class MeansPower(TrialModel):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PilotMeansPower(MeansPower):
+class _PilotMeansPower(MeansPower):
     """What `MeansPower.from_pilot` returns. Its further fields are those of the pilot's summary."""
 
     doubt: Values = field(repr=False)

@@ -101,6 +101,10 @@ class ProportionsPower(CountedModel):
     chances of all tables, and moves its answer where that power falls short of the target or
     passes it by over 0.03. It then shows the test's real level as `true_alpha`.
 
+    References
+    ----------
+    The manual of R's gsDesign, under ``nBinomial``, for Farrington and Manning's test.
+
     Examples
     --------
     >>> model = ProportionsPower(0.04, scale="relative")

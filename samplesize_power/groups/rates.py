@@ -67,6 +67,10 @@ class RatesPower(CountedModel):
     its answer where that power falls short of the target or passes it by over 0.03.
     It then shows the test's real level as `true_alpha`.
 
+    References
+    ----------
+    The manual of R's rpact, under ``getSampleSizeCounts``.
+
     Examples
     --------
     >>> model = RatesPower(1.1, exposure=2, dispersion=0.5)

@@ -195,6 +195,11 @@ class Model:
         """The `dependence` of a model that has one, as it was read."""
         return vars(self)["dependence"]
 
+    @property
+    def _name(self) -> str:
+        """The name of the nearest class that users know."""
+        return next(kind.__name__ for kind in type(self).__mro__ if kind.__name__[0] != "_")
+
     def __getstate__(self) -> dict[str, object]:
         return {
             name: value
@@ -211,7 +216,7 @@ class Model:
             if (text := format_setting(value)) != format_setting(setting.default)
             or setting.default is MISSING
         ]
-        return f"{type(self).__name__}({', '.join(shown)})"
+        return f"{self._name}({', '.join(shown)})"
 
     # From a call to its answer.
 

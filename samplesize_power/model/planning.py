@@ -69,7 +69,7 @@ def make_plan(
     basis = model._basis(question)
     kind = basis.kind if model.dependence is None else "approximate"
     notes = (*basis.notes, *model._test_notes(question), *model._sampling_notes(basis))
-    return Plan(type(model).__name__, unknown, kind, notes, columns, reasons, layout)
+    return Plan(model._name, unknown, kind, notes, columns, reasons, layout)
 
 
 def round_design(model: "Model", question: Question, solved: str | None, d: Design) -> Design:

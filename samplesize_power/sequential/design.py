@@ -70,6 +70,10 @@ class GroupSequential:
 
     The bounds are exact for a normal statistic. Other statistics are judged by their p-values.
 
+    References
+    ----------
+    The manual of R's gsDesign, under ``sfPower``, for Kim and DeMets's spending function.
+
     Examples
     --------
     >>> from samplesize_power import NormalIndPower
