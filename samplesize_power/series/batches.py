@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 #: The values in a batch of cells. Each batch has its times read and its chance peaks tested.
-_CELL_VALUES = 2**21
+_CELL_VALUES = 2**22
 
 
 class Tally:
