@@ -256,12 +256,13 @@ def _search(
         seen = spectrum.periodogram(columns.T, None, tuning.SCREEN_LENGTH)
         if math.isnan(seen.amplitude[:, 0].sum()):  # which costs less than a search for gaps
             seen = spectrum.periodogram(*_centre(columns)[:2], tuning.SCREEN_LENGTH)
-        peaks |= {part.start + row: peak for row, peak in spectrum.sharpest(seen).items()}
         if candidates:
             suspect = spectrum.suspects(seen, n, tuple(dial.period for dial in candidates))
             # Skipped holidays blur a cycle in the periodogram of the steps.
             suspect |= [dial.slots is not None or not screen for dial in candidates]
             kinds[part] = np.bitwise_or.reduce(suspect * bits, axis=1)
+        if not (candidates and kinds[part].all()):  # a fit reports the peaks that it leaves
+            peaks |= {part.start + row: peak for row, peak in spectrum.sharpest(seen).items()}
 
     suspects = sorted({*peaks, *kinds.nonzero()[0].tolist()})
     for part in _parts(len(suspects), n, _FITTED_VALUES):

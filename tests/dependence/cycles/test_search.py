@@ -132,3 +132,18 @@ def test_a_trend_is_fitted_together_with_the_cycle():
     design = np.column_stack([steps**0, steps, year.basis(steps)])
     forecast = design[72:] @ np.linalg.lstsq(design[:72], values)[0]
     assert forecast == pytest.approx(cycle[72:] + 3 * steps[72:], abs=1.5)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_column_of_a_wide_frame_is_separated_as_it_is_alone(order):
+    n, k = 1100, 600  # several batches, both for the screen and for the fit
+    values = np.random.default_rng(0).normal(size=(n, k))
+    values[:, ::2] += sine(n, YEAR)[:, None]
+    values[:, 599] += sine(n, 11.3)
+    values[500, 598] = np.nan
+    grid = place(pd.date_range("2001", periods=n))
+    together = separate(np.asarray(values, order=order), grid, None).noise
+    assert np.nanstd(together, axis=0).max() < 1.2
+    for column in 0, 1, 300, 598, 599:
+        alone = separate(values[:, [column]], grid, None).noise[:, 0]
+        assert together[:, column] == pytest.approx(alone, abs=1e-8, nan_ok=True)

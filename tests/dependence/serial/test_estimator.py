@@ -13,6 +13,7 @@ from statsmodels.tsa import stattools
 from statsmodels.tsa.arima_process import arma_acf
 
 from benchmarks.processes import fractional, long_memory
+from samplesize_power.dependence.serial import blocks
 from samplesize_power.dependence.serial.estimator import Status, estimate
 
 METHODS = pytest.mark.parametrize("method", ["auto", "sample"])
@@ -350,3 +351,22 @@ def test_a_long_outage_adds_nothing_to_the_values_around_it(outage, after):
     for m in 1000, 1e6:
         ratio = result.inflation(m, np.arange(12)) / closed.inflation(m, np.arange(12))
         assert np.median(ratio) == pytest.approx(1, abs=0.1)
+
+
+def test_a_bare_estimate_has_the_same_sizes_and_caveats():
+    values = arma(400, 4)
+    values[100, 1], values[:, 2] = 1e3, values[:, 2].cumsum()
+    full, bare = estimate(values), estimate(values, bare=True)
+    assert bare.record_inflation.tolist() == full.record_inflation.tolist()
+    assert [bare.cause(i) for i in range(3)] == [None, "outlier", "trend"]
+    assert [bare.caveat(i) for i in range(4)] == [full.caveat(i) for i in range(4)]
+    assert np.isnan(bare.df).all()
+
+
+@pytest.mark.parametrize(("n", "k"), [(5, 2), (1499, 9), (1505, 9), (32_001, 1), (70_007, 2)])
+def test_lag_products_are_the_same_by_dot_products_and_by_matrices(n, k):
+    values = arma(n, k)
+    deviations = values - values.mean(axis=0)
+    expected = [(deviations[lag:] * deviations[: max(n - lag, 0)]).sum(axis=0) for lag in range(25)]
+    products = blocks.summarise(blocks.centre(values)).products[:, 0]
+    assert products == pytest.approx(np.array(expected), rel=1e-9)
