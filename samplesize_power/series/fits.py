@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtr
 
 from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.data.grid import Grid
@@ -29,6 +30,8 @@ _LENGTHS, _PERIODS = 10, 8
 _BASE_DF = 1.5
 #: Long memory, or any drift under turns, calls for a warning only below these degrees of freedom.
 _FEW_DF = 15
+#: A plan carries a drift on only if its p-value is below this, since one of chance would not last.
+_LASTING = 1e-4
 _CAUSES: dict[str | None, str] = {
     "trend": (
         "its level drifts apart from the fit, as with growth, a curved trend or a random walk, so "
@@ -49,6 +52,13 @@ _CAUSES: dict[str | None, str] = {
 ShapeOf = Callable[[Grid | None, Mask], Shape]
 
 
+class Drift(NamedTuple):
+    """The slope a step within two stretches, for each series. It is 0 unless it stands out."""
+
+    evident: Array  # widens the test's interval
+    lasting: Array  # beyond doubt, so it widens the planned interval too
+
+
 class Fit(NamedTuple):
     """The fit to some series that share their grid, their gaps and their cycles."""
 
@@ -60,7 +70,7 @@ class Fit(NamedTuple):
     residuals: Array
     noise: Noise
     sampling: Contrast
-    drift: Array  # the evident slope within the stretches of a `Step`, per step; otherwise 0
+    drift: Drift
 
     @property
     def least(self) -> float:
@@ -95,7 +105,7 @@ class Fit(NamedTuple):
             with_cycles = plain._replace(variance=plain.variance * cost)
             variance, df, doubt = _louder(with_cycles, shape, self.residuals, nobs)
             if isinstance(shape, Step):
-                variance = variance + (self.drift * shape.distance(nobs)) ** 2
+                variance = variance + (self.drift.lasting * shape.distance(nobs)) ** 2
         # Degrees of freedom grow with the whole record, from no more than the pilot's own.
         total, now = shape.total(nobs), shape.total(shape.nobs)
         df = np.minimum(df, self.sampling.df) * total / now
@@ -206,7 +216,7 @@ class Fits(Estimate):
         notes = [Noise.description, describe_order(table, list(grids))]
         if fitted := dict.fromkeys(fit.seasons.describe() for fit in self.parts if fit.seasons):
             notes.append(f"The estimate allows for {', or '.join(list(fitted)[:3])}.")
-        if drifting := sum(np.count_nonzero(fit.drift) for fit in self.parts):
+        if drifting := sum(np.count_nonzero(fit.drift.evident) for fit in self.parts):
             which = f" in {drifting:,} of the series" if self.shape else ""
             notes.append(
                 f"The level drifts within the stretches{which}, so the standard error includes "
@@ -276,16 +286,16 @@ def _fit(
     else:
         sampling = noise.contrast(weights)
     sampling = _louder(sampling, shape, residuals, shape.nobs)
-    drift = np.zeros(len(series))
+    drift = Drift(*np.zeros((2, len(series))))
     if isinstance(shape, Step):
         drift = _drift(residuals, basis)
-        explained = drift * shape.distance(shape.nobs)
+        explained = drift.evident * shape.distance(shape.nobs)
         sampling = sampling._replace(variance=sampling.variance + explained**2)
     return Fit(series, grid, shape, seasons, estimate, residuals, noise, sampling, drift)
 
 
-def _drift(residuals: Array, basis: Array) -> Array:
-    """Return the slope of the residuals within the stretches, as far as it is evident.
+def _drift(residuals: Array, basis: Array) -> Drift:
+    """Return the slope of the residuals within the stretches.
 
     Steady growth would pass for a change. Its error is judged without the line, since the line
     itself looks like long memory.
@@ -294,9 +304,11 @@ def _drift(residuals: Array, basis: Array) -> Array:
     weights = _weights(steps, basis)
     basis = np.column_stack([basis, weights / np.linalg.norm(weights)])
     slope = weights @ np.nan_to_num(residuals)
-    error = Noise(departures(residuals, basis), basis).contrast(weights).variance
-    # A line without noise has no error.
-    return slope * np.sqrt(evident(slope, np.nan_to_num(error)))
+    variance, df, _ = Noise(departures(residuals, basis), basis).contrast(weights)
+    variance = np.nan_to_num(variance)  # a line without noise has no error
+    by_chance = 2 * stdtr(df, -abs(slope) / np.sqrt(variance))
+    drift = slope * np.sqrt(evident(slope, variance))
+    return Drift(drift, np.where(by_chance > _LASTING, 0, drift))
 
 
 def _louder(sampling: Contrast, shape: Shape, residuals: Array, nobs: Floats) -> Contrast:

@@ -119,7 +119,7 @@ class FollowUp(OneGroupModel):
         floor = np.exp(self.outlook.log_variance[-1, series] / 2)
         if question == "power" and not d.effect_size / normal_shift(d) > 0:
             return None
-        if fit.drift[fit.series == series].any():
+        if fit.drift.lasting[fit.series == series].any():
             return (
                 f"the level drifts, which leaves a standard error of {floor:.3g} in a long "
                 "record. Test the difference from a series that drifts alike, or ask for less."

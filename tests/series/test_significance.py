@@ -180,12 +180,19 @@ class TestTwoRecords:
     @pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
     @pytest.mark.parametrize("name", ["step", "earlier", "between"])
     def test_a_drift_is_named_and_planned_for(self, name):
-        result = TESTS[name](X + WEEK + np.linspace(0, 4, 420))
+        result = TESTS[name](X + WEEK + np.linspace(0, 6, 420))
         assert "The level drifts" in words(result)
         margin = result.plan(nobs=result.nobs, alpha=0.05).margin
         assert margin == pytest.approx(np.ptp(result.conf_int()) / 2, rel=0.02)
         with pytest.raises(NoSolutionError, match="the level drifts"):
             result.plan(effect_size=0.05, **ASK)
+
+    @pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+    def test_a_drift_of_chance_blocks_no_plan(self):
+        x = ar(194, k=(200,))
+        result = mean_test(x[180:], x[:180], paired=False)
+        assert "The level drifts" in words(result)
+        assert np.isfinite(result.solve_power(effect_size=1.2, **ASK)).all()
 
     def test_zones_may_differ(self):
         x = X.tz_localize("Europe/Vienna")
