@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from copy import copy, deepcopy
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -90,18 +90,25 @@ class Pilot(Estimate):
 
     def _gather(self) -> None:
         """Put the parts' figures in the order of the series."""
-        count = self.shape[0] if self.shape else 1
-        self._part, self._column = np.full(count, -1), np.zeros(count, int)
-        figures = np.full((len(FIGURES), count), np.nan)
-        figures[0] = 0
-        self.unreliable = np.zeros(count, bool)
-        for number, (members, _, model) in enumerate(self._parts):
-            self._part[members], self._column[members] = number, np.arange(len(members))
-            figures[:, members] = [getattr(model, name) for name in FIGURES]
-            self.unreliable[members] = model.unreliable
-            self.knots = np.union1d(self.knots, model.knots) if number else model.knots
-        vars(self).update(zip(FIGURES, figures, strict=True), nobs=figures[0].astype(int))
+        order = [series for part in self._parts for series in part.series.tolist()]
+        count, models = self.shape[0] if self.shape else 1, [part.model for part in self._parts]
+        in_order = order == list(range(count))
+        for name in (*FIGURES, "unreliable"):
+            figure = found = np.concatenate([getattr(model, name) for model in models])
+            if not in_order:  # a series that could not be read keeps NaN, 0 or False
+                figure = np.full(count, np.nan if found.dtype == float else 0, found.dtype)
+                figure[order] = found
+            setattr(self, name, figure)
+        self.knots = reduce(np.union1d, [model.knots for model in models])
         self.unreliable &= ~np.isnan(self.record_inflation)
+
+    @cached_property
+    def _places(self) -> Integers:
+        """In two rows, each series' part, or -1, and its column there."""
+        places = np.tile([[-1], [0]], len(self.nobs))
+        for number, (members, *_) in enumerate(self._parts):
+            places[0, members], places[1, members] = number, np.arange(len(members))
+        return places
 
     @property
     def description(self) -> str:  # type: ignore[override]
@@ -113,13 +120,14 @@ class Pilot(Estimate):
 
     def _ask(self, method: str, nobs: Floats, series: Positions) -> Floats:
         """Put a question to the part that holds each series."""
+        parts, columns = self._places
         if len(self._parts) == 1 and not self._faults:
-            return getattr(self._parts[0].model, method)(nobs, self._column[series])
+            return getattr(self._parts[0].model, method)(nobs, columns[series])
         sizes, positions = np.broadcast_arrays(nobs, series)
         answer = np.full(sizes.shape, np.nan)
         for number, part in enumerate(self._parts):
-            own = self._part[positions] == number
-            answer[own] = getattr(part.model, method)(sizes[own], self._column[positions[own]])
+            own = parts[positions] == number
+            answer[own] = getattr(part.model, method)(sizes[own], columns[positions[own]])
         return answer[()]
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
@@ -184,7 +192,8 @@ class Pilot(Estimate):
             return self._faults[series]
         if not (self.unreliable[series] or np.isnan(self.record_inflation[series])):
             return None
-        noise, column = self._parts[self._part[series]].noise, self._column[series]
+        part, column = self._places[:, series]
+        noise = self._parts[part].noise
         row = noise.outlier[column]
         return noise.caveat(column, self._time_of(series, row) if row >= 0 else None)
 
