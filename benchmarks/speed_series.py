@@ -11,6 +11,7 @@ from scipy import signal
 
 import samplesize_power as ssp
 from benchmarks.timing import peak_bytes, r_seconds, seconds
+from samplesize_power.dependence.serial import scales
 
 SHAPES = [(100, 1), (365, 1), (5000, 1), (10**5, 1), (10**7, 1), (365, 1000), (5000, 1000)]
 PEERS = {
@@ -19,6 +20,12 @@ PEERS = {
     "x arch": lambda column: Bartlett(column).cov.long_run,
 }
 best = partial(seconds, budget=0.3, least=3)
+
+
+def at_a_new_length(array):
+    """Estimate without what earlier calls worked out for series of this length."""
+    scales._unbroken.cache_clear()
+    return ssp.effective_sample_size(array)
 
 
 def time_shape(length, columns):
@@ -35,6 +42,7 @@ def time_shape(length, columns):
         "shuffled, gaps ms": dated.sample(frac=0.9, random_state=0).squeeze(),
     }
     row = {k: 1e3 * best(lambda x=x: ssp.effective_sample_size(x)) for k, x in inputs.items()}
+    row["new length ms"] = 1e3 * best(lambda: at_a_new_length(array))
     row["no cycles sought ms"] = 1e3 * best(lambda: ssp.effective_sample_size(array, seasons=None))
     row["memory / input"] = peak_bytes(lambda: ssp.effective_sample_size(array)) / array.nbytes
 
