@@ -52,6 +52,17 @@ def _place(knots: Array, values: Floats) -> tuple[Integers, Floats]:
     return below, np.clip(share, 0, 1)
 
 
+def most_df(df: Floats, effective: Floats, factor: Floats, growth: Floats) -> Floats:
+    """Return the most degrees of freedom for the power of a record `growth` times the pilot.
+
+    They are the pilot's in proportion, and fall toward those of the table's shortest record. A
+    pilot with fewer than an AR(1) record could count on has more intricate memory. A new record's
+    then vary more, and count as down to half.
+    """
+    share = np.clip(df / power_df(effective, factor), 1 / 2, 1)
+    return np.maximum(df * share * growth + _DF[0, -1] * np.maximum(1 - growth, 0), 1)
+
+
 def unseen_memory(df: Floats, effective: Floats, growth: Floats) -> Floats:
     """Return the factor by which a plan for `growth` times the pilot raises its variance.
 

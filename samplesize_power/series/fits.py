@@ -19,7 +19,7 @@ from samplesize_power.dependence.contrasts import (
     orthonormal,
 )
 from samplesize_power.dependence.estimate import Estimate, describe_order
-from samplesize_power.dependence.new_record import power_df, unseen_memory
+from samplesize_power.dependence.new_record import most_df, power_df, unseen_memory
 from samplesize_power.series.shapes import Shape, Slope, Step, Turns, evident
 
 #: Cycles that leave less than this share of a regressor's variance cannot be told from it.
@@ -120,11 +120,12 @@ class Fit(NamedTuple):
             return planned
         growth = total / shape.total(shape.nobs)
         factor = self.noise.inflation(total, series)
-        of_pilot = self.sampling.df
+        worth = record.nobs / record.record_inflation
+        most = most_df(record.df, worth, record.record_inflation, growth)
+        df = np.minimum(power_df(total / factor, factor), most)
         # A contrast of short stretches has more degrees of freedom than the record's mean.
-        df = power_df(total / factor, factor) * of_pilot / record.df
-        df = np.clip(df, 1, np.maximum(planned.df, of_pilot))
-        unseen = unseen_memory(of_pilot, record.nobs / record.record_inflation, growth)
+        df = np.clip(df * self.sampling.df / record.df, 1, np.maximum(planned.df, self.sampling.df))
+        unseen = unseen_memory(self.sampling.df, worth, nobs[:, None] / shape.nobs)
         return Contrast(planned.variance * unseen, df, planned.doubt)
 
     def _without_cycles(self, shape: Slope | Step, nobs: Array) -> Contrast:

@@ -4,13 +4,18 @@ from scipy import signal
 
 from benchmarks.power_df import equivalent_df
 from samplesize_power import mean_test, trend_test
-from samplesize_power.dependence.new_record import power_df, unseen_memory
+from samplesize_power.dependence.new_record import most_df, power_df, unseen_memory
 
 
 @pytest.mark.parametrize(("size", "factor"), [(16, 1), (64, 1.8), (256, 1.35), (32, 4), (32, 0.4)])
 def test_the_table_is_that_of_todays_estimator(size, factor):
     simulated = equivalent_df(np.random.default_rng(1), size, factor, runs=1500)
     assert power_df(size / min(factor, 1), factor) == pytest.approx(simulated, rel=0.2)
+
+
+def test_only_a_pilot_with_intricate_memory_has_its_df_discounted():
+    assert most_df(np.array([100, 5]), 450, 4.4, growth=1).tolist() == [100, 2.5]
+    assert most_df(5, 450, 4.4, growth=3) == 7.5
 
 
 def test_a_long_record_pays_nothing_and_nan_stays_nan():
