@@ -123,8 +123,9 @@ class Fit(NamedTuple):
         worth = record.nobs / record.record_inflation
         most = most_df(record.df, worth, record.record_inflation, growth)
         df = np.minimum(power_df(total / factor, factor), most)
-        # A contrast of short stretches has more degrees of freedom than the record's mean.
-        df = np.clip(df * self.sampling.df / record.df, 1, np.maximum(planned.df, self.sampling.df))
+        # A short stretch has more degrees of freedom than the record's mean, until it grows.
+        own = np.minimum(planned.df, self.sampling.df)
+        df = np.maximum(df * np.maximum(own / record.df, 1), 1)
         unseen = unseen_memory(self.sampling.df, worth, nobs[:, None] / shape.nobs)
         return Contrast(planned.variance * unseen, df, planned.doubt)
 

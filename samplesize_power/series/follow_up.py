@@ -75,6 +75,10 @@ class FollowUp(OneGroupModel):
         labelled = column if fits.labels is None else pd.Series(column, fits.labels)
         return cls(Outlook(fits), test, labelled)
 
+    @property
+    def _name(self) -> str:
+        return self.test.partition(",")[0]
+
     def _sampling(
         self, nobs: Floats, column: Floats, effect_size: Floats | None = None, assured: bool = False
     ) -> Sampling:

@@ -435,11 +435,15 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         }
         if record.has_values:
             columns |= {"mean": record.mean, "std": record.std, "std_error": record.std_error}
-        index = self._layout.row_labels() if self._name is None or record.shape else [self._name]
+        index = (
+            self._layout.row_labels()
+            if self._series_name is None or record.shape
+            else [self._series_name]
+        )
         return pd.DataFrame(columns, index)
 
     @property
-    def _name(self) -> object:
+    def _series_name(self) -> object:
         return None if self._estimate is None else self._estimate.name
 
     def _report(self) -> Report:
@@ -449,7 +453,9 @@ class EffectiveSampleSize(Reportable, SeriesMean):
             if (abs(np.log(plain.std_error / whole.std_error)) > np.log(_MUCH)).any():
                 frame = frame.assign(adjusted_mean=whole.mean, adjusted_std_error=whole.std_error)
         table = frame if self._factor.shape else frame.astype(object).iloc[0]
-        title = "Effective sample size" + ("" if self._name is None else f" of {self._name}")
+        title = "Effective sample size" + (
+            "" if self._series_name is None else f" of {self._series_name}"
+        )
         return Report(title, table, [self._factor.description, *self._factor.caveats()])
 
     def plot(self, axes: "Sequence[Axes] | None" = None) -> "Figure":
@@ -472,7 +478,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         >>> len(EffectiveSampleSize.from_acf([1, 0.6, 0.2]).plot().axes)
         2
         """
-        named = self._factor.shape or self._name is not None
+        named = self._factor.shape or self._series_name is not None
         names = self.to_frame().index.tolist() if named else None
         if self._estimate is None:
             return draw_memory(self._factor, None, names, {}, axes)

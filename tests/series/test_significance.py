@@ -70,6 +70,7 @@ def test_every_unknown_is_solved(name):
     plan = result.plan(effect_size=3 * result.std_error, **ASK)
     assert plan.nobs_range[0] < plan.nobs < plan.nobs_range[1]
     assert plan.power >= 0.8
+    assert plan.model in ("EffectiveSampleSize", "mean_test", "trend_test")
     assert result.plot_power(nobs=range(5, 500), effect_size=[0.5, 1]).axes[0].lines
 
 
