@@ -304,13 +304,18 @@ def _drift(residuals: Array, basis: Array) -> Drift:
     """
     steps = np.where(np.isnan(residuals[:, 0]), np.nan, np.arange(len(residuals)))
     weights = _weights(steps, basis)
-    basis = np.column_stack([basis, weights / np.linalg.norm(weights)])
-    slope = weights @ np.nan_to_num(residuals)
-    variance, df, _ = Noise(departures(residuals, basis), basis).contrast(weights)
-    variance = np.nan_to_num(variance)  # a line without noise has no error
-    by_chance = 2 * stdtr(df, -abs(slope) / np.sqrt(variance))
-    drift = slope * np.sqrt(evident(slope, variance))
-    return Drift(drift, np.where(by_chance > _LASTING, 0, drift))
+    filled = np.nan_to_num(residuals)
+    slope, drift = weights @ filled, np.zeros((2, residuals.shape[1]))
+    # Memory is costly to estimate, so pass over slopes that independent noise would explain.
+    independent = (weights @ weights) * (filled**2).sum(axis=0) / np.isfinite(steps).sum()
+    if (steep := np.asarray(evident(slope, independent)) > 0).any():
+        basis = np.column_stack([basis, weights / np.linalg.norm(weights)])
+        variance, df, _ = Noise(departures(residuals[:, steep], basis), basis).contrast(weights)
+        slope, variance = slope[steep], np.nan_to_num(variance)  # a bare line has no error
+        by_chance = 2 * stdtr(df, -abs(slope) / np.sqrt(variance))
+        slope = slope * np.sqrt(evident(slope, variance))
+        drift[:, steep] = slope, np.where(by_chance > _LASTING, 0, slope)
+    return Drift(*drift)
 
 
 def _louder(sampling: Contrast, shape: Shape, residuals: Array, nobs: Floats) -> Contrast:
