@@ -41,7 +41,7 @@ def pairs():
 
 def backtest(task, seed):
     options = {"cv": 5, "groups": None, "scoring": None, "n_jobs": None, "progress": False}
-    sizes, errors = validation_errors(*task, train_sizes=SHARES, random_state=seed, **options)
+    sizes, errors, _ = validation_errors(*task, train_sizes=SHARES, random_state=seed, **options)
     try:
         curve = LearningCurve(sizes[:-1], errors[:-1])
     except ValueError:
