@@ -138,11 +138,19 @@ class Noise(Tabulated):
             Positions among the series.
         """
         record = self.record
-        # An estimated curve need not be that of any process, so the form can fall below zero.
-        least = squares * self.variance[series] / record.nobs[series]
-        variance = np.maximum(form(self.sum_variance), least)
-        # The doubt is that at the weights' time scale. For a mean of m values this ratio is √m.
-        size = np.maximum(_REACH * (form(lambda m, _: m**1.5) / squares) ** 2, 1)
+        # The weights' time scale. For a mean of m values this ratio is √m.
+        scale = np.maximum((form(lambda m, _: m**1.5) / squares) ** 2, 1)
+        # An estimated curve need not be that of any process, and recurring weights can add its
+        # ripples up to nothing. Two neighbouring sums of that length are free of this, so their
+        # difference takes over as the form falls below half of what it implies.
+        once, twice = (self._unit_variance(count * scale, series) for count in (1, 2))
+        independent, found = squares * self.variance[series], form(self.sum_variance)
+        implied, least = (
+            independent * (4 * once - twice) / (2 * scale),
+            independent / record.nobs[series],
+        )
+        variance = np.maximum(np.maximum(found, least), implied - np.maximum(found, 0))
+        size = np.maximum(_REACH * scale, 1)
         doubt, nobs = self.doubt(size, series), np.asarray(record.nobs[series], float)
         within = self.doubt(np.minimum(size, nobs), series)
         df = self._df[series] * (self.doubt(nobs, series) / within) ** 2

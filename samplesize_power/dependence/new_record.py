@@ -5,6 +5,8 @@ most, since a record cannot tell it from long memory. A pilot does not show that
 simulated: ``python -m benchmarks.power_df`` prints the table below.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from samplesize_power._types import Array, Floats, Integers
@@ -71,3 +73,17 @@ def unseen_memory(df: Floats, effective: Floats, growth: Floats) -> Floats:
     `effective` values. Both count as far as the planned record outgrows the pilot.
     """
     return (1 + 1 / df + 3 / effective) ** np.maximum(1 - 1 / growth, 0)
+
+
+class PilotNoise(NamedTuple):
+    """A pilot's noise: its degrees of freedom, its effective size and its inflation factor."""
+
+    df: Floats
+    effective: Floats
+    factor: Floats
+
+    def price(self, growth: Floats) -> tuple[Floats, Floats]:
+        """Return the df that give the power of `growth` times the pilot, and `unseen_memory`."""
+        df, effective, factor = self
+        most = np.minimum(power_df(effective * growth, factor), most_df(*self, growth))
+        return most, unseen_memory(df, effective, growth)

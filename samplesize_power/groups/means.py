@@ -9,6 +9,8 @@ import numpy as np
 from samplesize_power._types import Data, Floats, Values
 from samplesize_power.data.keys import Key
 from samplesize_power.dependence.base import DependenceLike
+from samplesize_power.dependence.estimate import Estimate
+from samplesize_power.dependence.new_record import PilotNoise
 from samplesize_power.groups.base import TrialModel
 from samplesize_power.groups.pilot import read_pilot
 from samplesize_power.groups.proportions import SCALES, Scale
@@ -252,12 +254,19 @@ class _PilotMeansPower(MeansPower):
     def _spread(self, d: Design) -> Sampling:
         sampling = super()._spread(d)
         error, df, units = sampling.std_error, sampling.df, d.nobs1 * (1 + d.ratio)
+        record = self.dependence
+        if isinstance(record, Estimate) and record.is_serial and d.get("effect_size") is not None:
+            # The test must estimate the memory anew, from both series.
+            factor = record.record_inflation[d.series]
+            noise = PilotNoise(record.df[d.series], record.nobs[d.series] / factor, factor)
+            most, unseen = noise.price(units / noise.effective)
+            error, df = error * np.sqrt(unseen), np.minimum(df, most)
         if by_clusters := self.sees_dependence and d.get("cluster_df") is not None:
             units = d.cluster_df + 2
             treated = units / (1 + d.ratio)
             df = _welch(1.0, 1.0, clip(treated, 2.0, inf), clip(units - treated, 2.0, inf)).df
         if self.spent is None:
-            return sampling._replace(df=df)
+            return sampling._replace(std_error=error, df=df)
         # By chance, the covariates explain this share of who is treated.
         overlap = clip(d.spent / clip(units - 2, 1e-9, inf), 0.0, 1 - 1e-9)
         if not by_clusters:

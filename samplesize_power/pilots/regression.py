@@ -123,6 +123,7 @@ class RegressionPower(OneGroupModel):
         variance, df, doubt = growth.variance_at(nobs), growth.df_at(nobs), growth.doubt_at(nobs)
         if effect_size is None:
             return Sampling(np.sqrt(variance * growth.excess), df, doubt=doubt)
+        variance = variance * growth.reserve_at(nobs)
         if self._signal is not None:
             variance = variance * self._signal.ratio(effect_size)
         reported = None if growth.excess == 1 else np.sqrt(variance * growth.excess)

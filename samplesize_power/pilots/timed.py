@@ -222,6 +222,7 @@ def _take_from_residuals(contrast: Contrast, growth: Growth, timeline: Timeline)
     found = noise.contrast(timeline.scatter(contrast.pull))
     growth.variance, growth.df, growth.doubt = (np.asarray(part).item() for part in found)
     growth.df_a_row, growth.sampling = growth.df / growth.nobs, noise.description
+    growth.effective = noise.record.nobs[0] / noise.record.record_inflation[0]
     growth.notes.append(
         "The analysis takes its variance from the residuals' autocorrelation: RegressionPower on "
         "the final fit gives the margin. HC and HAC covariances understate it for such a regressor."

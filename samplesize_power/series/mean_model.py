@@ -8,7 +8,7 @@ import numpy as np
 
 from samplesize_power._types import Array, Floats, Positions
 from samplesize_power.dependence.estimate import Estimate
-from samplesize_power.dependence.new_record import most_df, power_df, unseen_memory
+from samplesize_power.dependence.new_record import PilotNoise
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.model.dependent import SETTLED
 from samplesize_power.model.estimate import OneGroupModel, Sampling
@@ -88,9 +88,7 @@ class SeriesMean(OneGroupModel):
             return Sampling(std_error, np.maximum(df, self._estimate.df[series]), doubt=doubt)
         factor = self._noise_factor[series]
         growth = noisy * factor / self._estimate.nobs[series]
-        of_pilot, worth = np.maximum(df / growth, 1), noisy / growth
-        df = np.minimum(power_df(noisy, factor), most_df(of_pilot, worth, factor, growth))
-        unseen = unseen_memory(of_pilot, worth, growth)
+        df, unseen = PilotNoise(np.maximum(df / growth, 1), noisy / growth, factor).price(growth)
         return Sampling(std_error * np.sqrt(unseen), df, doubt=doubt)
 
     def _basis(self, question: Question) -> Basis:

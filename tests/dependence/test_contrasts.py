@@ -60,3 +60,15 @@ def test_any_weights_have_a_positive_variance(n, steps, phi, seed):
     found = Noise(ar(n, 2, phi, seed), np.arange(n * 1.0)).contrast(weights)
     assert np.isfinite(found).all()
     assert np.min(found) > 0
+
+
+def test_recurring_weights_never_lose_their_variance_to_ripples_of_the_curve():
+    episodes = (np.arange(400) + 45) % 80 < 10
+    weights = (episodes - episodes.mean()) / episodes.var() / 400
+    noise = signal.lfilter([0.8], [1, -0.6], np.random.default_rng(0).normal(size=(1000, 450)))
+    exact = weights @ linalg.toeplitz(0.6 ** np.arange(400)) @ weights
+    values = noise[:, 50:].T
+    residuals = values - np.outer(episodes, weights @ values)
+    found = Noise(residuals, 1.0 * episodes[:, None]).contrast(weights).variance / exact
+    assert found.min() > 0.2
+    assert np.median(found) == pytest.approx(1, abs=0.1)
