@@ -66,7 +66,7 @@ def table(runs=60):
         both = np.average([covered, plain_covered], weights=[len(cyclic), len(plain)])
         return [found, claimed, error, plain_error, both]
 
-    rows = {"as released": figures()}
+    rows = {"as chosen": figures()}
     for name, value in vars(tuning).copy().items():
         for factor in (0.5, 2) if name.isupper() else ():
             changed = type(value)(min(value * factor, 0.99) if "CHANCE" in name else value * factor)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Data, Floats, Positions
+from samplesize_power._types import Array, Data, Floats, Integers, Positions
 from samplesize_power.data.columns import as_pandas
 from samplesize_power.data.rows import read_rows
 from samplesize_power.dependence.base import Dependence
@@ -114,15 +114,23 @@ def from_duplicates(records: Data) -> Kish:
             "records holds only 0 and 1, and equal values of a 0/1 loss are not copies. Pass what "
             "identifies a record: its id, or its whole row."
         )
-    # Rows are numbered by hashing, one column at a time, which takes no sort.
-    rows = pd.factorize(frame.iloc[:, 0], use_na_sentinel=False)[0]
-    for _, column in frame.iloc[:, 1:].items():
-        codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        rows = pd.factorize(rows * len(distinct) + codes)[0]
-    copies = np.bincount(rows)
+    copies = _count_copies(frame)
     return Kish(
         nobs,
         copies.astype(float),
         f"The {nobs:,} rows are copies of {len(copies):,} independent records, and every row "
         "counts in the mean.",
     )
+
+
+def _count_copies(frame: pd.DataFrame) -> Integers:
+    """Return how often each distinct row is listed."""
+    rows = frame.iloc[:, 0]
+    if frame.shape[1] == 1 and rows.dtype.kind in "iuf":
+        # A hash table of many ids outgrows the processor's cache, and a sort of numbers does not.
+        return np.unique(rows, return_counts=True)[1]
+    codes = pd.factorize(rows, use_na_sentinel=False)[0]
+    for _, column in frame.iloc[:, 1:].items():
+        more, distinct = pd.factorize(column, use_na_sentinel=False)
+        codes = pd.factorize(codes * len(distinct) + more)[0]
+    return np.bincount(codes)
