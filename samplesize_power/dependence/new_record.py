@@ -65,6 +65,14 @@ def most_df(df: Floats, effective: Floats, factor: Floats, growth: Floats) -> Fl
     return np.maximum(df * share * growth + _DF[0, -1] * np.maximum(1 - growth, 0), 1)
 
 
+def contrast_df(df: Floats, own: Floats, of_mean: Floats) -> Floats:
+    """Return the df for the power of a contrast, from the `df` for that of the record's mean.
+
+    A short stretch has more degrees of freedom of its `own` than the mean has, until it grows.
+    """
+    return np.maximum(df * np.maximum(own / of_mean, 1), 1)
+
+
 def unseen_memory(df: Floats, effective: Floats, growth: Floats) -> Floats:
     """Return the factor by which a plan for `growth` times the pilot raises its variance.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from samplesize_power._types import Array, Floats, Integers, Mask
 from samplesize_power.dependence.base import DependenceLike
-from samplesize_power.dependence.new_record import unseen_memory
+from samplesize_power.dependence.new_record import PilotNoise
 from samplesize_power.pilots.contrast import Contrast, has_trials
 from samplesize_power.pilots.course import Course
 from samplesize_power.solving.elementwise import clip
@@ -42,8 +42,8 @@ class Growth:
         The variance that the user's covariance will report, over the true one.
     course : Course or None
         The rule for a regressor that is fixed in time, in place of `lost` and `floor`.
-    effective : float or None
-        What the residuals are worth, where `variance` rests on their memory.
+    noise : PilotNoise or None
+        That of the residuals, where `variance` rests on their memory.
     cluster_size : float or None
         The mean number of rows in the units of which a plan is made.
     per_row : dict
@@ -66,7 +66,7 @@ class Growth:
     floor: float = 0.0
     excess: float = 1.0
     course: Course | None = None
-    effective: float | None = None
+    noise: PilotNoise | None = None
     cluster_size: float | None = None
     per_row: dict[str, float] = field(default_factory=dict)
     dependence: DependenceLike | None = None
@@ -87,12 +87,6 @@ class Growth:
             return inf
         df = self.df + self.df_a_row * (nobs - self.nobs)
         return clip(df / self._doubt_ratio(nobs) ** 2, 1.0, self.most_df)
-
-    def reserve_at(self, nobs: Floats) -> Floats:
-        """Return the factor by which a plan for power allows for memory that the pilot missed."""
-        if self.effective is None:
-            return 1.0
-        return unseen_memory(self.df, self.effective, nobs / self.nobs)
 
     def doubt_at(self, nobs: Floats) -> Floats | None:
         """Return the doubt about the variance at any size."""

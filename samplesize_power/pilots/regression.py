@@ -10,6 +10,7 @@ from samplesize_power._types import Floats, Values
 from samplesize_power.data.keys import Key
 from samplesize_power.data.rows import times_of_rows
 from samplesize_power.dependence.base import DependenceLike
+from samplesize_power.dependence.new_record import contrast_df
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.model.estimate import OneGroupModel, Sampling
 from samplesize_power.model.grammar import Basis
@@ -123,7 +124,10 @@ class RegressionPower(OneGroupModel):
         variance, df, doubt = growth.variance_at(nobs), growth.df_at(nobs), growth.doubt_at(nobs)
         if effect_size is None:
             return Sampling(np.sqrt(variance * growth.excess), df, doubt=doubt)
-        variance = variance * growth.reserve_at(nobs)
+        if growth.noise is not None:  # the test must estimate the residuals' memory anew
+            most, unseen = growth.noise.price(nobs / growth.nobs)
+            most = contrast_df(most, np.minimum(df, growth.df), growth.noise.df)
+            variance, df = variance * unseen, np.minimum(df, most)
         if self._signal is not None:
             variance = variance * self._signal.ratio(effect_size)
         reported = None if growth.excess == 1 else np.sqrt(variance * growth.excess)

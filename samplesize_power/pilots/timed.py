@@ -10,6 +10,7 @@ from samplesize_power._types import Array
 from samplesize_power.data.grid import Grid, place
 from samplesize_power.data.table import read_table
 from samplesize_power.dependence.base import Dependence, DependenceLike
+from samplesize_power.dependence.new_record import PilotNoise
 from samplesize_power.dependence.pilot import Pilot
 from samplesize_power.dependence.resolve import as_dependence
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
@@ -222,7 +223,8 @@ def _take_from_residuals(contrast: Contrast, growth: Growth, timeline: Timeline)
     found = noise.contrast(timeline.scatter(contrast.pull))
     growth.variance, growth.df, growth.doubt = (np.asarray(part).item() for part in found)
     growth.df_a_row, growth.sampling = growth.df / growth.nobs, noise.description
-    growth.effective = noise.record.nobs[0] / noise.record.record_inflation[0]
+    factor = noise.record.record_inflation[0]
+    growth.noise = PilotNoise(noise.record.df[0], noise.record.nobs[0] / factor, factor)
     growth.notes.append(
         "The analysis takes its variance from the residuals' autocorrelation: RegressionPower on "
         "the final fit gives the margin. HC and HAC covariances understate it for such a regressor."

@@ -19,7 +19,7 @@ from samplesize_power.dependence.contrasts import (
     orthonormal,
 )
 from samplesize_power.dependence.estimate import Estimate, describe_order
-from samplesize_power.dependence.new_record import most_df, power_df, unseen_memory
+from samplesize_power.dependence.new_record import contrast_df, most_df, power_df, unseen_memory
 from samplesize_power.series.shapes import Shape, Slope, Step, Turns, evident
 
 #: Cycles that leave less than this share of a regressor's variance cannot be told from it.
@@ -123,9 +123,7 @@ class Fit(NamedTuple):
         worth = record.nobs / record.record_inflation
         most = most_df(record.df, worth, record.record_inflation, growth)
         df = np.minimum(power_df(total / factor, factor), most)
-        # A short stretch has more degrees of freedom than the record's mean, until it grows.
-        own = np.minimum(planned.df, self.sampling.df)
-        df = np.maximum(df * np.maximum(own / record.df, 1), 1)
+        df = contrast_df(df, np.minimum(planned.df, self.sampling.df), record.df)
         unseen = unseen_memory(self.sampling.df, worth, nobs[:, None] / shape.nobs)
         return Contrast(planned.variance * unseen, df, planned.doubt)
 
