@@ -164,7 +164,8 @@ def time_feature(feature, size, baseline):
 
 
 def import_seconds(module):
-    code = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+    statement = f"from {module} import TTestIndPower"
+    code = f"import time; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
