@@ -14,7 +14,7 @@ extensions = [
 exclude_patterns = ["_build", "_templates"]
 templates_path = ["_templates"]
 html_theme = "furo"
-html_title = project
+html_title = project.replace("_", "_\N{ZERO WIDTH SPACE}")  # where the sidebar may break it
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
