@@ -199,3 +199,10 @@ GROUPS = {
 
 def ar1(rng, n, phi):
     return signal.lfilter([np.sqrt(1 - phi**2)], [1, -phi], rng.standard_normal(n + 200))[200:]
+
+
+def clustered(sizes, icc, columns=1, seed=0):
+    rng = np.random.default_rng(seed)
+    groups = np.arange(len(sizes)).repeat(sizes)
+    shared = rng.normal(size=(len(sizes), columns))[groups]
+    return icc**0.5 * shared + (1 - icc) ** 0.5 * rng.normal(size=shared.shape), groups

@@ -198,7 +198,7 @@ class LearningCurve(Reportable):
         array([0.14, 0.12])
         """
         d, layout = read_arguments(_DOMAINS, nobs=nobs)
-        return layout.restore(self._best.error(d.nobs / self._largest), "error")
+        return layout.restore(self._error(self._best, d), "error")
 
     @overload
     def conf_int(self, nobs: float, alpha: float = 0.05) -> tuple[float, float]: ...

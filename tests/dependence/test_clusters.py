@@ -4,6 +4,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
+from benchmarks.processes import clustered
 from samplesize_power import (
     CorrelationFisherPower,
     EffectiveSampleSize,
@@ -20,13 +21,6 @@ from samplesize_power import (
 from samplesize_power.dependence.clusters import ClusterKind, sandwich
 
 from_clusters = EffectiveSampleSize.from_clusters
-
-
-def clustered(sizes, icc, columns=1, seed=0):
-    rng = np.random.default_rng(seed)
-    groups = np.arange(len(sizes)).repeat(sizes)
-    shared = rng.normal(size=(len(sizes), columns))[groups]
-    return icc**0.5 * shared + (1 - icc) ** 0.5 * rng.normal(size=shared.shape), groups
 
 
 def test_equal_clusters_give_the_t_interval_of_their_means():

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.processes import clustered
 from samplesize_power import (
     CorrelationFisherPower,
     EffectiveSampleSize,
@@ -13,13 +14,6 @@ from samplesize_power import (
 from_clusters = EffectiveSampleSize.from_clusters
 from_weights = EffectiveSampleSize.from_weights
 from_duplicates = EffectiveSampleSize.from_duplicates
-
-
-def clustered(sizes, icc, columns=1, seed=0):
-    rng = np.random.default_rng(seed)
-    groups = np.arange(len(sizes)).repeat(sizes)
-    shared = rng.normal(size=(len(sizes), columns))[groups]
-    return icc**0.5 * shared + (1 - icc) ** 0.5 * rng.normal(size=shared.shape), groups
 
 
 def test_weights_give_the_variance_of_a_weighted_mean():
