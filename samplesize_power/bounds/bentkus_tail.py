@@ -133,8 +133,8 @@ def _invert(bound: Callable[[float], float], tail: float, guess: float, band: fl
     """Return a margin at which the bound is under `tail` by at most `band`, or jumps past it."""
     goal = score("alpha", tail)
 
-    def residual(d: Design) -> Floats:
-        surplus = score("alpha", bound(np.exp(d.position))) - goal
+    def residual(d: Design, position: float) -> Floats:
+        surplus = score("alpha", bound(np.exp(position))) - goal
         return 0.0 if 0 <= surplus < band else (surplus - band / 2) / (2 * goal + 1)
 
     position, miss = find_root(residual, Design(), np.log(guess), np.log(1e-16), 0.0)

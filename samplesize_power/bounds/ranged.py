@@ -49,11 +49,11 @@ def largest_variance(low: Floats, high: Floats) -> Floats:
 def each_row(formula: Callable[..., float], value: Floats, side: Floats, d: Design) -> Floats:
     """Evaluate ``formula(nobs, value, side, low, high)`` for one design at a time."""
 
-    def one(row: Design) -> float:
-        arguments = (row.nobs, row.value, row.side, *row_means(row))
+    def one(row: Design, value: float, side: float) -> float:
+        arguments = (row.nobs, value, side, *row_means(row))
         return np.nan if np.isnan(sum(arguments)) else formula(*arguments)
 
-    return d.replace(value=value, side=side).each(one)
+    return d.each(one, value, side)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -64,13 +64,12 @@ def _upper_point(alpha: Floats, zeta: Floats, nobs: Floats) -> Floats:
     if not anywhere(zeta != 0):
         return uncorrelated
 
-    def residual(d: Design) -> Floats:
-        tail = _upper_tail(d.position / np.sqrt(d.nobs), d.zeta, d.nobs)
-        return d.target - score("power", tail)
+    def residual(d: Design, position: Floats, zeta: Floats, nobs: Floats, goal: Floats) -> Floats:
+        return goal - score("power", _upper_tail(position / np.sqrt(nobs), zeta, nobs))
 
     start = (uncorrelated + np.tanh(zeta) / (2 * (nobs - 1))) * np.sqrt(nobs)
-    design = Design(target=special.ndtri(alpha), zeta=zeta, nobs=nobs)
-    return find_root(residual, design, start, -1e3, 1e3)[0] / np.sqrt(nobs)
+    root = find_root(residual, Design(), start, -1e3, 1e3, zeta, nobs, special.ndtri(alpha))[0]
+    return root / np.sqrt(nobs)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

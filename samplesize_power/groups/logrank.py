@@ -155,14 +155,13 @@ class LogRankPower(CheckedModel):
     def _enrolled(self, d: Design, share: Floats) -> Floats:
         """Return the share of subjects who have entered once `share` of the events are in."""
 
-        def surplus(row: Design) -> Floats:
-            so_far = row.replace(accrual=row.accrual * row.position, followup=0.0)
-            return row.position * so_far.call(_events) - row.wanted
+        def surplus(row: Design, position: Floats, wanted: Floats) -> Floats:
+            so_far = row.replace(accrual=row.accrual * position, followup=0.0)
+            return position * so_far.call(_events) - wanted
 
         if self.median is None:
             return share
-        d = d.replace(wanted=share * d.call(_events))
-        return find_root(surplus, d, np.float64(1), 0.0, 1.0)[0]
+        return find_root(surplus, d, np.float64(1), 0.0, 1.0, share * d.call(_events))[0]
 
     def _basis(self, question: Question) -> Basis:
         course = (

@@ -82,7 +82,7 @@ class DependentEquation:
 
     def required(self, effective: Floats, design: Design) -> Floats:
         """Return the first size from which every larger one is worth `effective`."""
-        return design.replace(needed=effective).apply(self._inflate, np.isfinite(effective))
+        return design.apply(self._inflate, np.isfinite(effective), effective)
 
     def deflated(self, formula: Callable[[Design], Floats], design: Design) -> Floats:
         """Evaluate a formula at a design's effective size."""
@@ -131,16 +131,16 @@ class DependentEquation:
             self.equation, formula=formula, rules={**self.equation.rules, unknown: stepped}
         )
 
-    def _inflate(self, design: Design) -> Floats:
-        def residual(d: Design) -> Floats:
-            setattr(d, self.sample.size, np.exp(d.position))
-            return np.log(self._worth(self.dependence.assured, d) / d.needed)
+    def _inflate(self, design: Design, needed: Floats) -> Floats:
+        def residual(d: Design, position: Floats, needed: Floats) -> Floats:
+            d = d.replace(**{self.sample.size: np.exp(position)})
+            return np.log(self._worth(self.dependence.assured, d) / needed)
 
         domain = domain_of(self.sample.size, self.equation.rules, design)
-        start, low = np.log(design.needed), np.log(domain.low)
-        shortfall = residual(design.replace(position=start))
+        start, low = np.log(needed), np.log(domain.low)
+        shortfall = residual(design, start, needed)
         start = start - where(np.isnan(shortfall), 0.0, shortfall)
-        position, miss = find_root(residual, design, start, low, np.log(HUGE))
+        position, miss = find_root(residual, design, start, low, np.log(HUGE), needed)
         size = where(position <= low, domain.low, np.exp(position))
         size = round_up(size) if domain.whole else size
         return where(miss > -AGREEMENT, size, np.nan)

@@ -166,9 +166,9 @@ class EstimateModel(PowerModel, PrecisionModel):
     def _peak(self, d: Design) -> Floats:
         """Return the effect at which the two one-sided tests are equally powerful."""
 
-        def imbalance(row: Design) -> Floats:
+        def imbalance(row: Design, position: Floats) -> Floats:
             low, high = row.pair("equivalence")
-            row.effect_size = low + (high - low) * row.position
+            row = row.replace(effect_size=low + (high - low) * position)
             above, below, first, second, _ = self._against_limits(row)
             return (above - first - below + second) / (above + below)
 

@@ -174,8 +174,8 @@ class SequentialEquation:
         return np.clip(table, 0, 1).T.reshape(table.shape[1], *shape)
 
     def _least_alpha(self, row: Design) -> Floats:
-        def surplus(d: Design) -> Floats:
-            stand_in = self.stand_in(d.replace(alpha=self.rule.tails * ndtr(d.position)))
+        def surplus(d: Design, position: Floats) -> Floats:
+            stand_in = self.stand_in(d.replace(alpha=self.rule.tails * ndtr(position)))
             reached = self.fixed.solve("power", stand_in)
             return np.clip(ndtri(reached), -40, 40) - ndtri(stand_in.power)
 

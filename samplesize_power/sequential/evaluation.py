@@ -156,20 +156,22 @@ class StagedEvaluation(Reportable):
         def widest(d: Design) -> Array:
             return np.sqrt(np.maximum((d.mean - low) * (high - d.mean), 0))
 
-        def simulate(d: Design) -> float:
+        def simulate(d: Design, rate: float) -> float:
             spread = d.get("std", widest(d)) / self._span
-            return self._betting.expected_nobs(d.rate, spread**2)
+            return self._betting.expected_nobs(rate, spread**2)
 
         domains: dict[str, Rule] = {
             "mean": Domain(low, high, "[]"),
             "std": lambda d: Domain(0, widest(d), "[]", note="The bounds allow no wider spread."),
         }
         design, layout = read_arguments(domains, mean=mean, **({} if std is None else {"std": std}))
-        design.rate = np.clip((design.mean - low) / self._span, 0, 1)
+        rate = np.clip((design.mean - low) / self._span, 0, 1)
         if isinstance(rule, RateRule):
-            sizes = rule.expected_nobs(np.ravel(design.rate))
+            sizes = rule.expected_nobs(np.ravel(rate))
         else:
-            sizes = np.asarray(design.apply(lambda d: d.each(simulate), design.is_complete("")))
+            sizes = np.asarray(
+                design.apply(lambda d, rate: d.each(simulate, rate), design.is_complete(""), rate)
+            )
         return layout.restore(sizes, "expected_nobs")
 
     def decide(self, losses: Data) -> "EvaluationDecision":

@@ -71,18 +71,18 @@ def _at(model: PowerModel, d: Design, time: Floats) -> Design:
     """Return the design at a share of its information, in whole units."""
     size = model._sample.size
     if anywhere(uneven := d.uneven > 0):
-        found = d.replace(time=time + 0 * d.uneven).apply(partial(_share_of_size, model), uneven)
+        found = d.apply(partial(_share_of_size, model), uneven, time)
         time = np.where(uneven, found, time)[()]
     return round_design(model, "power", size, d.replace(**{size: time * d.get(size)}))
 
 
-def _share_of_size(model: PowerModel, d: Design) -> Floats:
-    """Invert `information` at ``d.time``."""
+def _share_of_size(model: PowerModel, d: Design, time: Floats) -> Floats:
+    """Invert `information`."""
 
-    def surplus(d: Design) -> Floats:
-        return np.log(information(model, d, np.exp(d.position)) / d.time)
+    def surplus(d: Design, position: Floats, time: Floats) -> Floats:
+        return np.log(information(model, d, np.exp(position)) / time)
 
-    return np.exp(find_root(surplus, d, np.log(d.time), np.log(_NONE), 0.0)[0])
+    return np.exp(find_root(surplus, d, np.log(time), np.log(_NONE), 0.0, time)[0])
 
 
 def _counts(model: PowerModel, d: Design) -> dict[str, Floats]:
@@ -101,10 +101,10 @@ def futility_delay(
         return np.float64(0)
 
     def is_ready(look: Design, time: float) -> Flags:
-        look = look.replace(share=futility.spent(1 - power, time), drift=drift * np.sqrt(time))
+        share = futility.spent(1 - power, time)
         testable = _has_test(model, look) & np.isfinite(drift)
-        chance = look.apply(partial(_gives_up, model, rule), testable)
-        return chance <= look.share + _SLACK
+        chance = look.apply(partial(_gives_up, model, rule), testable, share, drift * np.sqrt(time))
+        return chance <= share + _SLACK
 
     return np.take([0.0, *rule.times], _count_early(model, rule, d, is_ready))
 
@@ -135,12 +135,12 @@ def _has_test(model: PowerModel, look: Design) -> Flags:
     return legal & (df >= _LEAST_DF)
 
 
-def _gives_up(model: PowerModel, rule: Rule, look: Design) -> Floats:
+def _gives_up(model: PowerModel, rule: Rule, look: Design, share: Floats, drift: Floats) -> Floats:
     """Return the model's chance of falling below the bound at which a normal z spends its share."""
     if rule.two_sided:
-        bound = np.sqrt(chndtrix(look.share, 1, look.drift**2))
+        bound = np.sqrt(chndtrix(share, 1, drift**2))
     else:
-        bound = look.drift + ndtri(look.share)
+        bound = drift + ndtri(share)
     look = look.replace(alpha=np.clip(rule.tails * ndtr(-bound), 1e-12, 1 - 1e-9))
     look = look.replace(power=model._equation("power").solve("power", look))
     return 1 - model._confirm("power", "power", look, look).power

@@ -1,6 +1,6 @@
 """The arguments of a call, as formulas see them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -28,11 +28,16 @@ def inputs_of(formula: Callable[..., object]) -> tuple[str, ...]:
     return names
 
 
+def take_rows(columns: Sequence[Floats], rows: int | np.intp | Integers) -> list[Floats]:
+    """Return some rows of each column. A scalar stands for every row."""
+    return [column[rows] if isinstance(column, np.ndarray) else column for column in columns]
+
+
 class Design(SimpleNamespace):
     """A call's arguments and its model's settings, as attributes.
 
     Numbers are NumPy scalars, or flat arrays of one length with a row for each design. The
-    unknown is NaN until it is solved for.
+    unknown is NaN until it is solved for. Whatever else a formula needs comes as an argument.
     """
 
     def get(self, name: str, default: Any = None) -> Any:
@@ -72,31 +77,37 @@ class Design(SimpleNamespace):
         arrays = {k: v[rows] for k, v in self.__dict__.items() if isinstance(v, np.ndarray)}
         return self.replace(**arrays)
 
-    def n_rows(self) -> int | None:
-        """Return the number of rows, or None for a design of scalars."""
-        values = self.__dict__.values()
+    def n_rows(self, *columns: Floats) -> int | None:
+        """Return the number of rows, with any further columns, or None if all are scalars."""
+        values = (*self.__dict__.values(), *columns) if columns else self.__dict__.values()
         if np.ndarray not in map(type, values):
             return None
         return next(len(value) for value in values if type(value) is np.ndarray)
 
-    def apply(self, formula: Callable[["Design"], Floats], wanted: Flags = True) -> Floats:
-        """Evaluate a formula on the wanted rows, and give NaN for the rest."""
-        n_rows = self.n_rows()
+    def apply(
+        self, formula: Callable[..., Floats], wanted: Flags = True, *columns: Floats
+    ) -> Floats:
+        """Evaluate ``formula(design, *columns)`` on the wanted rows, and give NaN for the rest."""
+        n_rows = self.n_rows(*columns)
         if n_rows is None:
-            return formula(self) if wanted else UNKNOWN
+            return formula(self, *columns) if wanted else UNKNOWN
         values = np.full(n_rows, np.nan)
         rows = np.flatnonzero(wanted | np.zeros(n_rows, bool))
+        if len(rows) == n_rows <= BLOCK and n_rows:
+            values[:] = formula(self, *columns)
+            return values
         for start in range(0, len(rows), BLOCK):
             block = rows[start : start + BLOCK]
-            values[block] = formula(self if len(block) == n_rows else self.take(block))
+            values[block] = formula(self.take(block), *take_rows(columns, block))
         return values
 
-    def each(self, formula: Callable[["Design"], Floats]) -> Floats:
-        """Evaluate a formula that takes one design at a time."""
-        n_rows = self.n_rows()
+    def each(self, formula: Callable[..., Floats], *columns: Floats) -> Floats:
+        """Evaluate ``formula(design, *columns)``, which takes one row at a time."""
+        n_rows = self.n_rows(*columns)
         if n_rows is None:
-            return np.float64(formula(self))
-        return np.array([formula(self.take(row)) for row in range(n_rows)], dtype=float)
+            return np.float64(formula(self, *columns))
+        values = [formula(self.take(row), *take_rows(columns, row)) for row in range(n_rows)]
+        return np.array(values, dtype=float)
 
     def is_complete(self, unknown: str) -> Flags:
         """Return which rows have every argument but the unknown."""

@@ -98,18 +98,17 @@ class Equation:
         origin, nearest, farthest = ray.span(domain)
         # A level stretch that meets the target but for rounding must count as meeting it.
         target = score(output, design.get(output)) - _ROUNDING * domain.steps
-        design = design.replace(_origin=origin, _slope=slope, _target=target)
+        columns = origin, slope, target
 
-        def residual(d: Design) -> Floats:
-            # find_root works on copies, so this changes no design of the caller's.
-            setattr(d, unknown, d._origin + direction * np.exp(d.position))
-            return d._slope * (score(output, formula(d)) - d._target)
+        def residual(d: Design, at: Floats, origin: Floats, slope: Floats, goal: Floats) -> Floats:
+            value = formula(d.replace(**{unknown: origin + direction * np.exp(at)}))
+            return slope * (score(output, value) - goal)
 
         low, high = np.log(nearest), np.log(farthest)
-        position, miss = find_root(residual, design, np.log(ray.start), low, high)
+        position, miss = find_root(residual, design, np.log(ray.start), low, high, *columns)
         if domain.steps:
             position = clip(position + 3 * TOLERANCE * slope, low, high)
-            miss = design.replace(position=position).apply(residual)
+            miss = design.apply(residual, True, position, *columns)
         distance = where(position <= low, nearest, np.exp(position))
         value = origin + direction * where(position >= high, farthest, distance)
         bracketed = (low < position) & (position < high)
