@@ -63,7 +63,7 @@ def the_doubt_holds_the_true_variance(rng, effort):
         series = np.arange(*found.shape)
         for m in 5, 3000:
             miss = np.log(found.std**2 * found.inflation(m, series) / process.inflation(m))
-            held = abs(miss) < 1.96 * found.doubt(m, series)
+            held = abs(miss) < 1.96 * found.log_variance_se(m, series)
             yield share(f"{name}, mean of {m:,}: within 1.96 doubts", held, 0.85, 1)
 
 

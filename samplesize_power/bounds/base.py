@@ -12,7 +12,6 @@ from samplesize_power._types import Alternative, Data, Floats, Values
 from samplesize_power.bounds.sample import STATISTICS, summarise
 from samplesize_power.data.labels import Layout
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
-from samplesize_power.model.dependent import DependentEquation
 from samplesize_power.model.grammar import DOMAINS, Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.rows import solve_rows
@@ -104,10 +103,12 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
     def _check_claim(self, d: Design, layout: Layout) -> None:
         """Warn if the sample contradicts a limit that the model takes for granted."""
 
-    def _doubt(self, name: str, seen: Floats, limit: Floats, d: Design, layout: Layout) -> None:
+    def _warn_if_contradicted(
+        self, name: str, seen: Floats, limit: Floats, d: Design, layout: Layout
+    ) -> None:
         """Warn where an average of values in [0, 1] is too far from a setting's limit on it."""
         rate = rel_entr(seen, limit) + rel_entr(1 - seen, 1 - limit)
-        if not anywhere(doubted := np.exp(-self._sample_worth(d) * rate) < _BEYOND_CHANCE):
+        if not anywhere(doubted := np.exp(-self._effective_nobs(d) * rate) < _BEYOND_CHANCE):
             return
         first = np.argmax(doubted)
         row, label = d.take(first), layout.row_labels().tolist()[first]
@@ -118,10 +119,9 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
             UnreliableEstimateWarning,
         )
 
-    def _sample_worth(self, d: Design) -> Floats:
+    def _effective_nobs(self, d: Design) -> Floats:
         """Give the number of independent observations that a sample is as good as."""
-        equation = self._equation("precision")
-        return d.nobs / equation.inflation(d) if isinstance(equation, DependentEquation) else d.nobs
+        return d.nobs if self.dependence is None else self._along("precision").effective(d)
 
     def _refuse_idle_margin(self, d: Design) -> None:
         """Refuse to size a margin that spans the range, unless the bound gives it at some size."""
@@ -144,7 +144,7 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
         """Give the distance from the null, on the unit range, beyond which the test rejects."""
         return d.call(self._unit_margin, tail=d.alpha / d.n_models, side=SIDES[d.alternative])
 
-    def _assured_power(
+    def _guaranteed_power(
         self, d: Design, effect_size: Floats, bounds: Pair, alternative: Alternative
     ) -> Floats:
         spare = clip(reach(effect_size, bounds, alternative) - self._critical(d), 0.0, np.inf)
@@ -153,7 +153,7 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
 
     # A subclass may have formulas of its own, with other inputs.
     _tail: ClassVar[Callable[..., Floats]] = _two_tails
-    _power: ClassVar[Callable[..., Floats]] = _assured_power
+    _power: ClassVar[Callable[..., Floats]] = _guaranteed_power
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if unknown == "nobs":
@@ -217,7 +217,7 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
         >>> HoeffdingPower().conf_int([0, 0, 0, 1] * 200)
         (0.20..., 0.29...)
         """
-        if self.dependence is not None and self._factor.is_weighted:
+        if self.dependence is not None and self._dependence.is_weighted:
             raise ValueError(
                 "conf_int averages the values alike, and dependence is that of a weighted mean. "
                 "The interval is numpy.average(values, weights=weights), give or take "

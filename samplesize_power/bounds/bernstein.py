@@ -94,7 +94,7 @@ class BernsteinPower(MeanBound):
     def _check_claim(self, d: Design, layout: Layout) -> None:
         # The sample's variance is at most the average squared distance from the true mean.
         seen, limit = (v / d.call(width) ** 2 for v in (d.sample_variance, d.variance))
-        self._doubt("variance", seen, np.minimum(seen, limit), d, layout)
+        self._warn_if_contradicted("variance", seen, np.minimum(seen, limit), d, layout)
 
     def _basis(self, question: Question) -> Basis:
         basis = super()._basis(question)

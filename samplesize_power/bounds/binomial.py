@@ -160,7 +160,7 @@ class BinomialPower(RangedBound):
         return d
 
     def _interval(self, d: Design, layout: Layout) -> Pair:
-        nobs = self._sample_worth(d)
+        nobs = self._effective_nobs(d)
         lower, upper = clopper_pearson(d.average * nobs, nobs, d.alpha / d.n_models)
         if self.mean_range is None:
             return lower, upper

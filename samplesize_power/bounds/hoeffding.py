@@ -73,8 +73,12 @@ class HoeffdingPower(MeanBound):
     def _unit_tail(
         self, distance: Floats, side: Floats, nobs: Floats, population: Floats | None
     ) -> Floats:
-        worth = draws(nobs, population)
-        return where(worth == np.inf, np.float64(0), tails(side) * np.exp(-2 * worth * distance**2))
+        independent = draws(nobs, population)
+        return where(
+            independent == np.inf,
+            np.float64(0),
+            tails(side) * np.exp(-2 * independent * distance**2),
+        )
 
     def _unit_margin(
         self, tail: Floats, side: Floats, nobs: Floats, population: Floats | None
@@ -83,12 +87,12 @@ class HoeffdingPower(MeanBound):
 
     def _least_size(self, question: Question, d: Design) -> Floats:
         if question == "precision":
-            worth = np.log(2 * d.n_models / d.alpha) / 2 * (d.call(width) / d.margin) ** 2
+            independent = np.log(2 * d.n_models / d.alpha) / 2 * (d.call(width) / d.margin) ** 2
         else:
             tests = tails(SIDES[d.alternative]) * d.n_models
             needed = np.sqrt(np.log(tests / d.alpha)) + np.sqrt(-np.log1p(-d.power))
-            worth = (needed / d.call(reach)) ** 2 / 2
-        return size_for(worth, d.population)
+            independent = (needed / d.call(reach)) ** 2 / 2
+        return size_for(independent, d.population)
 
     def _basis(self, question: Question) -> Basis:
         basis = super()._basis(question)

@@ -19,11 +19,11 @@ def draws(nobs: Floats, population: Floats | None) -> Floats:
     return nobs * population / np.minimum(serfling, bardenet_maillard)
 
 
-def size_for(worth: Floats, population: Floats | None) -> Floats:
+def size_for(independent: Floats, population: Floats | None) -> Floats:
     """Invert `draws`."""
     if population is None:
-        return clip(worth, 1.0, np.inf)
-    share = 1 / (1 + population / worth)
+        return clip(independent, 1.0, np.inf)
+    share = 1 / (1 + population / independent)
     half = share * (population - 1) / 2
     size = np.minimum(share * (population + 1), half + np.sqrt(half**2 + share * population))
     # Next to a census the last digit counts, so err upward.
@@ -36,9 +36,9 @@ class FiniteSample(OneSample):
 
     least_inflation: float = 1.0
 
-    def effective(self, worth: Resize, d: Design) -> Floats:
+    def effective(self, independent: Resize, d: Design) -> Floats:
         """Return the size of the simple random sample that is as good as this one."""
         if d.population is None:
-            return worth(d.nobs)
+            return independent(d.nobs)
         nobs = np.minimum(d.nobs, d.population)
-        return size_for(draws(nobs, d.population) * worth(nobs) / nobs, d.population)
+        return size_for(draws(nobs, d.population) * independent(nobs) / nobs, d.population)

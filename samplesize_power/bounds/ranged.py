@@ -78,7 +78,7 @@ class RangedBound(MeanBound):
 
     def _check_claim(self, d: Design, layout: Layout) -> None:
         seen = clip((d.average - d.pair("bounds")[0]) / d.call(width), 0.0, 1.0)
-        self._doubt("mean_range", seen, clip(seen, *d.call(unit_means)), d, layout)
+        self._warn_if_contradicted("mean_range", seen, clip(seen, *d.call(unit_means)), d, layout)
 
     def _basis(self, question: Question) -> Basis:
         basis = super()._basis(question)

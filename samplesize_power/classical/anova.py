@@ -55,9 +55,9 @@ class FTestAnovaPower(PowerModel):
         nobs: Floats,
         alpha: Floats,
         k_groups: Floats,
-        cluster_df: Floats | None = None,
+        study_df: Floats | None = None,
     ) -> Floats:
-        df = nobs - k_groups if cluster_df is None else cluster_df
+        df = nobs - k_groups if study_df is None else study_df
         return f_power(effect_size**2 * nobs, k_groups - 1, df, alpha)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:

@@ -61,11 +61,11 @@ class GofChisquarePower(PowerModel):
         alpha: Floats,
         n_bins: Floats,
         ddof: Floats,
-        cluster_df: Floats | None = None,
+        study_df: Floats | None = None,
     ) -> Floats:
         df = n_bins - 1 - ddof
         # A design effect estimated from clusters makes it an F test, as in surveys.
-        df_denom = INFINITE_DF if cluster_df is None else df * cluster_df
+        df_denom = INFINITE_DF if study_df is None else df * study_df
         return f_power(effect_size**2 * nobs, df, df_denom, alpha)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:

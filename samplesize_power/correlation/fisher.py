@@ -102,13 +102,13 @@ class CorrelationFisherPower(CorrelationModel):
         alpha: Floats,
         alternative: Alternative,
         controls: Floats,
-        cluster_df: Floats | None = None,
+        study_df: Floats | None = None,
     ) -> Floats:
         std_error = fisher_error(effect_size, nobs, self.method, controls)
         shift = (np.arctanh(effect_size) - np.arctanh(null)) / std_error
-        if cluster_df is None:
+        if study_df is None:
             return normal_power(shift, alpha, alternative)
-        return t_power(shift, cluster_df, alpha, alternative)
+        return t_power(shift, study_df, alpha, alternative)
 
     def _margin(
         self,
@@ -116,9 +116,9 @@ class CorrelationFisherPower(CorrelationModel):
         nobs: Floats,
         alpha: Floats,
         controls: Floats,
-        cluster_df: Floats | None = None,
+        study_df: Floats | None = None,
     ) -> Floats:
-        critical = critical_z(alpha) if cluster_df is None else critical_t(alpha / 2, cluster_df)
+        critical = critical_z(alpha) if study_df is None else critical_t(alpha / 2, study_df)
         # (tanh(z + w) - tanh(z - w)) / 2, in a form that keeps its digits when w is small.
         spread = np.tanh(critical * fisher_error(effect_size, nobs, self.method, controls))
         return spread * (1 - effect_size**2) / (1 - (effect_size * spread) ** 2)

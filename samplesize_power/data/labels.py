@@ -13,19 +13,6 @@ from samplesize_power.data.fields import is_field
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 
 
-class _Factors(np.ndarray):
-    """Owns the memory of a plain array of inflation factors, which has no name to tell it by."""
-
-
-def holds_factors(data: object) -> bool:
-    """Tell whether some numbers are the inflation factors that a result gave, and so no pilot."""
-    if isinstance(data, pd.Series):
-        return isinstance(data.name, str) and data.name == "inflation"
-    while type(data) is np.ndarray:
-        data = data.base
-    return isinstance(data, _Factors)
-
-
 class Layout(NamedTuple):
     """The shape and labels of a call's result."""
 
@@ -38,7 +25,7 @@ class Layout(NamedTuple):
             return flat.item() if isinstance(flat, (np.generic, np.ndarray)) else flat
         values = np.full(prod(self.shape), flat).reshape(self.shape)
         if not self.axes:
-            return np.asarray(values.view(_Factors).copy()) if name == "inflation" else values
+            return values
         if len(self.axes) == 1:
             return pd.Series(values, self.axes[0], name=name, copy=False)
         return pd.DataFrame(values, *self.axes, copy=False)

@@ -58,7 +58,7 @@ class Tabulated(Dependence):
     It is the effective size that is interpolated, which keeps it monotone between knots.
     """
 
-    knots = SIZES
+    knots, is_estimated = SIZES, True
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:
@@ -73,7 +73,7 @@ class Tabulated(Dependence):
         """Return the number of independent values that `nobs` consecutive ones are worth."""
         return interpolate(self.knots, self._table[0], nobs, series)
 
-    def log_error(self, nobs: Floats, series: Positions) -> Floats:
+    def log_inflation_se(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of `inflation`."""
         return interpolate(self.knots, self._table[1], nobs, series)
 
@@ -85,6 +85,8 @@ class KnownAcf(Dependence):
     ----------
     acf : array_like
         The autocorrelations at lags 0, 1, ..., so the first is 1. Later ones are zero.
+    std : float
+        The standard deviation of one value.
 
     Examples
     --------
@@ -94,7 +96,8 @@ class KnownAcf(Dependence):
 
     description = "The autocorrelations are as given, and zero at longer lags."
 
-    def __init__(self, acf: Values) -> None:
+    def __init__(self, acf: Values, std: float = 1.0) -> None:
+        self.std = std
         given = np.array(acf, dtype=float)
         if given.ndim != 1 or not given.size:
             raise ValueError(f"acf must be a sequence of numbers, not of shape {given.shape}.")

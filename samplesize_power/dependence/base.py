@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Array, Data, Floats, Positions
+from samplesize_power.data.labels import Layout
 
 
 class Clustering(NamedTuple):
@@ -37,6 +38,12 @@ class Dependence(ABC):
         Where there are any, plans are in whole clusters and take their degrees of freedom.
     period : ndarray or None
         For plans in whole cycles, the steps in each series' longest; 1 for a series without.
+    least : float
+        The fewest values from which a study could estimate it anew.
+    pilot_nobs : float or None
+        The size of the record from which it was estimated, where that is not an `Estimate`.
+    is_estimated : bool
+        Whether the factor has a standard error.
     is_serial : bool
         Whether the values are a sequence in time.
     is_weighted : bool
@@ -49,8 +56,16 @@ class Dependence(ABC):
     knots: Array = np.ones(1)
     clusters: Clustering | None = None
     period: Array | None = None
+    least: float = 1.0
+    pilot_nobs: float | None = None
+    is_estimated: bool = False
     is_serial: bool = False
     is_weighted: bool = False
+
+    @property
+    def layout(self) -> Layout:
+        """The shape and the labels of a figure for each series."""
+        return Layout(self.shape, () if self.labels is None else (self.labels,))
 
     def __repr__(self) -> str:
         kind = "clusters" if self.clusters else "serial factor" if self.is_serial else "factor"
@@ -60,9 +75,9 @@ class Dependence(ABC):
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the variance of a mean of `nobs` values over that of independent ones."""
 
-    def log_error(self, nobs: Floats, series: Positions) -> Floats | None:
-        """Return the standard error of the log of `inflation`, or None if it was not estimated."""
-        return None
+    def log_inflation_se(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the standard error of the log of `inflation`."""
+        return 0 * (nobs + series)
 
     def duration(self, nobs: Floats, series: Positions) -> Floats | None:
         """Return the days of calendar time that `nobs` steps take, or None without times."""
@@ -89,7 +104,7 @@ class Dependence(ABC):
         """Return the number of independent values that `nobs` values are worth."""
         return nobs / self.inflation(nobs, series)
 
-    def assured(self, nobs: Floats, series: Positions) -> Floats:
+    def envelope(self, nobs: Floats, series: Positions) -> Floats:
         """Return the least that `nobs` values, or any more, are worth.
 
         With seasons a longer record can be worth less. This envelope never falls, so its root

@@ -26,7 +26,7 @@ class Chains(Estimate):
     finds it the larger.
     """
 
-    is_serial = True
+    is_serial = is_estimated = True
 
     @np.errstate(all="ignore")
     def __init__(self, pilot: Pilot, pools: Pools) -> None:
@@ -97,7 +97,7 @@ class Chains(Estimate):
         factors = np.nan_to_num(self._pilot.inflation(lengths, self._members[series]))
         return (shares * self._variances[series] * factors).sum(-1) + nobs * self._lasting[series]
 
-    def log_error(self, nobs: Floats, series: Positions) -> Floats:
+    def log_inflation_se(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of `inflation`."""
         return np.sqrt(2 / self.df[series]) + 0 * nobs
 

@@ -4,12 +4,13 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from samplesize_power._types import Array, Data, Floats, Integers, Mask, Positions, Values
+from samplesize_power.data.labels import SCALAR, Layout
 from samplesize_power.data.rows import read_rows
 from samplesize_power.dependence.base import Clustering, Dependence
 from samplesize_power.dependence.design_effects import FixedEstimate
+from samplesize_power.dependence.sandwich import cluster_sums, log_variance_se, sandwich
 from samplesize_power.dependence.serial.estimator import Status
 from samplesize_power.solving.domains import NON_NEGATIVE, Domain, count, read_arguments
 
@@ -20,37 +21,28 @@ _KIND = {"icc": Domain(0, 1, "[]"), "size": count(1), "cv": NON_NEGATIVE}
 _MORE_CLUSTERS = "A larger sample has more clusters, not larger ones."
 
 
-class Sandwich(NamedTuple):
+class ClusteredMean(NamedTuple):
     """The variance of a clustered mean. Each figure has one element a series."""
 
     variance: Array
     df: Array  # Satterthwaite's, which count clusters by their leverage
-    doubt: Array  # the standard error of the log of the variance
+    log_se: Floats  # the standard error of the log of the variance
 
 
-def cluster_sums(values: Array, groups: Integers) -> Array:
-    """Sum the rows of each group. The groups are numbered from 0."""
-    if values.shape[1] == 1:
-        return np.bincount(groups, values[:, 0]).astype(float, copy=False)[:, None]
-    rows = np.arange(len(groups) + 1)
-    return sparse.csc_array((np.ones(len(groups)), groups, rows)) @ values
-
-
-def sandwich(sums: Array, sizes: Array, icc: Floats = 0.0) -> Sandwich:
-    """Estimate the variance of a mean, or of a ratio of sums, from its clusters.
+def clustered_mean(sums: Array, sizes: Array, icc: Floats = 0.0) -> ClusteredMean:
+    """Estimate the variance of a mean from its clusters.
 
     Parameters
     ----------
     sums, sizes : ndarray
-        Each cluster's summed deviations from the estimate, and its count or summed denominator.
-        They have one row a cluster and one column a series.
+        Each cluster's summed deviations from the mean, and its count. They have one row a cluster
+        and one column a series.
     icc : float or ndarray
         A working intraclass correlation. It sets only the small-sample corrections.
     """
     total = sizes.sum(axis=0)
     leverage = sizes / total
-    weight = 1 / (1 - leverage)
-    squares = weight * sums**2
+    weight, parts = 1 / (1 - leverage), sandwich(sums / total, leverage)
     # Under the working model the sums have variances `own`, and the deviations, from which the
     # estimate was taken, have the covariance diag(own) + shared.
     own = sizes * (1 + np.maximum(sizes - 1, 0) * icc)
@@ -59,28 +51,18 @@ def sandwich(sums: Array, sizes: Array, icc: Floats = 0.0) -> Sandwich:
     expected = (weight * (own + shared)).sum(axis=0)
     hh, hv, vv = ((weight * x).sum(axis=0) for x in (leverage**2, leverage * own, own**2))
     spread = (weight**2 * own * (own + 2 * shared)).sum(axis=0)
-    df = expected**2 / (spread + (hh - hv) ** 2 + 2 * hh * (vv - hv) + hv**2)
-    # Heavy tails leave more doubt than the degrees of freedom say.
-    seen = ((squares / squares.sum(axis=0) - leverage) ** 2).sum(axis=0)
-    variance = squares.sum(axis=0) / expected / total**2
-    return Sandwich(variance, np.fmax(df, 1), np.sqrt(np.fmax(2 / df, seen)))
+    df = np.fmax(expected**2 / (spread + (hh - hv) ** 2 + 2 * hh * (vv - hv) + hv**2), 1)
+    return ClusteredMean(parts.sum(axis=0) / expected, df, log_variance_se(parts, df, leverage))
 
 
-class ClusterKind(Dependence):
-    """Clusters with a known intraclass correlation, mean size and spread of sizes."""
+class ClusterFactor(Dependence):
+    """Clusters with a known design effect and mean size."""
 
-    def __init__(self, icc: Values, size: Values, cv: Values = 0) -> None:
-        d, layout = read_arguments(_KIND, icc=icc, size=size, cv=cv)
-        if len(layout.shape) > 1:
-            raise ValueError("icc, size and cv must be numbers or one-dimensional.")
+    def __init__(self, factor: Floats, size: Floats, note: str, layout: Layout = SCALAR) -> None:
         self.shape, self.labels = layout.shape, layout.axes[0] if layout.axes else None
         ones = np.ones(layout.shape or 1)
-        self._factors = ones * (1 + ((1 + d.cv**2) * d.size - 1) * d.icc)
-        self.clusters = Clustering(ones * d.size, ones)
-        kind = "the stated kinds"
-        if not self.shape:
-            kind = f"{d.size:g} on average, with an intraclass correlation of {d.icc:g}"
-        self.description = f"The values come in independent clusters of {kind}. {_MORE_CLUSTERS}"
+        self._factors, self.clusters = ones * factor, Clustering(ones * size, ones)
+        self.description = f"{note} {_MORE_CLUSTERS}"
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the design effect, which is the same at every size."""
@@ -91,8 +73,22 @@ class ClusterKind(Dependence):
         return "its icc, size or cv is NaN" if np.isnan(self._factors[series]) else None
 
 
+def from_icc(icc: Values, size: Values, cv: Values = 0) -> ClusterFactor:
+    """Return clusters with a known intraclass correlation, mean size and spread of sizes."""
+    d, layout = read_arguments(_KIND, icc=icc, size=size, cv=cv)
+    if len(layout.shape) > 1:
+        raise ValueError("icc, size and cv must be numbers or one-dimensional.")
+    kind = "the stated kinds"
+    if not layout.shape:
+        kind = f"{d.size:g} on average, with an intraclass correlation of {d.icc:g}"
+    note = f"The values come in independent clusters of {kind}."
+    return ClusterFactor(1 + ((1 + d.cv**2) * d.size - 1) * d.icc, d.size, note, layout)
+
+
 class Clusters(FixedEstimate):
     """The factor of a mean over clusters, whatever their sizes say of their means."""
+
+    is_estimated = True
 
     @np.errstate(all="ignore")
     def __init__(self, values: Data, groups: Hashable | Data) -> None:
@@ -140,28 +136,28 @@ class Clusters(FixedEstimate):
         within = np.maximum(total - between, 0) / np.maximum(nobs - n_clusters, 1)
         common = np.maximum(between - within * (n_clusters - 1), 0) / (nobs - typical)
         self._icc = np.nan_to_num(common / (common + within))
-        found = sandwich(sums, sizes, self._icc)
+        found = clustered_mean(sums, sizes, self._icc)
 
         # Clusters seldom help, and a plan should not count on a pilot in which they seem to.
         variance = np.maximum(found.variance, total / nobs / (nobs - 1))
         self.record_inflation = np.maximum(nobs * variance / (total / nobs + variance), 1)
         self.mean, self.std = mean * unit, np.sqrt(total / (nobs - 1)) * unit
-        self.std_error, self.df, self._doubt = np.sqrt(variance) * unit, found.df, found.doubt
+        self.std_error, self.df = np.sqrt(variance) * unit, found.df
+        self._variance_se = np.asarray(found.log_se)
         # What a cluster adds to the variance of one value cancels out of the factor.
-        seen = ((sums**2 / (sums**2).sum(axis=0) - squares / total) ** 2).sum(axis=0)
-        normal = 2 / self.df * (1 - 1 / typical) * (1 - self._icc) ** 2
-        self._log_error: Array = np.sqrt(np.fmax(seen, normal))
+        df = self.df / (1 - 1 / typical) / (1 - self._icc) ** 2
+        self._inflation_se = np.asarray(log_variance_se(sums**2, df, squares / total))
         if columns.shape[1] == 2:
             self._pair = _pair_factor(deviations, np.isfinite(columns.sum(axis=1)), groups)
         return n_clusters, low == high
 
-    def log_error(self, nobs: Floats, series: Positions) -> Floats:
+    def log_inflation_se(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of the factor."""
-        return self._log_error[series] + 0 * nobs
+        return self._inflation_se[series] + 0 * nobs
 
-    def doubt(self, nobs: Floats, series: Positions) -> Floats:
+    def log_variance_se(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of the variance of a mean."""
-        return self._doubt[series] + 0 * nobs
+        return self._variance_se[series] + 0 * nobs
 
     def caveat(self, series: int) -> str | None:
         """Say why this series is unusable or its factor is unreliable, if it is."""
@@ -180,14 +176,12 @@ class Clusters(FixedEstimate):
 def _pair_factor(deviations: Array, both: Mask, groups: Integers) -> Dependence:
     """Return the clusters whose mean varies as the correlation of two columns does."""
     if both.sum() < 2:
-        return ClusterKind([np.nan], 1)
+        return from_icc([np.nan], 1)
     u, v = (deviations[both] - deviations[both].mean(axis=0)).T
     u, v = u / u.std(), v / v.std()
     r = np.mean(u * v)
     influence = (u * v - r * (u**2 + v**2) / 2) / (1 - r**2)
     sums, sizes = np.hsplit(cluster_sums(np.column_stack([influence, u**0]), groups[both]), 2)
-    factor = np.nan_to_num(len(u) * sandwich(sums, sizes).variance[0], nan=1.0, posinf=1.0)
-    pair = ClusterKind(0, len(u) / np.count_nonzero(sizes))
-    pair._factors = np.array([max(factor, 1.0)])
-    pair.description = f"The pairs come in independent clusters like those given. {_MORE_CLUSTERS}"
-    return pair
+    factor = np.nan_to_num(len(u) * clustered_mean(sums, sizes).variance[0], nan=1.0, posinf=1.0)
+    note = "The pairs come in independent clusters like those given."
+    return ClusterFactor(max(factor, 1.0), len(u) / np.count_nonzero(sizes), note)

@@ -1,43 +1,78 @@
-"""The variance of any fixed weighted sum of a series, from the residuals of a fit."""
+"""The variance of any fixed weighted sum of a series, from the residuals of a fit.
 
-from collections.abc import Callable
+Let V(m) be the variance of a sum of m consecutive values. If the weights jump by a(i) at step i,
+their sum has the variance -sum(a(i) a(j) V(j - i)) over all pairs i < j. That is linear in the
+inflation factor V(m) / m, so any weights come down to a row of loads on the factor at `SIZES`.
+"""
+
+import os
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
-from samplesize_power._types import Array, Floats, Mask, Positions
-from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate, lag_sums
+from samplesize_power._types import Array
+from samplesize_power.dependence.acf import SIZES, interpolate, lag_sums
+from samplesize_power.dependence.cycles import Cycles
+from samplesize_power.dependence.estimands import Blocks
 from samplesize_power.dependence.serial import estimator
 
+OFF = os.environ.get("OFF", "").split()
 #: However much of the memory a fit may have absorbed, the residuals are taken to keep this share.
 _LEAST_KEPT = 0.25
 #: A contrast depends on windows of about this many times its own time scale.
-_REACH = 3
-#: A combination of unit columns whose squares sum to less than this is rounding error.
-_COLLINEAR = 1e-12
-
-#: A function of a number of consecutive values, and of positions among the series.
-Curve = Callable[[Floats, Positions], Floats]
+_REACH = 3 if "reach" not in OFF else 1
 
 
 class Contrast(NamedTuple):
-    """How far a weighted sum strays by chance, and how well that is known."""
+    """How far a weighted sum strays by chance. The last axis is the series."""
 
-    variance: Floats  # in the data's units
-    df: Floats  # of its t interval
-    doubt: Floats  # the standard error of the log of `variance`
+    variance: Array
+    df: Array  # of its t interval
+    log_se: Array  # the standard error of the log of `variance`
 
 
-class Noise(Tabulated):
+def _loads(lengths: Array, products: Array, squares: Array) -> Array:
+    """Share each term ``product * V(length)`` between two of `SIZES`, with a row for each sum."""
+    position = np.interp(lengths, SIZES, np.arange(len(SIZES))).clip(0, len(SIZES) - 1.001)
+    below, terms = position.astype(np.intp), products * lengths
+    above = terms * (position - below)
+    cells = (below + len(SIZES) * np.arange(len(terms))[:, None]).ravel()
+    size = len(terms) * len(SIZES)
+    loads = np.bincount(cells, (terms - above).ravel(), size)
+    loads = (loads + np.bincount(cells + 1, above.ravel(), size)).reshape(-1, len(SIZES))
+    # A block with gaps is a sample from its steps, which adds the variance of single values.
+    loads[:, 0] += squares - loads.sum(axis=1)
+    return np.asarray(loads, float)
+
+
+def weight_loads(weights: Array) -> Array:
+    """Return one row of loads, summed over columns of weights that have 0 at any gaps."""
+    products = lag_sums(weights.reshape(len(weights), -1).T, len(weights)).sum(axis=1)
+    lengths = np.arange(1.0, len(weights) + 1)
+    return _loads(lengths[None], np.diff(products, 2, append=[0, 0])[None], products[:1])
+
+
+def block_loads(blocks: Blocks) -> Array:
+    """Return a row of loads for each planned record."""
+    jumps = np.diff(blocks.density, prepend=0, append=0)
+    first, second = np.triu_indices(jumps.shape[1], 1)
+    lengths = blocks.edges[:, second] - blocks.edges[:, first]
+    return _loads(lengths, -jumps[:, first] * jumps[:, second], blocks.squares)
+
+
+class ResidualNoise:
     """The stationary process behind the residuals of a least-squares fit.
 
     Parameters
     ----------
     residuals : ndarray
-        Of shape ``(n,)`` or ``(n, k)``, with one row a step of time and NaN for a gap.
-    regressors : ndarray, optional
-        The ``(n, p)`` columns that were fitted, in any basis, with or without the constant.
+        Of shape ``(n, k)``, with one row a step of time and NaN for the gaps, which all share.
+    basis : ndarray
+        Orthonormal columns for what was fitted besides the constant, with 0 at the gaps.
+    omitted : Cycles, optional
+        Cycles that the fit has left in its residuals. Taken for noise they would pass for long
+        memory, so they are set apart, and count as if every sum ended at their worst phase.
 
     Attributes
     ----------
@@ -46,115 +81,115 @@ class Noise(Tabulated):
     variance : ndarray
         The variance of one value of each process.
 
-    Notes
-    -----
-    Let V(m) be the variance of a sum of m consecutive values. Half its second difference is the
-    autocovariance, so this one curve gives the variance of every weighted sum.
-
-    A fit absorbs the noise that looks like its regressors, and a slow regressor takes it from just
-    the frequencies that decide V. The curve is divided by the share that the residuals keep.
-
     Examples
     --------
-    >>> twice = np.random.default_rng(0).normal(size=50_000).repeat(2)
-    >>> Noise(twice).contrast(np.r_[-np.ones(50), np.ones(50)] / 50).variance.round(2)
+    >>> twice = np.random.default_rng(0).normal(size=(50_000, 1)).repeat(2, axis=0)
+    >>> noise = ResidualNoise(twice, np.empty((100_000, 0)))
+    >>> noise.contrast(np.r_[-np.ones(50), np.ones(50)] / 50).variance.round(2)
     array([0.08])
     """
 
     description = "The serial dependence of the residuals was estimated, and taken as stationary."
 
-    def __init__(self, residuals: Array, regressors: Array | None = None) -> None:
-        values = residuals.reshape(len(residuals), -1)
-        self.record = record = estimator.estimate(values)
-        self.shape = residuals.shape[1:]
-        self._series = series = np.arange(values.shape[1])
-        sizes = SIZES[:, None]
-        effective = np.asarray(record.effective(sizes, series))
-        self._table = effective, np.asarray(record.log_error(sizes, series))
-        self._doubts = np.asarray(record.doubt(sizes, series))
-        self.variance = record.std_error**2 * record.nobs / record.record_inflation
-        self._df, self._most_df = record.df, record.nobs - 1.0
-        if regressors is not None:
-            basis = orthonormal(regressors, np.asarray(~np.isnan(values).all(axis=1)))
-            self._most_df = np.maximum(self._most_df - basis.shape[1], 1)
-            kept = self._kept(lag_sums(basis.T, len(basis)).sum(axis=1))
-            self.variance = self.variance / kept[0]
-            # What several regressors absorb can also hide the memory, so it is less well known.
-            self._df = record.df * kept[-1] ** (1 - 1 / max(basis.shape[1], 1))
-            self._table = np.maximum(effective * kept / kept[0], 1), self._table[1]
+    def __init__(self, residuals: Array, basis: Array, omitted: Cycles | None = None) -> None:
+        swings = np.zeros((len(SIZES), 1))
+        if omitted:
+            noise, basis = omitted.remove(residuals, basis)
+            residuals, swings = noise, _worst_swings(omitted, residuals - noise)
+            self.description += (
+                f" They also have {omitted.describe()}, which adds to the variance: with terms for "
+                "it, the model may need less data."
+            )
+        self.record = record = estimator.estimate(residuals)
+        sizes, series = SIZES[:, None], np.arange(residuals.shape[1])
+        factor = np.asarray(record.inflation(sizes, series))
+        self._log_se = np.asarray(record.log_variance_se(sizes, series))
+        kept = self._kept(basis, factor)
+        self._df = record.df * kept[-1] ** (1 - 1 / max(basis.shape[1], 1))
+        if "keptdf" in OFF:
+            self._df = record.df
+        self._most_df = np.maximum(record.nobs - 1.0 - basis.shape[1], 1)
+        variance = record.std_error**2 * record.nobs / record.record_inflation / kept[0]
+        #: V(m) / m at `SIZES`.
+        self._long_run = variance * np.minimum(factor * kept[0] / kept, sizes) + swings / sizes
+        self.variance = self._long_run[0]
 
-    def _kept(self, products: Array) -> Array:
-        """Return the share of V that residuals keep, given the regressors' summed lag products."""
-        nobs = self.record.nobs
-        of_variance = _quadratic(products)(self._unit_variance, self._series) / nobs
-        # An estimate with this doubt is as good as one from windows of `reach` values, whose sums
+    def _kept(self, basis: Array, factor: Array) -> Array:
+        """Return the share of V that the residuals keep, at `SIZES`.
+
+        A fit absorbs the noise that looks like its regressors, and a slow regressor takes it from
+        just the frequencies that decide V.
+        """
+        nobs, loads = self.record.nobs, weight_loads(basis)[0]
+        if "kept" in OFF:
+            return np.ones_like(factor)
+        # An estimate with this error is as good as one from windows of `reach` values, whose sums
         # lose what the regressors' own window sums hold.
-        reach = np.minimum(nobs * self._doubts**2 / 2, SIZES[:, None]).clip(1, len(products))
+        products = lag_sums(basis.T, len(basis)).sum(axis=1)
+        reach = np.minimum(nobs * self._log_se**2 / 2, SIZES[:, None]).clip(1, len(products))
         windows = (2 * products.cumsum() - products[0]).cumsum()
-        of_windows = np.interp(reach, np.arange(1, len(windows) + 1), windows) / (reach * nobs)
-        return np.maximum(1 - np.maximum(of_variance, of_windows), _LEAST_KEPT)
-
-    def _unit_variance(self, nobs: Floats, series: Positions) -> Floats:
-        return nobs * self.inflation(nobs, series)
-
-    def sum_variance(self, nobs: Floats, series: Positions) -> Floats:
-        """Return V: the variance of a sum of `nobs` consecutive values."""
-        return self.variance[series] * self._unit_variance(nobs, series)
-
-    def doubt(self, nobs: Floats, series: Positions) -> Floats:
-        """Return the standard error of the log of `sum_variance`."""
-        return interpolate(SIZES, self._doubts, nobs, series)
-
-    def caveat(self, series: int) -> str | None:
-        """Say why this series is unusable or its curve is unreliable, if it is."""
-        return self.record.caveat(series)
+        of_windows = np.interp(reach, np.arange(1, len(windows) + 1), windows) / reach
+        if "windows" in OFF:
+            of_windows = 0 * of_windows
+        if "ofvar" in OFF:
+            loads = 0 * loads
+        return np.maximum(1 - np.maximum(loads @ factor, of_windows) / nobs, _LEAST_KEPT)
 
     def contrast(self, weights: Array) -> Contrast:
-        """Return the sampling of a weighted sum of each series.
+        """Return the sampling of one weighted sum of each series, with a weight of 0 at a gap."""
+        return Contrast(*(figure[0] for figure in self.of_loads(weight_loads(weights))))
 
-        Parameters
-        ----------
-        weights : ndarray
-            One for each step of a record of any length, with 0 or NaN at its gaps.
-        """
-        weights = np.nan_to_num(weights)
-        form = _quadratic(lag_sums(weights[None], len(weights))[:, 0])
-        return self.combine(
-            lambda curve: form(curve, self._series), weights @ weights, self._series
-        )
-
-    def combine(
-        self, form: Callable[[Curve], Floats], squares: Floats, series: Positions
-    ) -> Contrast:
-        """Return the sampling of a weighted sum whose variance is a known linear form in V.
-
-        Parameters
-        ----------
-        form : callable
-            Gives that variance from a curve such as `sum_variance`.
-        squares : float or ndarray
-            The sum of the squared weights.
-        series : int or ndarray of int
-            Positions among the series.
-        """
-        record = self.record
-        # The weights' time scale. For a mean of m values this ratio is √m.
-        scale = np.maximum((form(lambda m, _: m**1.5) / squares) ** 2, 1)
+    def of_loads(self, loads: Array) -> Contrast:
+        """Return the sampling of some weighted sums, with a row for each."""
+        series, nobs = np.arange(len(self.variance)), self.record.nobs.astype(float)
+        squares, found = loads.sum(axis=1, keepdims=True), loads @ self._long_run
+        # The weights' time scale, which is m for a mean of m values.
+        scale = np.maximum((loads @ np.sqrt(SIZES)[:, None] / squares) ** 2, 1)
         # An estimated curve need not be that of any process, and recurring weights can add its
         # ripples up to nothing. Two neighbouring sums of that length are free of this, so their
         # difference takes over as the form falls below half of what it implies.
-        once, twice = (self._unit_variance(count * scale, series) for count in (1, 2))
-        independent, found = squares * self.variance[series], form(self.sum_variance)
-        implied, least = (
-            independent * (4 * once - twice) / (2 * scale),
-            independent / record.nobs[series],
+        once, twice = (interpolate(SIZES, self._long_run, k * scale, series) for k in (1, 2))
+        implied = squares * (2 * once - twice) - np.maximum(found, 0)
+        if "implied" in OFF:
+            implied = 0 * implied
+        variance = np.maximum(np.maximum(found, implied), squares * self.variance / nobs)
+        log_se, within, whole = (
+            interpolate(SIZES, self._log_se, size, series)
+            for size in (_REACH * scale, np.minimum(_REACH * scale, nobs), nobs)
         )
-        variance = np.maximum(np.maximum(found, least), implied - np.maximum(found, 0))
-        size = np.maximum(_REACH * scale, 1)
-        doubt, nobs = self.doubt(size, series), np.asarray(record.nobs[series], float)
-        within = self.doubt(np.minimum(size, nobs), series)
-        df = self._df[series] * (self.doubt(nobs, series) / within) ** 2
-        return Contrast(variance, np.clip(df, 1, self._most_df[series]), doubt)
+        df = np.clip(self._df * (whole / within) ** 2, 1, self._most_df)
+        return Contrast(variance, df, np.asarray(log_se))
+
+
+def _worst_swings(cycles: Cycles, pattern: Array) -> Array:
+    """Return the most that a pattern of some cycles adds to V, up to each of `SIZES`."""
+    steps = np.flatnonzero(~np.isnan(pattern[:, 0]))
+    angles = np.pi * np.concatenate([cycle.harmonics / cycle.period.length for cycle in cycles])
+    amplitude = np.exp(2j * np.outer(angles, steps)) @ pattern[steps] / len(steps)
+    variance = abs(amplitude) ** 2 * np.where(angles < np.pi / 2, 2, 1)[:, None]
+    reached = np.minimum(np.outer(SIZES, angles), np.pi / 2)
+    return (np.sin(reached) / np.sin(angles)) ** 2 @ variance
+
+
+def unequal_variances(weights: Array, residuals: Array) -> tuple[Array, Array]:
+    """Return a factor for noise that is greater where the weights are, and the error of its log.
+
+    The noise is judged by its changes from step to step, which a short stretch shows in full. The
+    ratio is shrunk toward 1 by its own error, and quieter noise earns nothing.
+    """
+    changes = np.diff(residuals, axis=0) ** 2
+    seen = ~np.isnan(changes[:, 0])
+    shares, changes = abs(weights[1:] * weights[:-1])[seen], changes[seen]
+    if not shares.any() or "unequal" in OFF:
+        return np.ones(changes.shape[1]), np.zeros(changes.shape[1])
+    shares = shares / shares.sum()
+    log_ratio = np.log(shares @ changes / changes.mean(axis=0))
+    # A normal square has a relative variance of 2, and neighbours that share a value add half.
+    spread = 1.5 * np.fmax(np.median(changes, axis=0) * 0, 2)
+    error = spread * (shares @ shares - 1 / len(shares))
+    trust = np.fmax(1 - (4 * error / log_ratio**2) ** 2, 0)
+    factor = np.exp(np.fmax(log_ratio, 0) * trust)
+    return factor, np.sqrt(np.maximum(error, 0)) * (1 - 1 / factor)
 
 
 def by_frequency(weights: Array, residuals: Array, basis: Array) -> Contrast:
@@ -182,44 +217,3 @@ def by_frequency(weights: Array, residuals: Array, basis: Array) -> Contrast:
     variance = (count * spread) @ power
     df = np.full_like(variance, max((kept @ spread) ** 2 / (kept @ spread**2), 1))
     return Contrast(np.where(variance > 0, variance, np.nan), df, np.sqrt(2 / df))
-
-
-def orthonormal(regressors: Array, observed: Mask) -> Array:
-    """Return orthonormal columns for what the regressors add to the constant, 0 at the gaps."""
-    columns = regressors.reshape(len(regressors), -1)[observed]
-    columns = columns[:, np.ptp(columns, axis=0) > 0]
-    columns = columns - columns.mean(axis=0)
-    columns /= np.linalg.norm(columns, axis=0)
-    if columns.shape[1] > 1:
-        squares, axes = np.linalg.eigh(columns.T @ columns)
-        distinct = squares > _COLLINEAR
-        columns = columns @ (axes[:, distinct] / np.sqrt(squares[distinct]))
-    basis = np.zeros((len(observed), columns.shape[1]))
-    basis[observed] = columns
-    return basis
-
-
-def departures(values: Array, basis: Array) -> Array:
-    """Return what the constant and an `orthonormal` basis leave of columns with the same gaps."""
-    observed = ~np.isnan(values[:, :1])
-    centred = np.where(observed, values - values[observed.argmax()], 0)
-    centred -= observed * centred.sum(axis=0) / observed.sum()
-    left = centred - basis @ (basis.T @ centred)
-    # Rounding errors are no variation.
-    left *= abs(left).max(axis=0) > 1e-10 * abs(centred).max(axis=0)
-    return np.where(observed, left, np.nan)
-
-
-def _quadratic(products: Array) -> Callable[[Curve, Positions], Array]:
-    """Return the variance of a weighted sum as a function of V, given the weights' lag products."""
-    # Summing by parts moves the second difference from the curve to the products.
-    sizes = np.arange(1.0, len(products) + 1)
-    terms = sizes * np.diff(products, 2, append=[0, 0])
-    # V(m) / m is smooth between the tabulated sizes, so each term is shared between two of them.
-    knots = SIZES[: SIZES.searchsorted(len(products)) + 1]
-    position = np.interp(sizes, knots, np.arange(len(knots)))
-    below = position.astype(np.intp)
-    above = terms * (position - below)
-    loads = np.bincount(below, terms - above, len(knots))
-    loads[1:] += np.bincount(below, above, len(knots))[:-1]
-    return lambda curve, series: loads / knots @ curve(knots[:, None], series)

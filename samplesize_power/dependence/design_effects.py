@@ -1,7 +1,6 @@
 """Factors that are the same at every size: those of clusters, weights and copies."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,16 +12,13 @@ from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.estimate import Estimate
 
 
-@dataclass(frozen=True)
 class DesignEffect(Dependence):
     """A factor that is given as a number."""
 
-    factor: float
-
-    def __post_init__(self) -> None:
-        if not 0 < self.factor < float("inf"):
-            raise ValueError(f"dependence={self.factor} is out of range: it must be in (0, inf).")
-        vars(self)["description"] = f"A fixed design effect of {self.factor:.6g} applies."
+    def __init__(self, factor: float) -> None:
+        if not 0 < factor < float("inf"):
+            raise ValueError(f"dependence={factor} is out of range: it must be in (0, inf).")
+        self.factor, self.description = factor, f"A fixed design effect of {factor:.6g} applies."
 
     def __repr__(self) -> str:
         return f"{self.factor:.6g}"
@@ -71,10 +67,10 @@ class FixedEstimate(Estimate):
 class Kish(FixedEstimate):
     """The factor of a weighted mean of independent values, whose standard deviation is 1."""
 
-    def __init__(self, nobs: int, weights: Array, description: str) -> None:
+    def __init__(self, nobs: int, weights: Array, description: str, weighted: bool = False) -> None:
         weights = weights / weights.max()
         ess = weights.sum() ** 2 / (weights @ weights)
-        self.description = description
+        self.description, self.is_weighted = description, weighted
         self.nobs, self.unreliable = np.array([nobs]), np.array([False])
         figures = np.array([[np.nan], [1], [nobs / ess], [ess**-0.5], [np.inf]])
         self.mean, self.std, self.record_inflation, self.std_error, self.df = figures
@@ -90,9 +86,8 @@ def from_weights(weights: Data) -> Kish:
         )
     if not values.any():
         raise ValueError("weights must include one that is positive.")
-    kish = Kish(len(values), values, "The values are independent, and unrelated to their weights.")
-    kish.is_weighted = bool(np.ptp(values))
-    return kish
+    note = "The values are independent, and unrelated to their weights."
+    return Kish(len(values), values, note, weighted=bool(np.ptp(values)))
 
 
 def from_duplicates(records: Data) -> Kish:

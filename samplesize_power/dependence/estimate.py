@@ -63,13 +63,9 @@ class Estimate(Dependence):
         """Whether the sample has means. Weights and ids have none."""
         return not np.isnan(self.mean).all()
 
-    def doubt(self, nobs: Floats, series: Positions) -> Floats | None:
-        """Return the standard error of the log of the variance of a mean, if it was estimated."""
-        return self.log_error(nobs, series)
-
-    def noise_rates(self) -> tuple[Array, Array]:
-        """Return the noise's share of the variance, and its df for each of its effective values."""
-        return np.ones(len(self.nobs)), self.df * self.record_inflation / self.nobs
+    def log_variance_se(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the standard error of the log of the variance of a mean."""
+        return self.log_inflation_se(nobs, series)
 
     def cycles(self) -> pd.DataFrame:
         """Return a row for each cycle that was found."""

@@ -8,9 +8,10 @@ from samplesize_power._types import Array
 from samplesize_power.data.grid import Grid
 from samplesize_power.data.table import Table, on_grid
 from samplesize_power.dependence import cycles
-from samplesize_power.dependence.contrasts import Noise, departures, orthonormal
-from samplesize_power.dependence.cycles.dials import DAYS
+from samplesize_power.dependence.contrasts import ResidualNoise
+from samplesize_power.dependence.cycles.periods import DAYS
 from samplesize_power.dependence.estimate import describe_order, subject
+from samplesize_power.dependence.least_squares import orthonormal, residualise
 from samplesize_power.dependence.products import PairEstimate
 from samplesize_power.dependence.serial import blocks
 from samplesize_power.dependence.serial.estimator import MIN_NOBS, Status
@@ -51,7 +52,7 @@ def measure_pair(table: Table, seasons: cycles.Seasons, ranked: bool) -> tuple[P
     smoothed = _less_sawtooth(plain, grid) if automatic else None
     values, found = _less_shared_cycles(plain if smoothed is None else smoothed, grid, seasons)
     shared = max(found, key=len).describe() if found else ""
-    period = max((own.period for own in found), default=1.0)
+    period = max((own.longest for own in found), default=1.0)
     pair = _estimate(values, ranked)
     if automatic and (left := _less_shared_dates(values, grid, pair)) is not None:
         pair, period = _estimate(left, ranked), max(period, _YEAR)
@@ -127,7 +128,7 @@ def _less_sawtooth(values: Array, grid: Grid | None) -> Array | None:
     if (clock := _daily_clock(grid)) is None:
         return None
     month, observed = np.asarray(clock.month), ~np.isnan(values[:, 0])
-    jumps = np.diff(departures(values, np.empty((len(values), 0))), axis=0)
+    jumps = np.diff(residualise(values, np.empty((len(values), 0))), axis=0)
     between = (np.diff(month) != 0) & ~np.isnan(jumps[:, 0])
     if between.sum() < MIN_NOBS:
         return None
@@ -138,7 +139,7 @@ def _less_sawtooth(values: Array, grid: Grid | None) -> Array | None:
     if not (special.chdtrc(2, explained) < _FOLLOWS).all():
         return None
     within = np.asarray((clock.day - 0.5) / clock.days_in_month - 0.5)
-    return departures(values, orthonormal(year * within[:, None], observed))
+    return residualise(values, orthonormal(year * within[:, None], observed))
 
 
 def _daily_clock(grid: Grid | None) -> pd.DatetimeIndex | None:
@@ -156,9 +157,7 @@ def _less_shared_cycles(
         raise ValueError(f"The pair cannot be used: {fault}.") from None
     if not any(found):
         return values, []
-    steps, observed = np.arange(len(values)), ~np.isnan(values[:, 0])
-    bases = [own.basis(steps) for own in found if own]
-    left = departures(values, orthonormal(np.hstack(bases), observed))
+    left = cycles.Cycles(found[0] + found[1]).remove(values)[0]
     if not all(found):
         own = int(bool(found[1]))
         if not _follows(values[:, 1 - own], values[:, own] - left[:, own]):
@@ -195,6 +194,6 @@ def _follows(series: Array, cycle: Array) -> bool:
     unit = orthonormal(cycle, ~np.isnan(series))
     if not unit.size:
         return False
-    variance, df, _ = Noise(departures(series[:, None], unit), unit).contrast(unit[:, 0])
+    variance, df, _ = ResidualNoise(residualise(series[:, None], unit), unit).contrast(unit[:, 0])
     t = unit[:, 0] @ np.nan_to_num(series - np.nanmean(series)) / np.sqrt(variance)
     return bool(2 * special.stdtr(df, -abs(t))[0] < _FOLLOWS)

@@ -15,7 +15,7 @@ from samplesize_power.dependence import pair
 from samplesize_power.dependence.acf import sample_acf
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.cycles import listing
-from samplesize_power.dependence.cycles.dials import Named, Seasons, read_seasons
+from samplesize_power.dependence.cycles.periods import Named, Seasons, read_seasons
 from samplesize_power.dependence.cycles.search import Separation, Wave, separate
 from samplesize_power.dependence.cycles.seasonal import SeasonalEstimate
 from samplesize_power.dependence.estimate import FIGURES, Estimate, describe_order
@@ -49,7 +49,7 @@ class Pilot(Estimate):
     no intervals, plots or pairs.
     """
 
-    is_serial = True
+    is_serial = is_estimated = True
 
     def __init__(
         self, table: Table, method: str = "auto", seasons: Seasons = "auto", bare: bool = False
@@ -134,17 +134,17 @@ class Pilot(Estimate):
         """Return the factor for `nobs` consecutive values, without gaps."""
         return self._ask("inflation", nobs, series)
 
-    def assured(self, nobs: Floats, series: Positions) -> Floats:
+    def envelope(self, nobs: Floats, series: Positions) -> Floats:
         """Return the least that `nobs` values, or any more, are worth."""
-        return self._ask("assured", nobs, series)
+        return self._ask("envelope", nobs, series)
 
-    def log_error(self, nobs: Floats, series: Positions) -> Floats:
+    def log_inflation_se(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of `inflation`."""
-        return self._ask("log_error", nobs, series)
+        return self._ask("log_inflation_se", nobs, series)
 
-    def doubt(self, nobs: Floats, series: Positions) -> Floats:
+    def log_variance_se(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of the variance of a mean of `nobs` values."""
-        return self._ask("doubt", nobs, series)
+        return self._ask("log_variance_se", nobs, series)
 
     def duration(self, nobs: Floats, series: Positions) -> Floats | None:
         """Return the days of calendar time that `nobs` steps take, closures included."""
@@ -156,16 +156,6 @@ class Pilot(Estimate):
         for series, grid in self._grids:
             days[series] = grid.days or np.nan
         return days
-
-    def noise_rates(self) -> tuple[Array, Array]:
-        """Return the noise's share of the variance, and its df for each of its effective values."""
-        share, rate = np.full((2, len(self.nobs)), np.nan)
-        for members, noise, model in self._parts:
-            share[members], df = 1, noise.df
-            if isinstance(model, SeasonalEstimate):
-                share[members], df = model.noise_share, model.noise_df
-            rate[members] = df * noise.record_inflation / noise.nobs
-        return share, rate
 
     def cycles(self) -> pd.DataFrame:
         """Return a row for each cycle that was found."""
@@ -204,17 +194,17 @@ class Pilot(Estimate):
         return None
 
     def caveats(self) -> list[str]:
-        """Return the first few caveats, and say if doubt about a factor widens its interval."""
+        """Return the first few caveats, and say if an interval rests on few degrees of freedom."""
         notes = super().caveats()
         if not (few := self.df[(self.df < _FEW_DF) & ~self.unreliable]).size:
             return notes
         which = f" of {len(few):,} of the {len(self.df):,} series" if self.shape else ""
-        doubt = (
+        few_df = (
             f"The standard error{which} rests on few degrees of freedom ({few.min():.1f}), so "
             "intervals are wide and planned sizes rough. A short record does this, as do slow "
             "drift and rare events."
         )
-        return [*notes, doubt]
+        return [*notes, few_df]
 
     @np.errstate(all="ignore")
     def acf(self, nlags: int) -> Array:

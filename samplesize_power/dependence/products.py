@@ -20,7 +20,7 @@ _MEMORY = 1.5
 #: Below these effective sizes a test can show next to nothing, and a plan asks for far too little.
 _FEW_TO_TEST, _FEW_TO_PLAN = 10, 14
 #: A factor is unsettled if, from this share of the record on, it grows more than this many times.
-_EARLY, _GROWTH = 1 / 8, 2.2
+_EARLY, _RISE = 1 / 8, 2.2
 
 _REMEDY = (
     "If both drift or have a trend, correlate their changes, as in x.diff(). If both have a cycle, "
@@ -72,7 +72,6 @@ class PairEstimate(Tabulated):
 
     description = "The serial dependence of both series was estimated from the data given."
     pace: float | None = None
-    least = 1.0
 
     @np.errstate(all="ignore")
     def __init__(self, x: Array, y: Array, ranked: bool = False) -> None:
@@ -80,6 +79,7 @@ class PairEstimate(Tabulated):
         values[np.isnan(x) | np.isnan(y)] = np.nan
         series = blocks.centre(values)
         self.nobs, self.ranked = int(series.nobs[0]), ranked
+        self.pilot_nobs = float(self.nobs)
         self.correlation = self.ess = self.volatility = np.nan
         self._table = (np.full((len(SIZES), 1), np.nan),) * 2
         gram = series.deviations @ series.deviations.T
@@ -114,9 +114,9 @@ class PairEstimate(Tabulated):
         factor = _window_factor(product) / (1 + square * _window_factor(weights * room) / nobs)
         factor = np.maximum(factor / factor[0], _floor(np.minimum(SIZES, nobs)))[:, None]
         factor *= 1 + _SHORTFALL * np.maximum(factor - 1, 0) / nobs
-        growth = factor[-1, 0] / max(np.interp(_EARLY * span, SIZES, factor[:, 0]), 1)
-        self._worth = nobs / memory if memory > _MEMORY else np.inf
-        reliable = self._worth >= _FEW_TO_PLAN and growth <= _GROWTH
+        rise = factor[-1, 0] / max(np.interp(_EARLY * span, SIZES, factor[:, 0]), 1)
+        self._effective = nobs / memory if memory > _MEMORY else np.inf
+        reliable = self._effective >= _FEW_TO_PLAN and rise <= _RISE
         self.status = Status.FINE if reliable else Status.UNRELIABLE
 
         # The variance of the log factor: Bartlett's formula, capped by that of a short window.
@@ -151,10 +151,6 @@ class PairEstimate(Tabulated):
         """Return the variance of artanh(r) as a multiple of Pearson's, for normal values."""
         return 1 + correlation**2 / 2 if self.ranked else 1.0
 
-    def assured(self, nobs: Floats, series: Positions) -> Floats:
-        """Return the least that `nobs` values, or any more, are worth; nothing below `least`."""
-        return super().assured(nobs, series) * np.clip(nobs - self.least + 1, 0, 1)
-
     def duration(self, nobs: Floats, series: Positions) -> Floats | None:
         """Return the days of calendar time that `nobs` steps take, or None without times."""
         return None if self.pace is None else nobs * self.pace
@@ -170,7 +166,7 @@ class PairEstimate(Tabulated):
 
     def weakness(self) -> str | None:
         """Say why the test of this record can show next to nothing, if that is so."""
-        if self.status != Status.UNRELIABLE or self._worth >= _FEW_TO_TEST:
+        if self.status != Status.UNRELIABLE or self._effective >= _FEW_TO_TEST:
             return None
         return (
             f"its {self.nobs:,} pairs are worth {self.ess:.1f} independent ones, so the test would "

@@ -10,7 +10,6 @@ from pandas.api.types import infer_dtype, is_scalar
 
 from samplesize_power._types import Data
 from samplesize_power.data.columns import has_labels
-from samplesize_power.data.labels import holds_factors
 from samplesize_power.data.pairs import read_pair
 from samplesize_power.data.table import read_table
 from samplesize_power.data.times import holds_times
@@ -87,11 +86,6 @@ def _known(source: object) -> Dependence | None:
             "effects or pilot data. For one design effect a label, pass series.to_dict(). For "
             "pilot data in row order, pass series.to_numpy()."
         )
-    if isinstance(source, np.ndarray) and holds_factors(source):
-        raise ValueError(
-            "dependence holds the factors that inflation() gave, which are no pilot data. Pass the "
-            "EffectiveSampleSize itself, or the factors in a dict."
-        )
     if isinstance(source, list | tuple | range | np.ndarray) and _is_sweep(source):
         raise ValueError(
             "dependence holds positive numbers that are too few or too orderly for pilot data. To "
@@ -106,7 +100,8 @@ def _may_be_factors(series: pd.Series) -> bool:
     """Tell whether a Series looks like one design effect a label, as `inflation` returns them."""
     index = series.index
     levels = [index.get_level_values(level) for level in range(index.nlevels)]
-    named = holds_factors(series) or any(infer_dtype(list(x[:20])) == "string" for x in levels)
+    named = isinstance(series.name, str) and series.name == "inflation"
+    named = named or any(infer_dtype(list(x[:20])) == "string" for x in levels)
     if not named or series.dtype.kind not in "fiu" or any(map(holds_times, levels)):
         return False
     return bool(series.count()) and series.min() > 0 and index.is_unique

@@ -100,8 +100,8 @@ def _far_tail(shift: Floats, df: Floats, alpha: Floats) -> Floats:
     def log_integral(shift: Floats) -> Floats:
         # Over y, the log of the estimated standard deviation, around the integrand's mode.
         ratio = critical / np.sqrt(df)
-        pull = ratio * shift / (2 * np.sqrt(df))
-        y = _NODES / np.sqrt(df) - np.log(pull + np.hypot(pull, np.hypot(1, ratio)))
+        offset = ratio * shift / (2 * np.sqrt(df))
+        y = _NODES / np.sqrt(df) - np.log(offset + np.hypot(offset, np.hypot(1, ratio)))
         log_density = df * where(abs(y) < 1e-5, -y * y * (1 + y / 1.5), y - np.expm1(2 * y) / 2)
         return special.logsumexp(log_density + special.log_ndtr(-shift - critical * np.exp(y)), -1)
 

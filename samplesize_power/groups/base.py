@@ -27,23 +27,23 @@ class TrialModel(TwoGroupModel):
 
     @property
     def _is_clustered(self) -> bool:
-        return self.dependence is not None and self._factor.clusters is not None
+        return self.dependence is not None and self._dependence.clusters is not None
 
     @property
     def _is_dependent(self) -> bool:
         """Whether there is a dependence other than the 1 that stands for none."""
         if self.dependence is None:
             return False
-        series = np.arange(np.prod(self._factor.shape, dtype=int))
-        return self._is_clustered or bool(np.any(self._factor.inflation(_ENDLESS, series) != 1))
+        series = np.arange(np.prod(self._dependence.shape, dtype=int))
+        return self._is_clustered or bool(np.any(self._dependence.inflation(_ENDLESS, series) != 1))
 
     def _allows_for_dependence(self, question: Question) -> bool:
         """Tell whether the analysis that `_basis` names holds for dependent observations."""
         return False
 
     def _test_notes(self, question: Question) -> list[str]:
-        notes = super()._test_notes(question)
-        if self._is_dependent and not self._allows_for_dependence(question):
+        notes, serial = super()._test_notes(question), self._curve and self._curve.is_serial
+        if self._is_dependent and not self._allows_for_dependence(question) and not serial:
             notes.insert(
                 0,
                 "That analysis takes the observations as independent, so its standard error must "

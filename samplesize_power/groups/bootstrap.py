@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samplesize_power._types import Array, Integers
+from samplesize_power.dependence.sandwich import log_variance_se
 
 Column: TypeAlias = NDArray[np.generic]
 Metric: TypeAlias = Callable[[Column, Column], float]
@@ -18,8 +19,8 @@ _BATCH = 50
 _BLOCKS = 100
 #: The resamples of a quarter of the pilot, which show how the spread falls with the size.
 _QUARTERS = 200
-#: Past this doubt, the ends of a 95% range for the size are over ten times apart.
-_MOST_DOUBT = 0.6
+#: Past this error of the log variance, a 95% range for the size spans over a factor of ten.
+_MOST_LOG_SE = 0.6
 
 
 class Scored(NamedTuple):
@@ -57,7 +58,7 @@ class Spread(NamedTuple):
 
     estimate: float
     std_error: float
-    doubt: float
+    log_se: float
 
 
 def bootstrap(
@@ -83,15 +84,17 @@ def bootstrap(
         )
 
     variance = whole.var(ddof=1)
-    drift = _discord(quarters.var() * (units // 4) / units, variance, _QUARTERS, n_resamples)
+    scaling_error = _discord(
+        quarters.var() * (units // 4) / units, variance, _QUARTERS, n_resamples
+    )
     concentration = _concentration(left_out, units)
-    if concentration > _MOST_DOUBT**2:
+    if concentration > _MOST_LOG_SE**2:
         raise ValueError(
             f"About {1 / concentration:.0f} of the pilot's {units:,} items or groups make up the "
             "metric's variance: too few to plan from. The pilot has too few positives or errors, "
             "or the metric rests on extremes, and does not settle as one over root n."
         )
-    if drift > _MOST_DOUBT:
+    if scaling_error > _MOST_LOG_SE:
         raise ValueError(
             "The metric does not settle as one over root n: on a quarter of the pilot it varies "
             f"{np.sqrt(quarters.var() / variance):.2g} times as much, not twice. Use a mean or a "
@@ -105,8 +108,8 @@ def bootstrap(
     # The jackknife agrees with the bootstrap unless the metric is rough, as a quantile is.
     blocks = len(left_out)
     roughness = min(_discord((blocks - 1) * left_out.var(), variance, _BLOCKS, n_resamples), 0.5)
-    doubt = np.sqrt(concentration + drift**2 + roughness**2 + 2 / n_resamples)
-    return Spread(estimate, float(np.sqrt(variance * units / (units - 1))), float(doubt))
+    log_se = np.sqrt(concentration + scaling_error**2 + roughness**2 + 2 / n_resamples)
+    return Spread(estimate, float(np.sqrt(variance * units / (units - 1))), float(log_se))
 
 
 def _discord(variance: float, other: float, draws: int, other_draws: int) -> float:
@@ -117,10 +120,10 @@ def _discord(variance: float, other: float, draws: int, other_draws: int) -> flo
 
 def _concentration(left_out: Array, units: int) -> float:
     """Return (kurtosis - 1) / units for the units' influence on the metric, from its blocks'."""
-    squares = (left_out - left_out.mean()) ** 2
-    # Sums keep their terms' fourth cumulant. Ties can leave a quantile with no influence at all.
-    excess = squares @ squares / squares.sum() ** 2 - 3 / len(squares) if squares.any() else 0.0
-    return max(excess, 0) + 2 / (units - 1)
+    blocks = len(left_out)
+    # Sums keep their terms' fourth cumulant, which is what passes the error for normal blocks.
+    of_blocks = log_variance_se((left_out - left_out.mean()) ** 2, blocks - 1)
+    return float(of_blocks**2 - 2 / (blocks - 1) + 2 / (units - 1))
 
 
 def _run(

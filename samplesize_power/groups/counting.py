@@ -60,7 +60,7 @@ class CountedModel(CheckedModel):
 
     def _is_doubtful(self, d: Design) -> Flags:
         # Dependent outcomes have counts of no known law.
-        plain = self.dependence is None or self._factor.inflation(d.nobs1, d.series) == 1
+        plain = self.dependence is None or self._dependence.inflation(d.nobs1, d.series) == 1
         return (self._fewest(d) < _FEW) & plain
 
     def _true_power(self, d: Design) -> Floats:

@@ -9,7 +9,7 @@ from scipy import linalg
 from samplesize_power._types import Array, Integers
 from samplesize_power.data.rows import Rows, read_rows
 from samplesize_power.data.times import date_columns, drop_columns
-from samplesize_power.dependence.clusters import cluster_sums
+from samplesize_power.dependence.sandwich import cluster_sums, sandwich
 
 #: The most columns that covariates may come to, with one for each level of a category.
 _MOST_COVARIATES = 500
@@ -83,5 +83,5 @@ def adjust(deviations: Array, covariates: Array, clusters: Integers | None) -> A
 
 def _variance_of_sum(deviations: Array, clusters: Integers) -> float:
     """Return the variance of a clustered sum. As in a plan, clusters are never taken to help."""
-    sums = np.bincount(clusters, deviations)
-    return float(max(sums @ sums * len(sums) / (len(sums) - 1), deviations @ deviations))
+    parts = sandwich(cluster_sums(deviations, clusters), np.bincount(clusters) / len(clusters))
+    return float(max(parts.sum(), deviations @ deviations))

@@ -38,6 +38,11 @@ def _events(d: Design, nobs1: Floats, ratio: Floats, effect_size: Floats = 1.0) 
     return nobs1 * (trial.event_share(effect_size) + ratio * trial.event_share(1.0))
 
 
+def _integrated(df: Floats, d: Design) -> Sampling:
+    mean, null_variance, variance = d.call(_trial).logrank_moments(d.effect_size, d.null, d.ratio)
+    return Sampling(np.sqrt(variance / d.nobs1), df, np.sqrt(null_variance / d.nobs1), mean)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class LogRankPower(CheckedModel):
     """Power and precision of a comparison of the times to an event, such as death or churn.
@@ -126,18 +131,16 @@ class LogRankPower(CheckedModel):
         nobs1: Floats,
         ratio: Floats,
         null: Floats,
-        effect_size: Floats = 1.0,
-        integrated: bool = False,
+        effect_size: Floats,
     ) -> Sampling:
-        if integrated:
-            mean, null_variance, variance = d.call(_trial).logrank_moments(effect_size, null, ratio)
-            errors = np.sqrt(variance / nobs1), np.sqrt(null_variance / nobs1)
-            return Sampling(errors[0], null_std_error=errors[1], distance=mean)
         error = (1 + ratio) / np.sqrt(ratio * _events(d, nobs1, ratio, effect_size))
         return Sampling(error, distance=np.log(effect_size / null))
 
     def _true_power(self, d: Design) -> Floats:
-        return self._equation("power").solve("power", d.replace(integrated=True))
+        def power(d: Design, study_df: Floats = inf) -> Floats:
+            return self._power_by(partial(_integrated, study_df), d)
+
+        return power(d) if self._curve is None else self._along("power").evaluate(power, False, d)
 
     def _confirm(self, question: Question, unknown: str, asked: Design, found: Design) -> Design:
         checked = super()._confirm(question, unknown, asked, found)

@@ -1,6 +1,6 @@
 """McNemar's test of two classifiers on the same items."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import ClassVar, Literal, Self
 
@@ -8,9 +8,10 @@ import numpy as np
 from scipy import stats
 from scipy.special import ndtr
 
-from samplesize_power._types import Alternative, Array, Data, Flags, Floats, Values
+from samplesize_power._types import Alternative, Array, Data, Floats, Values
 from samplesize_power.data.rows import Rows, read_rows
 from samplesize_power.dependence.base import DependenceLike
+from samplesize_power.dependence.sampling import mean_curve
 from samplesize_power.distributions.binomial import (
     exact_test_level,
     exact_test_size,
@@ -18,12 +19,11 @@ from samplesize_power.distributions.binomial import (
     rejection_rate,
 )
 from samplesize_power.distributions.noncentral import t_power
-from samplesize_power.distributions.normal import Z95, critical_z, normal_guess
+from samplesize_power.distributions.normal import critical_z, normal_guess
 from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import DOMAINS, Basis
 from samplesize_power.model.hypotheses import why_no_exact_size
 from samplesize_power.model.inquiry import Question
-from samplesize_power.model.rows import Solvable
 from samplesize_power.model.signatures import (
     OneSamplePower,
 )
@@ -155,8 +155,8 @@ class McNemarPower(OneSamplePower):
     discordance: Values
     method: Literal["exact", "connor"] = "exact"
 
-    #: The standard error of the log of a discordance that comes from a pilot.
-    _doubt: ClassVar[float] = 0.0
+    #: The number of discordant items in the pilot, where the discordance comes from one.
+    _n_discordant: float | None = field(default=None, kw_only=True, repr=False)
     _domains: ClassVar = {
         "discordance": Domain(0, 1, "(]"),
         **DOMAINS,
@@ -169,8 +169,8 @@ class McNemarPower(OneSamplePower):
         if self.discordance is None:
             raise ValueError("discordance must be a number. from_scores takes it from a pilot.")
         if self.dependence is not None:
-            vars(self)["dependence"] = factor = self._read_dependence(self.dependence)
-            if factor.clusters is not None:  # which have no exact test
+            vars(self)["dependence"] = found = self._read_dependence(self.dependence)
+            if mean_curve(found).df is not None:  # clusters and series have no exact test
                 vars(self)["method"] = "connor"
         super().__post_init__()
 
@@ -196,7 +196,7 @@ class McNemarPower(OneSamplePower):
         Returns
         -------
         McNemarPower
-            Its plans have a `nobs_range`, for the doubt about the discordance.
+            Its plans have a `nobs_range`, for the error of the discordance.
 
         Examples
         --------
@@ -207,15 +207,13 @@ class McNemarPower(OneSamplePower):
         differences = abs(_read_scores("a", rows) - _read_scores("b", rows))
         if not np.nansum(differences):
             raise ValueError("a and b disagree on no item, so the discordance cannot be estimated.")
-        discordance = float(np.nanmean(differences))
-        model = cls(discordance, method, dependence=dependence)
-        vars(model)["_doubt"] = np.sqrt((1 - discordance) / np.nansum(differences))
-        return model
+        discordance, count = float(np.nanmean(differences)), float(np.nansum(differences))
+        return cls(discordance, method, dependence=dependence, _n_discordant=count)
 
-    def _power(self, d: Design, cluster_df: Floats | None = None) -> Floats:
-        if cluster_df is not None:
+    def _power(self, d: Design, study_df: Floats | None = None) -> Floats:
+        if study_df is not None:
             shift = d.effect_size / d.call(self._sampling).std_error
-            return t_power(shift, cluster_df, d.alpha, d.alternative)
+            return t_power(shift, study_df, d.alpha, d.alternative)
         return d.each(_exact_power) if self.method == "exact" else d.call(_connor_power)
 
     def _sampling(self, effect_size: Floats, nobs: Floats, discordance: Floats) -> Sampling:
@@ -232,18 +230,9 @@ class McNemarPower(OneSamplePower):
             return None
         return d.each(_exact_size if unknown == "nobs" else _exact_alpha)
 
-    def _size_range(
-        self, question: Question, solver: Solvable, d: Design, solved: Flags
-    ) -> list[Floats]:
-        ends = super()._size_range(question, solver, d, solved)
-        if not self._doubt:
-            return ends
-        # The size is close to proportional to the discordance.
-        spans = [np.log(end / d.nobs) for end in ends or [d.nobs] * 2]
-        return [
-            d.nobs * np.exp(side * np.hypot(span, Z95 * self._doubt))
-            for side, span in zip((-1, 1), spans, strict=True)
-        ]
+    def _log_se(self, d: Design) -> Floats | None:
+        # The variance is close to proportional to the discordance, which is a binomial share.
+        return self._n_discordant and np.sqrt((1 - d.discordance) / self._n_discordant)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         return normal_guess(unknown, d, np.sqrt(d.discordance))
@@ -264,8 +253,9 @@ class McNemarPower(OneSamplePower):
             if self.method == "exact"
             else "z = (b - c) / sqrt(b + c), on the two counts of them"
         )
-        if self.dependence is not None and self._factor.clusters is not None:
-            test = "that of the mean difference, with a clustered standard error"
+        if self._curve is not None and self._curve.df is not None:
+            how = "by mean_test" if self._curve.is_serial else "with a clustered standard error"
+            test = f"that of the mean difference, {how}"
         return Basis(
             [
                 f"Exactly one of the two classifiers is right on {share} of all items.",

@@ -9,8 +9,7 @@ import numpy as np
 from samplesize_power._types import Data, Floats, Values
 from samplesize_power.data.keys import Key
 from samplesize_power.dependence.base import DependenceLike
-from samplesize_power.dependence.estimate import Estimate
-from samplesize_power.dependence.new_record import PilotNoise
+from samplesize_power.dependence.sampling import SamplingCurve, mean_curve
 from samplesize_power.groups.base import TrialModel
 from samplesize_power.groups.pilot import read_pilot
 from samplesize_power.groups.proportions import SCALES, Scale
@@ -23,8 +22,8 @@ from samplesize_power.solving.domains import POSITIVE, REAL, Domain, check_choic
 from samplesize_power.solving.elementwise import clip, where
 
 _BASELINE = Domain(0, note="A relative effect is a share of a positive baseline.")
-#: With more doubt than this, the ends of a size's range are over twice apart.
-_MUCH_DOUBT = 0.18
+#: With a greater error of the log variance, the ends of a size's range are over twice apart.
+_LARGE_LOG_SE = 0.18
 #: The share of the size that a unit of skewness costs, to first order at the usual alpha and
 #: power, and the skewness past which simulations show no further loss.
 _SKEW_COST, _MOST_SKEW = 0.6, 0.15
@@ -206,7 +205,8 @@ class MeansPower(TrialModel):
 class _PilotMeansPower(MeansPower):
     """What `MeansPower.from_pilot` returns. Its further fields are those of the pilot's summary."""
 
-    doubt: Values = field(repr=False)
+    log_se: Values = field(repr=False)
+    baseline_se: Values = field(repr=False)
     skewness: Values = field(repr=False)
     rise: Values = field(repr=False)
     fall: Values = field(repr=False)
@@ -218,63 +218,68 @@ class _PilotMeansPower(MeansPower):
 
     _domains: ClassVar = {
         **MeansPower._domains,
-        **dict.fromkeys(["doubt", "skewness", "rise", "fall", "saved", "spent"], REAL),
+        **dict.fromkeys(
+            ["log_se", "baseline_se", "skewness", "rise", "fall", "saved", "spent"], REAL
+        ),
     }
 
+    @property
+    def _has_own_dependence(self) -> bool:
+        """Whether the dependence is that of the pilot's own clusters or times."""
+        return self.sees_dependence and self.dependence is not None
+
+    def _make_curve(self) -> SamplingCurve | None:
+        if not self._has_own_dependence:
+            return super()._make_curve()
+        return mean_curve(self._dependence, own_units=True)
+
+    def _log_se(self, d: Design) -> Floats:
+        if not self._has_own_dependence:
+            return d.log_se
+        return d.baseline_se * np.sqrt(self._along("precision").factors(d)["dependence"])
+
     def _sampling(
-        self,
-        *,
-        nobs1: Floats,
-        ratio: Floats,
-        std: Floats,
-        std2: Floats | None,
-        baseline: Floats,
-        doubt: Floats = 0.0,
-        skewness: Floats = 0.0,
-        rise: Floats = 0.0,
-        fall: Floats = 0.0,
-        null: Floats = 0.0,
-        effect_size: Floats | None = None,
+        self, *, nobs1: Floats, ratio: Floats, std: Floats, std2: Floats | None, baseline: Floats
     ) -> Sampling:
-        unit, nobs2 = baseline if self.scale == "relative" else 1.0, nobs1 * ratio
-        if effect_size is None:
-            return _welch(std / unit, std / unit, nobs1, nobs2)._replace(doubt=doubt)
-        power = where(effect_size > 0, rise, fall)
-        lift = where(power == 0, 0.0, clip(effect_size * unit / baseline, -1.0, 1e100))
-        growth = 1 + lift * (power + lift * clip(power - 1, 0.0, 1.0))
+        std = std / baseline if self.scale == "relative" else std
+        return _welch(std, std, nobs1, nobs1 * ratio)
 
-        # With unequal arms the difference is skewed, and its standard error moves with it. Where
-        # that holds t back from the side of the effect, it costs power.
-        share = growth / (growth + 1 / ratio)
-        skew = skewness * (share**1.5 / np.sqrt(nobs1) - (1 - share) ** 1.5 / np.sqrt(nobs2))
-        cost = 1 + _SKEW_COST * clip(np.sign(null - effect_size) * skew, 0.0, _MOST_SKEW)
-        std = std / unit * np.sqrt(cost)
-        return _welch(std * np.sqrt(growth), std, nobs1, nobs2)._replace(doubt=doubt)
-
-    def _spread(self, d: Design) -> Sampling:
-        sampling = super()._spread(d)
-        error, df, units = sampling.std_error, sampling.df, d.nobs1 * (1 + d.ratio)
-        record = self.dependence
-        if isinstance(record, Estimate) and record.is_serial and d.get("effect_size") is not None:
-            # The test must estimate the memory anew, from both series.
-            factor = record.record_inflation[d.series]
-            noise = PilotNoise(record.df[d.series], record.nobs[d.series] / factor, factor)
-            most, unseen = noise.price(units / noise.effective)
-            error, df = error * np.sqrt(unseen), np.minimum(df, most)
-        if by_clusters := self.sees_dependence and d.get("cluster_df") is not None:
-            units = d.cluster_df + 2
-            treated = units / (1 + d.ratio)
-            df = _welch(1.0, 1.0, clip(treated, 2.0, inf), clip(units - treated, 2.0, inf)).df
+    def _adjustments(
+        self, d: Design, question: Question, study_df: Floats | None
+    ) -> dict[str, Floats]:
+        factors, unit = {}, d.baseline if self.scale == "relative" else 1.0
+        if question == "power":
+            power = where(d.effect_size > 0, d.rise, d.fall)
+            lift = where(power == 0, 0.0, clip(d.effect_size * unit / d.baseline, -1.0, 1e100))
+            treated = 1 + lift * (power + lift * clip(power - 1, 0.0, 1.0))
+            factors["variance at the effect"] = (treated * d.ratio + 1) / (d.ratio + 1)
+            # With unequal arms the difference is skewed, and its standard error moves with it.
+            # Where that holds t back from the side of the effect, it costs power.
+            share = treated / (treated + 1 / d.ratio)
+            skew = d.skewness * (share**1.5 - (1 - share) ** 1.5 / np.sqrt(d.ratio)) / d.nobs1**0.5
+            side = np.sign(d.null - d.effect_size)
+            factors["skewness"] = 1 + _SKEW_COST * clip(side * skew, 0.0, _MOST_SKEW)
         if self.spent is None:
-            return sampling._replace(std_error=error, df=df)
+            return factors
         # By chance, the covariates explain this share of who is treated.
+        by_clusters = study_df is not None and self._has_own_dependence and self._is_clustered
+        units = study_df + 2 if by_clusters and study_df is not None else d.nobs1 * (1 + d.ratio)
         overlap = clip(d.spent / clip(units - 2, 1e-9, inf), 0.0, 1 - 1e-9)
-        if not by_clusters:
-            df = clip(df - d.spent, 1.0, inf)
-        elif d.get("effect_size") is not None and self.equivalence is None:
+        noise = 0.0
+        if by_clusters and question == "power" and self.equivalence is None:
             # They are fitted without the treatment, so that share of its effect becomes noise.
-            error = np.hypot(error, (d.effect_size - d.null) * np.sqrt(overlap / units))
-        return sampling._replace(std_error=error / np.sqrt(1 - overlap), df=df)
+            noise = overlap / units * ((d.effect_size - d.null) / d.call(self._sampling)[0]) ** 2
+        return factors | {"chance imbalance": (1 + noise) / (1 - overlap)}
+
+    def _spread(self, question: Question, study_df: Floats | None, d: Design) -> Sampling:
+        sampling = super()._spread(question, study_df, d)
+        if study_df is not None and self._has_own_dependence and self._is_clustered:
+            treated = (study_df + 2) / (1 + d.ratio)
+            arms = clip(treated, 2.0, inf), clip(treated * d.ratio, 2.0, inf)
+            return sampling._replace(df=_welch(1.0, 1.0, *arms).df)
+        if self.spent is None or study_df is not None:
+            return sampling
+        return sampling._replace(df=clip(sampling.df - d.spent, 1.0, inf))
 
     def _allows_for_dependence(self, question: Question) -> bool:
         return self.sees_dependence
@@ -286,7 +291,7 @@ class _PilotMeansPower(MeansPower):
         notes = [*self.notes, *self._analysis(self.analysis or _WELCH, question)]
         if question == "power" and np.any(np.hypot(self.rise, self.fall) > 0):
             notes.append("The treated group's variance moves with its mean, as skewed data's does.")
-        if np.any(np.asarray(self.doubt) > _MUCH_DOUBT):
+        if np.any(np.asarray(self.log_se) > _LARGE_LOG_SE):
             notes.append(
                 "Few rows carry the variance, and such a pilot more often understates it than "
                 "not. Plan nearer nobs_high, use more rows, or cap the values in pilot and study."

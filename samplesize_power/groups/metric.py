@@ -9,12 +9,13 @@ from samplesize_power._types import Data, Floats, Values
 from samplesize_power.data.keys import Key
 from samplesize_power.data.rows import read_rows
 from samplesize_power.dependence.base import DependenceLike
-from samplesize_power.dependence.clusters import ClusterKind
+from samplesize_power.dependence.clusters import ClusterFactor
 from samplesize_power.groups.bootstrap import Metric, Scored, bootstrap
 from samplesize_power.groups.pilot import check_groups
 from samplesize_power.model.estimate import OneGroupModel, Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
+from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import count, read_number
 
 #: With fewer items or groups than this, the bootstrap says too little of any metric.
@@ -92,7 +93,7 @@ class MetricPower(OneGroupModel):
     estimate: float
     std_error: float
     pilot_nobs: int
-    doubt: float = field(repr=False)
+    log_se: float = field(repr=False)
     paired: bool = field(repr=False)
 
     _domains: ClassVar = OneGroupModel._domains
@@ -121,22 +122,22 @@ class MetricPower(OneGroupModel):
         spread = bootstrap(pilot, n_resamples, seed, n_jobs, progress)
         if groups is not None:
             # The bootstrap of groups has their dependence in it already.
-            dependence = ClusterKind(0, pilot.sizes.mean())
-            dependence.description = (
-                f"The items come in independent groups like the {len(pilot.sizes):,} given. A "
-                "larger sample has more groups, not larger ones."
-            )
+            note = f"The items come in independent groups like the {len(pilot.sizes):,} given."
+            dependence = ClusterFactor(1.0, pilot.sizes.mean(), note)
         name = getattr(getattr(metric, "func", metric), "__name__", type(metric).__name__)
         vars(self).update(spread._asdict(), metric=name, pilot_nobs=len(pilot.y_true))
         vars(self).update(paired=other is not None)
         super().__init__(null=null, equivalence=equivalence, dependence=dependence)
 
     def _sampling(self, *, nobs: Floats) -> Sampling:
-        return Sampling(self.std_error * np.sqrt(self.pilot_nobs / nobs), doubt=self.doubt)
+        return Sampling(self.std_error * np.sqrt(self.pilot_nobs / nobs))
+
+    def _log_se(self, d: Design) -> float:
+        return self.log_se
 
     def _basis(self, question: Question) -> Basis:
         what = f"The difference in {self.metric}" if self.paired else self.metric
-        clustered = self.dependence is not None and self._factor.clusters is not None
+        clustered = self.dependence is not None and self._dependence.clusters is not None
         units = "whole groups" if clustered else "the items"
         return Basis(
             [

@@ -11,6 +11,7 @@ from samplesize_power.data.rows import Numbers, Rows, read_rows
 from samplesize_power.dependence.base import DependenceLike
 from samplesize_power.dependence.clusters import Clusters
 from samplesize_power.dependence.resolve import as_dependence
+from samplesize_power.dependence.sandwich import log_variance_se
 from samplesize_power.exceptions import UnusableSeriesWarning, warn
 from samplesize_power.groups.covariates import LEAST_ROWS, adjust, read_covariates
 
@@ -27,8 +28,10 @@ class Summary(NamedTuple):
         The mean, or the ratio of sums.
     std : float
         The standard deviation of a row's part in it, once the covariates are taken out.
-    doubt : float
+    log_se : float
         The standard error of the log of that variance, or of its ratio to the squared baseline.
+    baseline_se : float
+        What the baseline adds to that error, where the rest is judged by clusters or by a series.
     skewness : float
         That of the same parts.
     rise, fall : float
@@ -41,7 +44,8 @@ class Summary(NamedTuple):
 
     baseline: float = np.nan
     std: float = np.nan
-    doubt: float = np.nan
+    log_se: float = np.nan
+    baseline_se: float = np.nan
     skewness: float = np.nan
     rise: float = np.nan
     fall: float = np.nan
@@ -49,7 +53,7 @@ class Summary(NamedTuple):
     spent: float = np.nan
 
 
-class Pilot(NamedTuple):
+class Summaries(NamedTuple):
     """A pilot's summaries, labelled like its metrics, and what a plan says of them."""
 
     figures: dict[str, float | Many]
@@ -65,7 +69,7 @@ def read_pilot(
     groups: Key,
     relative: bool,
     dependence: DependenceLike | None,
-) -> Pilot:
+) -> Summaries:
     """Summarise each metric of a pilot, and find how its rows depend on each other."""
     rows = read_rows(values=values, denominator=denominator, covariates=covariates, groups=groups)
     check_groups(rows, dependence)
@@ -106,7 +110,7 @@ def read_pilot(
         share = "the share shown" if layout.shape else f"{figures['saved']:.0%}"
         whole = "a row's variance" if serial else "the sample"
         notes.append(f"The covariates save {share} of {whole}, if the analysis adjusts for them.")
-    return Pilot(figures, dependence, tuple(notes), _analysis(rows, serial))
+    return Summaries(figures, dependence, tuple(notes), _analysis(rows, serial))
 
 
 def check_groups(rows: Rows, dependence: DependenceLike | None) -> None:
@@ -203,34 +207,23 @@ def _summarise(
     if unit <= 1e-13 * abs(baseline):
         raise ValueError("it is constant")
     deviations /= unit
-    powers = _growth(values, baseline / unit, deviations, denominator is not None)
+    powers = _variance_powers(values, baseline / unit, deviations, denominator is not None)
 
     residuals, df, spent, saved = deviations, nobs - 1.0, 0.0, 0.0
     if covariates is not None:
         clusters = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
         residuals, df, spent, saved = adjust(deviations, covariates[kept], clusters)
     out[kept] = residuals
-    doubt = _doubt(residuals, deviations, 2 * unit / baseline if relative else 0.0)
+    # Leaving a row out moves the mean by its deviation over nobs, and a relative variance twice.
+    moved = deviations * (2 * unit / baseline / nobs) if relative else 0.0
+    errors = float(log_variance_se(residuals**2, df, others=moved)), float(np.linalg.norm(moved))
     std = unit * np.sqrt(residuals @ residuals / df)
-    return Summary(baseline, std, doubt, _skewness(residuals), *powers, saved, spent)
+    return Summary(baseline, std, *errors, _skewness(residuals), *powers, saved, spent)
 
 
-def _doubt(residuals: Array, deviations: Array, weight: float) -> float:
-    """Return the standard error of the log of the variance, less `weight` times the mean."""
-    # Unlike the kurtosis, the jackknife grows without limit as one row dominates the variance.
-    nobs = len(residuals)
-    left_out = residuals**2
-    left_out *= -nobs / (nobs - 1) / left_out.sum()
-    np.log1p(left_out.clip(-0.999, out=left_out), out=left_out)
-    left_out -= left_out.mean()
-    weight /= nobs  # leaving a row out moves the mean by this much of its deviation
-    spread = left_out @ left_out + weight * (
-        2 * (left_out @ deviations) + weight * (deviations @ deviations)
-    )
-    return float(np.sqrt(spread * (nobs - 1) / nobs))
-
-
-def _growth(values: Array, baseline: float, deviations: Array, ratio: bool) -> tuple[float, float]:
+def _variance_powers(
+    values: Array, baseline: float, deviations: Array, ratio: bool
+) -> tuple[float, float]:
     """Return the powers of the mean with which the variance moves, in a rise and in a fall."""
     if -values[values < 0].sum() >= _REFUNDS * values.sum():
         return 0.0, 0.0

@@ -186,10 +186,8 @@ class ProportionsPower(CountedModel):
         ratio: Floats,
         baseline: Floats,
         null: Floats,
-        effect_size: Floats | None = None,
+        effect_size: Floats,
     ) -> Sampling:
-        if effect_size is None:
-            return Sampling(_std_errors(0.0, baseline, nobs1, ratio, 0.0, self.scale)[0])
         true, under_null = _std_errors(effect_size, baseline, nobs1, ratio, null, self.scale)
         return Sampling(true, null_std_error=under_null)
 

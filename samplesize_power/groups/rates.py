@@ -102,7 +102,7 @@ class RatesPower(CountedModel):
         exposure: Floats,
         dispersion: Floats,
         null: Floats,
-        effect_size: Floats = 1.0,
+        effect_size: Floats,
     ) -> Sampling:
         count = nobs1 * baseline * exposure
         error = _std_error(count * effect_size, count * ratio, nobs1, nobs1 * ratio, dispersion)

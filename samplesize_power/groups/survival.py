@@ -57,11 +57,13 @@ class Trial(NamedTuple):
         null_variance = (expected * (1 - expected)) @ events
 
         # A subject moves the statistic by its event, and by the risk sets that it is in till then.
-        pull = mean / (2 * null_variance)
-        jump = np.array([[1], [0]]) - expected * (1 + pull * (1 - expected))
-        drift = np.array([-null * (1 - expected), expected]) / weighted
-        drift *= (1 + pull * (1 - 2 * expected)) * events
-        so_far: Array = drift.cumsum(axis=1) - drift / 2
-        first = at_risk * (hazards * steps * jump + drift)
-        second = at_risk * (hazards * steps * jump * (jump + 2 * so_far) + 2 * so_far * drift)
+        slope = mean / (2 * null_variance)
+        jump = np.array([[1], [0]]) - expected * (1 + slope * (1 - expected))
+        at_risk_term = np.array([-null * (1 - expected), expected]) / weighted
+        at_risk_term *= (1 + slope * (1 - 2 * expected)) * events
+        so_far: Array = at_risk_term.cumsum(axis=1) - at_risk_term / 2
+        first = at_risk * (hazards * steps * jump + at_risk_term)
+        second = at_risk * (
+            hazards * steps * jump * (jump + 2 * so_far) + 2 * so_far * at_risk_term
+        )
         return mean, null_variance, sizes @ (second.sum(axis=1) - first.sum(axis=1) ** 2)

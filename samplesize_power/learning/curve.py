@@ -329,7 +329,8 @@ class LearningCurve(Reportable):
         columns = {"error": d.error, "alpha": d.alpha, "nobs": nobs}
         columns |= {"nobs_low": low, "nobs_high": high}
         notes = tuple(self._notes())
-        return Plan("LearningCurve", "nobs", "approximate", notes, columns, reasons, layout)
+        steps = {"textbook": nobs}.copy
+        return Plan("LearningCurve", "nobs", "approximate", notes, columns, reasons, layout, steps)
 
     def _targets(self, **arguments: Values) -> tuple[Design, Layout]:
         errors = NON_NEGATIVE._replace(note=self._scale_note())

@@ -1,35 +1,32 @@
 """The base of every test that divides an estimate by its standard error.
 
-Such a model declares one formula, `_sampling`. Power, margins, `null`, `equivalence`, the degrees
-of freedom of clusters and the range of a planned size all follow from it here.
+Such a model declares one formula, `_sampling`. Power, margins, `null` and `equivalence` all follow
+from it here.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from math import inf
+from math import inf, prod
 from numbers import Real
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr
 
-from samplesize_power._types import Flags, Floats, Values
+from samplesize_power._types import Floats, Values
 from samplesize_power.distributions.equivalence import both_reject
 from samplesize_power.distributions.noncentral import ALPHA, critical_t, t_power
 from samplesize_power.distributions.normal import (
-    Z95,
     critical_z,
     normal_alpha,
     normal_power,
     normal_shift,
 )
-from samplesize_power.model.dependent import DependentEquation
 from samplesize_power.model.grammar import DOMAINS
-from samplesize_power.model.hypotheses import Equivalence
+from samplesize_power.model.hypotheses import Equivalence, Superiority
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.questions import PowerModel, PrecisionModel
-from samplesize_power.model.rows import Solvable
 from samplesize_power.model.signatures import OneSamplePower, OneSamplePrecision, TwoSamplePower
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
@@ -55,16 +52,15 @@ class Sampling(NamedTuple):
         The standard error that the test divides by, where it takes that under the null.
     distance : float or ndarray, optional
         The effect less the null, where the estimate is on another scale, such as the log.
-    doubt : float or ndarray, optional
-        The standard error of the log of the variance, where that comes from a pilot. The doubt
-        about the factor of `dependence` is added to it.
     """
 
     std_error: Floats
     df: Floats = inf
     null_std_error: Floats | None = None
     distance: Floats | None = None
-    doubt: Floats | None = None
+
+
+Spread: TypeAlias = Callable[[Design], Sampling]
 
 
 def _levels(equivalence: object = None) -> Domain:
@@ -81,17 +77,39 @@ def _stretch(sampling: Sampling) -> Floats:
     return 1.0 if null_std_error is None else null_std_error / sampling.std_error
 
 
+def _shift(sampling: Sampling, d: Design) -> Floats:
+    """Return the mean of the standardised estimate."""
+    distance = d.effect_size - d.null if sampling.distance is None else sampling.distance
+    return distance / sampling.std_error
+
+
+def _half_width(sampling: Sampling, alpha: Floats) -> Floats:
+    return _critical(alpha / 2, sampling.df) * sampling.std_error
+
+
+def _against_limits(spread: Spread, d: Design) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """Return the arguments of `both_reject`."""
+    low, high = (d.replace(null=limit) for limit in d.pair("equivalence"))
+    first, second = spread(low), spread(high)
+    critical = _critical(d.alpha, first.df)
+    above, below = _shift(first, low), -_shift(second, high)
+    return above, below, critical * _stretch(first), critical * _stretch(second), first.df
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class EstimateModel(PowerModel, PrecisionModel):
     """A model that declares `_sampling`.
 
-    For a margin, the formula is given no `effect_size`: if it takes one, it needs a default.
+    A margin is for no effect: the formula then gets the default `null` as both effect and null.
     """
 
     null: Values = field(default=0, kw_only=True)
     equivalence: tuple[Values, Values] | None = field(default=None, kw_only=True)
 
     _sampling: ClassVar[Callable[..., Sampling]]
+    #: A formula for factors on the variance, under the names that ``plan.explain()`` shows. It
+    #: may name `question` and `study_df` among its inputs.
+    _adjustments: ClassVar[Callable[..., dict[str, Floats]] | None] = None
     _domains: ClassVar[Mapping[str, Rule]] = {
         "null": REAL,
         "equivalence[0]": REAL,
@@ -101,10 +119,8 @@ class EstimateModel(PowerModel, PrecisionModel):
     }
 
     def __post_init__(self) -> None:
-        if self.equivalence is not None:
-            if self._has_null():
-                raise ValueError("Give null or equivalence, not both: each limit is a null.")
-            vars(self)["_hypothesis"] = Equivalence(self._peak)
+        if self.equivalence is not None and self._has_null():
+            raise ValueError("Give null or equivalence, not both: each limit is a null.")
         super().__post_init__()
         if self.equivalence is not None:
             d = self._design({})[0]
@@ -114,27 +130,43 @@ class EstimateModel(PowerModel, PrecisionModel):
     def _has_null(self) -> bool:
         return not isinstance(self.null, Real) or self.null != type(self).null
 
-    def _statistic(self, d: Design) -> tuple[Floats, Sampling]:
-        """Return the mean of the standardised estimate, and its sampling."""
-        sampling = self._spread(d)
-        distance = d.effect_size - d.null if sampling.distance is None else sampling.distance
-        return distance / sampling.std_error, sampling
+    @property
+    def _hypothesis(self) -> Superiority | Equivalence:
+        return Superiority() if self.equivalence is None else Equivalence(self._peak)
 
-    def _spread(self, d: Design) -> Sampling:
-        """Return the model's sampling, as clusters and the ends of a size's range change it."""
-        sampling, given = d.call(self._sampling), d.__dict__
-        if "cluster_df" in given:
-            sampling = sampling._replace(df=d.cluster_df)
-        if "widening" in given:
-            std_error = sampling.std_error * d.widening
-            null = None if sampling.null_std_error is None else std_error * _stretch(sampling)
-            sampling = sampling._replace(std_error=std_error, null_std_error=null)
-        return sampling
+    def _factors(self, question: Question, d: Design, study_df: Floats | None) -> dict[str, Floats]:
+        if self._adjustments is None:
+            return {}
+        return d.call(self._adjustments, question=question, study_df=study_df)
 
-    def _has_df(self, question: Question) -> bool:
-        return True
+    def _plain(self, question: Question, d: Design) -> Sampling:
+        """Return the model's `_sampling`."""
+        if question == "power":
+            return d.call(self._sampling)
+        none = type(self).null
+        return d.call(self._sampling, effect_size=none, null=none)
 
-    def _power(self, d: Design) -> Floats:
+    def _spread(self, question: Question, study_df: Floats | None, d: Design) -> Sampling:
+        """Return the same with the model's adjustments, and a curve's degrees of freedom."""
+        sampling = self._plain(question, d)
+        if self._adjustments is not None:
+            scale = np.sqrt(prod(self._factors(question, d, study_df).values()))
+            error, null = sampling.std_error, sampling.null_std_error
+            null = None if null is None else null * scale
+            sampling = sampling._replace(std_error=error * scale, null_std_error=null)
+        return sampling if study_df is None else sampling._replace(df=study_df)
+
+    def _power(self, d: Design, study_df: Floats | None = None) -> Floats:
+        return self._power_by(partial(self._spread, "power", study_df), d)
+
+    def _margin(self, d: Design, study_df: Floats | None = None) -> Floats:
+        return _half_width(self._spread("precision", study_df, d), d.alpha)
+
+    def _textbook(self, question: Question, d: Design) -> Floats:
+        plain = partial(self._plain, question)
+        return self._power_by(plain, d) if question == "power" else _half_width(plain(d), d.alpha)
+
+    def _power_by(self, spread: Spread, d: Design) -> Floats:
         alpha, alternative = d.alpha, d.alternative
         if self.equivalence is not None:
             if alternative != "two-sided":
@@ -142,9 +174,9 @@ class EstimateModel(PowerModel, PrecisionModel):
                     f"alternative={alternative!r} does not go with equivalence, which tests both "
                     "limits. For non-inferiority, give the one limit as null."
                 )
-            return both_reject(*self._against_limits(d))
-        shift, sampling = self._statistic(d)
-        df = sampling.df
+            return both_reject(*_against_limits(spread, d))
+        sampling = spread(d)
+        shift, df = _shift(sampling, d), sampling.df
         if df is inf:
             return normal_power(shift, alpha, alternative, _stretch(sampling))
         if sampling.null_std_error is not None:
@@ -152,16 +184,9 @@ class EstimateModel(PowerModel, PrecisionModel):
             alpha = tails * stdtr(df, -critical_t(alpha / tails, df) * _stretch(sampling))
         return t_power(shift, df, alpha, alternative)
 
-    def _margin(self, d: Design) -> Floats:
-        sampling = self._spread(d)
-        return _critical(d.alpha / 2, sampling.df) * sampling.std_error
-
-    def _against_limits(self, d: Design) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-        """Return the arguments of `both_reject`."""
-        tests = (self._statistic(d.replace(null=limit)) for limit in d.pair("equivalence"))
-        (above, first), (below, second) = tests
-        critical = _critical(d.alpha, first.df)
-        return above, -below, critical * _stretch(first), critical * _stretch(second), first.df
+    def _df_column(self, question: Question, d: Design) -> dict[str, Floats]:
+        df = sampling_at(self, d, question).df
+        return {} if df is inf else {"df": df}
 
     def _peak(self, d: Design) -> Floats:
         """Return the effect at which the two one-sided tests are equally powerful."""
@@ -169,7 +194,9 @@ class EstimateModel(PowerModel, PrecisionModel):
         def imbalance(row: Design, position: Floats) -> Floats:
             low, high = row.pair("equivalence")
             row = row.replace(effect_size=low + (high - low) * position)
-            above, below, first, second, _ = self._against_limits(row)
+            above, below, first, second, _ = _against_limits(
+                partial(self._spread, "power", None), row
+            )
             return (above - first - below + second) / (above + below)
 
         low, high = d.pair("equivalence")
@@ -185,12 +212,12 @@ class EstimateModel(PowerModel, PrecisionModel):
             d = d.replace(null=nearer, alpha=2 * d.alpha)
         if unknown == "alpha":
             if question == "precision":
-                return 2 * ndtr(-d.margin / self._spread(d).std_error)
-            return normal_alpha(self._statistic(d)[0], d)
+                return 2 * ndtr(-d.margin / self._spread(question, None, d).std_error)
+            return normal_alpha(_shift(self._spread(question, None, d), d), d)
         critical = critical_z(d.alpha, d.get("alternative", "two-sided"))
         needed = critical if question == "precision" else normal_shift(d)
         if unknown == "effect_size":
-            sampling = self._spread(d.replace(effect_size=d.null))
+            sampling = self._spread(question, None, d.replace(effect_size=d.null))
             return d.null + needed * sampling.std_error * np.sqrt(1 + critical**2 / 2 / sampling.df)
         shortfall, df = self._shortfall(question, needed, d.replace(**{unknown: _PROBE}))
         if unknown != "ratio":
@@ -201,38 +228,14 @@ class EstimateModel(PowerModel, PrecisionModel):
 
     def _shortfall(self, question: Question, needed: Floats, d: Design) -> tuple[Floats, Floats]:
         """Return a design's variance over the one that it may have, and its degrees of freedom."""
+        sampling = self._spread(question, None, d)
         if question == "precision":
-            sampling = self._spread(d)
             return (needed * sampling.std_error / d.margin) ** 2, sampling.df
-        shift, sampling = self._statistic(d)
         if sampling.null_std_error is not None:
             needed = magnitude(needed) + critical_z(d.alpha, d.alternative) * (
                 _stretch(sampling) - 1
             )
-        return (needed / shift) ** 2, sampling.df
-
-    def _size_range(
-        self, question: Question, solver: Solvable, d: Design, solved: Flags
-    ) -> list[Floats]:
-        if d.call(self._sampling).doubt is None:
-            return super()._size_range(question, solver, d, solved)
-        equation = self._equation(question)
-
-        if isinstance(equation, DependentEquation):
-            factor_error = equation.log_error(d)
-            error = np.hypot(
-                equation.deflated(self._doubt, d), 0 if factor_error is None else factor_error
-            )
-        else:
-            error = self._doubt(d)
-        solve = partial(solver.solve, self._sample.size)
-        ends = (d.replace(widening=np.exp(side * Z95 * error / 2)) for side in (-1, 1))
-        low, high = (end.apply(solve, solved) for end in ends)
-        return [low, where(solved & np.isnan(high), inf, high)]
-
-    def _doubt(self, d: Design) -> Floats:
-        doubt = d.call(self._sampling).doubt
-        return 0.0 if doubt is None else doubt
+        return (needed / _shift(sampling, d)) ** 2, sampling.df
 
     def _test_notes(self, question: Question) -> list[str]:
         notes = super()._test_notes(question)
@@ -246,15 +249,17 @@ class EstimateModel(PowerModel, PrecisionModel):
         return notes
 
 
-def sampling_at(model: PowerModel, d: Design) -> Sampling:
-    """Return a model's `_sampling` at a design's own size, with its dependence and its clusters.
+def sampling_at(model: PowerModel, d: Design, question: Question = "power") -> Sampling:
+    """Return a model's sampling at a design's own size, with all that its curve brings.
 
-    A model that is no `EstimateModel` declares that formula if its statistic is close to normal.
+    A model that is no `EstimateModel` declares `_sampling` if its statistic is close to normal.
     """
-    if isinstance(equation := model._equation("power"), DependentEquation):
-        d = equation.deflate(d)[0]
+    df = None
+    if model._curve is not None:
+        equation = model._along(question)
+        d, df = equation.deflate(d)[0], equation.study_df(d)
     if isinstance(model, EstimateModel):
-        return model._spread(d)
+        return model._spread(question, df, d)
     return d.call(getattr(model, "_sampling"))  # noqa: B009
 
 

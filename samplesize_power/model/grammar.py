@@ -7,7 +7,7 @@ answers. A formula names its inputs, from among the model's fields and the call'
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache, cached_property, partial
 from typing import (
     Any,
@@ -15,8 +15,6 @@ from typing import (
     NamedTuple,
     NoReturn,
     TypeAlias,
-    Unpack,
-    overload,
 )
 
 import numpy as np
@@ -24,26 +22,22 @@ import pandas as pd
 
 from samplesize_power._types import (
     Alternative,
-    Designs,
-    Flags,
     Floats,
     Kind,
     Many,
-    OneDesign,
     Values,
 )
 from samplesize_power.data.labels import Layout, flatten
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.resolve import as_dependence
+from samplesize_power.dependence.sampling import SamplingCurve, mean_curve
 from samplesize_power.distributions.normal import Z95
-from samplesize_power.model.dependent import DependentEquation
+from samplesize_power.model.effective import CurveEquation
 from samplesize_power.model.hypotheses import Equivalence, Superiority
 from samplesize_power.model.inquiry import Inquiry, Question
-from samplesize_power.model.planning import make_plan
 from samplesize_power.model.rows import Solvable, solve_rows
 from samplesize_power.model.samples import OneSample
 from samplesize_power.model.settings import Prepared, prepare, read_pair
-from samplesize_power.reporting.plan import Plan
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import UNKNOWN, Design, inputs_of
 from samplesize_power.solving.domains import (
@@ -60,6 +54,7 @@ from samplesize_power.solving.domains import (
     domain_of,
     read_arguments,
 )
+from samplesize_power.solving.equation import TINY
 
 Argument: TypeAlias = Values | Alternative | None
 #: The domains that a model starts from.
@@ -69,6 +64,10 @@ DOMAINS: dict[str, Rule] = {
     "alpha": PROBABILITY,
     "power": PROBABILITY,
 }
+_ANEW = (
+    "The analysis must estimate the dependence anew, and be by t, as mean_test is. A HAC standard "
+    "error with a normal test rejects a true null too often."
+)
 _signature = cache(inspect.signature)
 
 
@@ -127,14 +126,31 @@ class Model:
     _domains: ClassVar[Mapping[str, Rule]] = {**DOMAINS, "nobs": count(1)}
     #: How the observations fall into groups.
     _sample: ClassVar[OneSample] = OneSample()
-    #: What the test sets out to show.
-    _hypothesis: ClassVar[Superiority | Equivalence] = Superiority()
-    #: A formula for the further figures that a plan shows. A `duration` is in days.
+    #: A formula for the further figures that a plan shows.
     _extras: ClassVar[Callable[..., dict[str, Floats]]] = lambda self: {}
+    #: Whether the analysis that `_basis` names allows for the model's dependence.
+    _names_its_analysis: ClassVar[bool] = False
 
     def _basis(self, question: Question) -> Basis:
         """Say what the figures rest on."""
         raise NotImplementedError
+
+    @property
+    def _hypothesis(self) -> Superiority | Equivalence:
+        """What the test sets out to show."""
+        return Superiority()
+
+    def _make_curve(self) -> SamplingCurve | None:
+        """Say how the estimate varies with the size, where the formula alone does not say."""
+        return None if self.dependence is None else mean_curve(self._dependence)
+
+    def _log_se(self, d: Design) -> Floats | None:
+        """Give the standard error of the log of a variance that the formula has from a pilot."""
+        return None
+
+    def _variance_range(self, log_se: Floats) -> tuple[Floats, Floats]:
+        """Give the ends of a 95% interval for the variance, as multiples of its estimate."""
+        return np.exp(-Z95 * log_se), np.exp(Z95 * log_se)
 
     def _read_dependence(self, dependence: DependenceLike, /) -> Dependence:
         """Turn the user's `dependence` into a factor."""
@@ -190,8 +206,12 @@ class Model:
     def _prepared(self) -> Prepared:
         return prepare(self._settings, self._domains)
 
+    @cached_property
+    def _curve(self) -> SamplingCurve | None:
+        return self._make_curve()
+
     @property
-    def _factor(self) -> Dependence:
+    def _dependence(self) -> Dependence:
         """The `dependence` of a model that has one, as it was read."""
         return vars(self)["dependence"]
 
@@ -228,9 +248,15 @@ class Model:
 
     def _inquiry(self, question: Question) -> Inquiry:
         output, formula = self._formula(question)
-        if inputs_of(formula) != ("d",):
-            formula = partial(Design.call, formula=formula)
-        return Inquiry(output, formula, self._prepared.rules, self, question)
+        if inputs_of(formula) not in (("d",), ("d", "study_df")):
+            formula = partial(_with_df, formula)
+        guess, search, reason = (
+            partial(self._guess, question),
+            partial(self._search, question),
+            partial(self._reason, question),
+        )
+        rules = self._prepared.rules
+        return Inquiry(output, formula, rules, question, self._hypothesis, guess, search, reason)
 
     @cached_property
     def _equations(self) -> dict[Question, Solvable]:
@@ -238,15 +264,25 @@ class Model:
 
     def _equation(self, question: Question) -> Solvable:
         if (equation := self._equations.get(question)) is None:
-            equation = inquiry = self._inquiry(question)
-            if self.dependence is not None:
-                by_cluster = self._factor.clusters is not None and self._has_df(question)
-                equation = DependentEquation(inquiry, self._factor, self._sample, by_cluster)
+            equation = self._inquiry(question) if self._curve is None else self._along(question)
             self._equations[question] = equation
         return equation
 
-    def _has_df(self, question: Question) -> bool:
-        return "cluster_df" in inputs_of(self._formula(question)[1])
+    def _along(self, question: Question) -> CurveEquation:
+        """Return the equation along the model's curve, or that of independent observations."""
+        if isinstance(known := self._equations.get(question), CurveEquation):
+            return known
+        inquiry, curve = self._inquiry(question), self._curve or SamplingCurve()
+        if "study_df" not in inputs_of(self._formula(question)[1]):
+            curve = curve.as_known()
+        curve, rules = (
+            curve.for_power() if question == "power" else curve.for_margin(),
+            inquiry.rules,
+        )
+        if curve.textbook is not None:  # whose information may be any positive number
+            inquiry = replace(inquiry, rules={**rules, self._sample.size: count(TINY)})
+        caveat = _no_caveat if self.dependence is None else self._dependence.caveat
+        return CurveEquation(inquiry, curve, self._sample, rules, caveat)
 
     def _is_solvable(self, name: str) -> bool:
         return name in self._prepared.solvable
@@ -282,15 +318,13 @@ class Model:
                 values["alternative"] = "two-sided"  # statsmodels' short form
             check_choice("alternative", values["alternative"], ALTERNATIVES)
         numeric |= settings
-        if self.dependence is not None and self._factor.shape:
-            positions, labels = np.arange(*self._factor.shape), self._factor.labels
+        if self.dependence is not None and (found := self._dependence).shape:
+            positions, labels = np.arange(*found.shape), found.labels
             numeric["dependence"] = positions if labels is None else pd.Series(positions, labels)
         flat, layout = flatten(numeric)
-        design = Design(**values | flat)
         if "dependence" in flat:
-            design.series = vars(design).pop("dependence").astype(int)
-        if self.dependence is not None and (clusters := self._factor.clusters) is not None:
-            design.cluster_size, design.cluster_share = (part[design.series] for part in clusters)
+            flat["series"] = np.asarray(flat.pop("dependence")).astype(int)
+        design = Design(**values | flat)
         check_design(design, rules)
         return design, layout
 
@@ -321,53 +355,39 @@ class Model:
             )
         return {**defaults, **arguments}
 
-    # Plans.
+    # What a plan says.
 
-    @overload
-    def plan(self, **quantities: Unpack[OneDesign]) -> Plan[int, float]: ...
-    @overload
-    def plan(self, **quantities: Unpack[Designs]) -> Plan[Many, Many]: ...
-    def plan(self, **quantities: Any) -> Plan[Any, Any]:
-        """Solve a design in whole observations, and report what the answer rests on.
+    def _factors(self, question: Question, d: Design, study_df: Floats | None) -> dict[str, Floats]:
+        """Return the model's own factors on the variance, by name."""
+        return {}
 
-        Parameters
-        ----------
-        **quantities
-            The keywords of ``solve_power`` or of ``solve_precision``, with one left out.
+    def _textbook(self, question: Question, d: Design) -> Floats:
+        """Evaluate the formula without those factors."""
+        return d.call(self._formula(question)[1])
 
-        Returns
-        -------
-        Plan
-            Each quantity, the power or margin reached, the assumptions and each row's reason.
-
-        Examples
-        --------
-        >>> from samplesize_power import TTestPower
-        >>> TTestPower().plan(effect_size=0.5, alpha=0.05, power=0.8).nobs
-        34
-        """
-        stated = {name for name, value in quantities.items() if value is not None}
-        asks_power = "margin" not in stated and stated & {"effect_size", "power"}
-        precise = hasattr(self, "solve_precision") and not asks_power
-        question: Question = "precision" if precise else "power"
-        return make_plan(self, question, self._bind(question, quantities))
-
-    def _size_range(
-        self, question: Question, solver: Solvable, d: Design, solved: Flags
-    ) -> list[Floats]:
-        """Return the ends of a 95% range for a solved size, if it rests on an estimate."""
-        equation = self._equation(question)
-        if not isinstance(equation, DependentEquation) or (error := equation.log_error(d)) is None:
-            return []
-        ends = (d.replace(factor=np.exp(side * Z95 * error)) for side in (-1, 1))
-        return [end.apply(lambda e: equation.scaled_size(e, e.factor), solved) for end in ends]
+    def _df_column(self, question: Question, d: Design) -> dict[str, Floats]:
+        """Return the degrees of freedom of the analysis, if it has any to show."""
+        df = None if self._curve is None else self._along(question).study_df(d)
+        return {} if df is None else {"df": df}
 
     def _test_notes(self, question: Question) -> list[str]:
-        by_cluster = getattr(self._equation(question), "counts_clusters", False)
-        return ["The analysis takes its degrees of freedom from the clusters."] * by_cluster
+        if self.dependence is None or (curve := self._along(question).curve).df is None:
+            return []
+        if self._dependence.clusters is not None:
+            return ["The analysis takes its degrees of freedom from the clusters."]
+        return [_ANEW] if curve.is_serial and not self._names_its_analysis else []
 
     def _sampling_notes(self, basis: Basis) -> list[str]:
         if self.dependence is None:
             return [basis.sampling, *self._sample.notes]
-        apart = self._sample.serial_notes if self._factor.is_serial else ()
-        return [self._factor.description, *self._factor.caveats(), *apart, *self._sample.notes]
+        found = self._dependence
+        apart = self._sample.serial_notes if found.is_serial else ()
+        return [found.description, *found.caveats(), *apart, *self._sample.notes]
+
+
+def _with_df(formula: Callable[..., Floats], d: Design, study_df: Floats | None = None) -> Floats:
+    return d.call(formula, study_df=study_df)
+
+
+def _no_caveat(series: int) -> None:
+    return None

@@ -2,35 +2,33 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from samplesize_power._types import Floats
-from samplesize_power.model.dependent import DependentEquation
+from samplesize_power._types import Flags, Floats
+from samplesize_power.dependence.sampling import of_series
+from samplesize_power.model.effective import CurveEquation
+from samplesize_power.model.grammar import Argument, Model
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.rows import Solvable, explain_rows, solve_rows
+from samplesize_power.model.steps import size_steps
 from samplesize_power.reporting.plan import Plan
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import as_integers, domain_of, round_up
 from samplesize_power.solving.elementwise import where
 
-if TYPE_CHECKING:
-    from samplesize_power.model.grammar import Argument, Model
-
 
 @np.errstate(all="ignore")
 def make_plan(
-    model: "Model",
+    model: Model,
     question: Question,
-    given: Mapping[str, "Argument"],
+    given: Mapping[str, Argument],
     equation: Solvable | None = None,
 ) -> Plan:
     """Solve the model's equation, or one that wraps it, for the argument that is None."""
     unknown = model._unknown(question, given)
     asked, layout = model._design(given, unknown)
-    own = model._equation(question)
-    equation = equation or own
+    equation = equation or model._equation(question)
     counted = domain_of(unknown, model._prepared.rules, asked).counts
     design = asked if counted else round_design(model, question, None, asked)
     value = solve_rows(equation, unknown, design, layout)
@@ -45,57 +43,82 @@ def make_plan(
         # Sizes past 2**53 round to themselves, and a search may miss the goal by its last digits.
         exact = abs(reached / asked.get(goal) - 1) < 1e-11
         design = design.replace(**{goal: where(exact, asked.get(goal), reached)})
-    design = model._confirm(question, unknown, asked, design)
+    whole, design = design, model._confirm(question, unknown, asked, design)
     columns |= {name: design.get(name) for name in (goal, unknown)}
     columns |= size_columns(model, design) | design.call(model._extras)
-    columns.setdefault("inflation", np.float64(1))
-    if isinstance(own, DependentEquation):
-        columns["inflation"] = design.apply(own.inflation, solved)
-        longest = model._sample.extremes(design)[1]
-        if (days := own.dependence.duration(longest, design.series)) is not None:
-            columns.setdefault("duration", days)
-    if unknown == model._sample.size and (
-        ends := model._size_range(question, equation, root, solved)
-    ):
-        for name, end in zip(("nobs_low", "nobs_high"), ends, strict=True):
-            rounded = round_design(model, question, unknown, root.replace(**{unknown: end}))
-            columns[name] = np.round(model._sample.total(rounded))
-        columns["nobs_high"] = np.maximum(
-            columns["nobs_high"], np.round(model._sample.total(design))
-        )
+    columns |= _curve_columns(model, question, design) | model._df_column(question, design)
+    if is_size := unknown == model._sample.size:
+        columns |= _size_range(model, question, root, design, solved)
     for name in columns:
         if "nobs" in name or name.startswith("n_") or (counted and name == unknown):
             columns[name] = as_integers(columns[name])
     basis = model._basis(question)
     kind = basis.kind if model.dependence is None else "approximate"
     notes = (*basis.notes, *model._test_notes(question), *model._sampling_notes(basis))
-    return Plan(model._name, unknown, kind, notes, columns, reasons, layout)
+    steps = partial(size_steps, model, question, is_size, root, whole, design)
+    return Plan(model._name, unknown, kind, notes, columns, reasons, layout, steps)
 
 
-def round_design(model: "Model", question: Question, solved: str | None, d: Design) -> Design:
+def _curve_columns(model: Model, question: Question, d: Design) -> dict[str, Floats]:
+    """Return the figures that a plan takes from the model's sampling curve."""
+    if not isinstance(equation := model._equation(question), CurveEquation):
+        return {"inflation": np.float64(1)}
+    curve, longest = equation.curve, model._sample.extremes(d)[1]
+    columns = {"inflation": equation.factors(d)["dependence"]}
+    if curve.duration is not None:
+        columns["duration"] = curve.duration(longest, d.series)
+    if curve.pilot_nobs is not None:
+        pilot_nobs = np.float64(1) * of_series(curve.pilot_nobs, d.series)
+        columns |= {"pilot_nobs": pilot_nobs, "growth": longest / pilot_nobs}
+        if not model._sample.splits:
+            columns["additional_nobs"] = np.maximum(longest - pilot_nobs, 0)
+    return columns
+
+
+def _size_range(
+    model: Model, question: Question, root: Design, planned: Design, solved: Flags
+) -> dict[str, Floats]:
+    """Return the sizes that the ends of a 95% interval for the variance would call for."""
+    errors = [] if (own := model._log_se(root)) is None else [own]
+    if model._curve is not None and model._curve.log_se is not None:
+        errors.append(model._curve.log_se(model._along(question).group_size(root), root.series))
+    if not errors:
+        return {}
+    equation, sample = model._along(question), model._sample
+    needed, ends = where(solved, equation.effective(root, monotone=True), np.nan), []
+    for factor in model._variance_range(np.sqrt(sum(error**2 for error in errors))):
+        size = np.maximum(equation.required(needed * factor, root), needed * sample.least_inflation)
+        end = root.replace(**{sample.size: size})
+        ends.append(np.round(sample.total(round_design(model, question, sample.size, end))))
+    high = where(solved & np.isnan(ends[1]), np.inf, ends[1])
+    nobs = np.round(sample.total(planned))
+    return {"nobs_low": np.minimum(ends[0], nobs), "nobs_high": np.maximum(high, nobs)}
+
+
+def round_design(model: Model, question: Question, solved: str | None, d: Design) -> Design:
     """Put a design in whole observations, clusters or cycles, on the side that suffices."""
-    sample = model._sample
+    sample, curve = model._sample, model._curve
     side: Floats = 1.0
     if solved is not None:
         side = model._inquiry(question).slope(domain_of(solved, model._prepared.rules, d), d)
-    unit = d.get("cluster_size")
-    if model.dependence is not None and model._factor.period is not None:
-        unit = model._factor.period[d.series]
+    units = None if curve is None else curve.cluster_size if curve.period is None else curve.period
 
     def whole(value: Floats) -> Floats:
-        if solved in (sample.size, "ratio") and unit is not None:
+        if solved in (sample.size, "ratio") and units is not None:
+            unit = of_series(units, d.series)
             return unit * side * round_up(side * value / unit)
         return side * round_up(side * value)
 
     return sample.round(solved, whole, d)
 
 
-def size_columns(model: "Model", d: Design) -> dict[str, Floats]:
+def size_columns(model: Model, d: Design) -> dict[str, Floats]:
     """Return the sizes of a design's groups, and its number of clusters."""
-    sample = model._sample
+    sample, curve = model._sample, model._curve
     columns = sample.columns(d)
-    if (unit := d.get("cluster_size")) is not None:
+    if curve is not None and curve.cluster_size is not None:
         # A size in whole observations may pass its clusters' by a fraction of one.
+        unit = of_series(curve.cluster_size, d.series)
         least, most = (np.ceil((size - 1 + 1e-6) / unit) for size in sample.extremes(d))
         columns["n_clusters"] = least + (sample.groups(d) - 1) * most
     return columns

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Unpack, overload
 
-from samplesize_power._types import Floats, Values
+from samplesize_power._types import Designs, Floats, Many, OneDesign, Values
 from samplesize_power.model.grammar import Argument, Model
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.planning import make_plan
+from samplesize_power.model.rows import Solvable
 from samplesize_power.model.sweeps import plot_curves
+from samplesize_power.reporting.plan import Plan
 from samplesize_power.solving.domains import check_choice
 
 if TYPE_CHECKING:
@@ -19,8 +23,41 @@ else:
     from statsmodels.stats.power import Power
 
 
+class _Planner(Model):
+    """Gives a model its ``plan``."""
+
+    @overload
+    def plan(self, **quantities: Unpack[OneDesign]) -> Plan[int, float]: ...
+    @overload
+    def plan(self, **quantities: Unpack[Designs]) -> Plan[Many, Many]: ...
+    def plan(self, **quantities: Any) -> Plan[Any, Any]:
+        """Solve a design in whole observations, and report what the answer rests on.
+
+        Parameters
+        ----------
+        **quantities
+            The keywords of ``solve_power`` or of ``solve_precision``, with one left out.
+
+        Returns
+        -------
+        Plan
+            Each quantity, the power or margin reached, the assumptions and each row's reason.
+
+        Examples
+        --------
+        >>> from samplesize_power import TTestPower
+        >>> TTestPower().plan(effect_size=0.5, alpha=0.05, power=0.8).nobs
+        34
+        """
+        stated = {name for name, value in quantities.items() if value is not None}
+        asks_power = "margin" not in stated and stated & {"effect_size", "power"}
+        precise = hasattr(self, "solve_precision") and not asks_power
+        question: Question = "precision" if precise else "power"
+        return make_plan(self, question, self._bind(question, quantities))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class PowerModel(Model, Power):
+class PowerModel(_Planner, Power):
     """A model that declares `_power`: the chance that its test detects an effect."""
 
     _power: ClassVar[Callable[..., Floats]]
@@ -72,6 +109,13 @@ class PowerModel(Model, Power):
         >>> from samplesize_power import TTestPower
         >>> figure = TTestPower().plot_power(nobs=range(5, 100), effect_size=[0.3, 0.5])
         """
+        style = {"ax": ax, "title": title, "plt_kwds": plt_kwds}
+        given = {"effect_size": effect_size, self._sample.size: nobs, "alpha": alpha, **kwds}
+        return self._plot_power(self._equation("power"), dep_var, given, **style)
+
+    def _plot_power(
+        self, equation: Solvable, dep_var: str, given: dict[str, Argument], **style: Any
+    ) -> "Figure":
         effects = dict.fromkeys(["effect_size", "effect size", "es"], "effect_size")
         axes = {
             "nobs": self._sample.size,
@@ -80,16 +124,13 @@ class PowerModel(Model, Power):
             "alpha": "alpha",
         }
         check_choice("dep_var", dep_var, axes)
-        given = {"effect_size": effect_size, self._sample.size: nobs, "alpha": alpha, **kwds}
         named = "effect_size" if axes[dep_var] == self._sample.size else self._sample.size
-        title = "Power of Test" if title is None else title
-        return plot_curves(
-            self, "power", given, axes[dep_var], named, ax=ax, title=title, plt_kwds=plt_kwds
-        )
+        style["title"] = "Power of Test" if style["title"] is None else style["title"]
+        return plot_curves(self, "power", equation, given, axes[dep_var], named, **style)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PrecisionModel(Model):
+class PrecisionModel(_Planner):
     """A model that declares `_margin`, or else `_tail`: the chance of missing by more."""
 
     def plot_precision(
@@ -135,6 +176,7 @@ class PrecisionModel(Model):
         given, along = {"margin": margin, self._sample.size: nobs, "alpha": level}, axes[dep_var]
         named = next((k for k, v in given.items() if v is not None and k != along), along)
         title = "Precision of Estimate" if title is None else title
+        equation, style = self._equation("precision"), {"ax": ax, "plt_kwds": plt_kwds}
         return plot_curves(
-            self, "precision", given | kwds, along, named, ax=ax, title=title, plt_kwds=plt_kwds
+            self, "precision", equation, given | kwds, along, named, title=title, **style
         )

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
 
 from samplesize_power._types import Alternative, Designs, Many, OneDesign, Values, broadcasts
+from samplesize_power.model.grammar import Argument
 from samplesize_power.reporting.plan import Plan
 from samplesize_power.reporting.report import Reportable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from samplesize_power.model.grammar import Argument
 
 Figures = TypeVar("Figures")
 
@@ -174,7 +173,7 @@ class PilotResult(Reportable, Generic[Figures]):
         """
         return self._follow_up.solve_precision(margin, nobs, alpha, **settings)
 
-    def plot_power(self, dep_var: str = "nobs", **arguments: "Argument") -> "Figure":
+    def plot_power(self, dep_var: str = "nobs", **arguments: Argument) -> "Figure":
         """Plot the power of the follow-up.
 
         Parameters
@@ -195,7 +194,7 @@ class PilotResult(Reportable, Generic[Figures]):
         """
         return self._follow_up.plot_power(dep_var, **{"alternative": self.alternative, **arguments})
 
-    def plot_precision(self, dep_var: str = "nobs", **arguments: "Argument") -> "Figure":
+    def plot_precision(self, dep_var: str = "nobs", **arguments: Argument) -> "Figure":
         """Plot the margin of the follow-up.
 
         Parameters

@@ -49,10 +49,10 @@ class OneSample:
         size = self.total(d) / self.groups(d)
         return size, size
 
-    def effective(self, worth: Resize, d: Design) -> Floats:
+    def effective(self, independent: Resize, d: Design) -> Floats:
         """Return the size of the design with independent data that is as good as this one."""
         groups = self.groups(d)
-        return groups * worth(d.get(self.size) / groups)
+        return groups * independent(d.get(self.size) / groups)
 
     def round(self, solved: str | None, whole: Resize, d: Design) -> Design:
         """Put a design in whole units. `solved` names the count that was solved for, if any."""
@@ -107,9 +107,9 @@ class TwoSamples(OneSample):
         second = d.nobs1 * where(d.ratio == 0, 1.0, d.ratio)
         return np.minimum(d.nobs1, second), np.maximum(d.nobs1, second)
 
-    def effective(self, worth: Resize, d: Design) -> Floats:
+    def effective(self, independent: Resize, d: Design) -> Floats:
         """Return the `nobs1` at which independent groups give as precise a difference."""
-        first, second = worth(d.nobs1), worth(d.nobs1 * d.ratio)
+        first, second = independent(d.nobs1), independent(d.nobs1 * d.ratio)
         return where(d.ratio == 0, first, (1 + 1 / d.ratio) / (1 / first + 1 / second))
 
     def round(self, solved: str | None, whole: Resize, d: Design) -> Design:

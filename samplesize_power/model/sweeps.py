@@ -6,8 +6,9 @@ import numpy as np
 
 from samplesize_power._types import Array
 from samplesize_power.data.labels import Layout, as_floats
+from samplesize_power.model.grammar import Model
 from samplesize_power.model.inquiry import Question
-from samplesize_power.model.rows import solve_rows
+from samplesize_power.model.rows import Solvable, solve_rows
 from samplesize_power.reporting.curves import AXIS_LABELS, sweep
 from samplesize_power.reporting.plots import draw_curves
 from samplesize_power.solving.domains import domain_of
@@ -15,11 +16,15 @@ from samplesize_power.solving.domains import domain_of
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from samplesize_power.model.grammar import Model
-
 
 def plot_curves(
-    model: "Model", question: Question, given: dict[str, Any], along: str, named: str, **style: Any
+    model: Model,
+    question: Question,
+    equation: Solvable,
+    given: dict[str, Any],
+    along: str,
+    named: str,
+    **style: Any,
 ) -> "Figure":
     """Plot the unknown along one argument, with a curve for each value of the others."""
     bound: dict[str, Any] = model._bind(question, given)
@@ -41,8 +46,8 @@ def plot_curves(
                 if np.all(domain.excludes(every := as_floats(name, bound[name]))):
                     domain.check(name, every)
                 values = np.broadcast_to(arguments[name], shape)
-                setattr(line, name, np.where(domain.excludes(values), np.nan, values))
-            lines.append(solve_rows(model._equation(question), unknown, line, Layout(shape)))
+                line = line.replace(**{name: np.where(domain.excludes(values), np.nan, values)})
+            lines.append(solve_rows(equation, unknown, line, Layout(shape)))
         return np.array(lines)
 
     curves = list(sweep(solve, bound, along, named, model._design({})))

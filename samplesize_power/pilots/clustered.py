@@ -3,19 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Integers
+from samplesize_power._types import Integers
+from samplesize_power.dependence.sandwich import cluster_sums, log_variance_se
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.pilots.contrast import Contrast
-from samplesize_power.pilots.course import find_path, is_slow
-from samplesize_power.pilots.growth import (
+from samplesize_power.pilots.mixed import mixed_sandwich
+from samplesize_power.pilots.paths import find_path, is_slow
+from samplesize_power.pilots.scaling import (
     TOLERATED,
-    Growth,
+    Scaling,
     chance_loss,
     group_effects,
-    sum_of_squares_error,
 )
-from samplesize_power.pilots.mixed import mixed_sandwich
-from samplesize_power.pilots.timed import Timeline, serial_dependence, try_timeline
+from samplesize_power.pilots.timed import Timeline, follow, try_timeline
 
 #: Clustered standard errors reject a true null far too often with fewer clusters than this.
 FEWEST_CLUSTERS = 10
@@ -23,45 +23,42 @@ FEWEST_CLUSTERS = 10
 _FEWEST_CARRIERS = 3
 
 
-def by_clusters(contrast: Contrast, times: pd.Index | None) -> Growth:
-    """Return the growth of a clustered fit. Clusters that are `times` are taken as periods."""
+def by_clusters(contrast: Contrast, times: pd.Index | None) -> Scaling:
+    """Return the scaling of a clustered fit. Clusters that are `times` are taken as periods."""
     fit = contrast.fit
     if len(fit.clusterings) > 1:
         return _two_way(contrast, times)
     if fit.covariance == "hac-groupsum" and not _are_periods(times, fit.clusterings[0]):
         times = pd.Index(np.asarray(fit.results.cov_kwds["time"]))
-    growth = _one_way(contrast, fit.clusterings[0], times)
-    if fit.covariance == "hac-groupsum" and fit.results.use_t:
-        # statsmodels takes this test's degrees of freedom from the entities, which do not grow.
-        growth.most_df = max(getattr(fit.results, "df_resid_inference", np.inf), 1)
-    # Serial dependence is estimated roughly, so it must stand out to overrule the fit.
-    leeway = np.exp(growth.doubt or 0) if "n_periods" in growth.per_row else 1.0
-    corrected = growth.variance
-    is_adopted = growth.adopt(contrast, bool(group_effects(contrast).any()), leeway)
+    scaling = _one_way(contrast, fit.clusterings[0], times)
+    if scaling.memory is not None:
+        return scaling
+    corrected = scaling.variance
+    is_adopted = scaling.adopt(contrast, bool(group_effects(contrast).any()))
     if fit.residual is None:  # whose covariance has no correction for few clusters
-        growth.variance = max(growth.variance, corrected)
+        scaling.variance = max(scaling.variance, corrected)
     if fit.kind == "MixedLM" and not is_adopted:
-        growth.notes.append(
+        scaling.notes.append(
             "GEE's robust covariance does. So may the mixed model's, once it has a random slope "
             "for what varies within the clusters: plan from the fit that you will use."
         )
-    return growth
+    return scaling
 
 
-def by_periods(contrast: Contrast, times: pd.Index) -> Growth:
-    """Return the growth of a table of counts that has times."""
-    growth = _one_way(contrast, pd.factorize(times, use_na_sentinel=False)[0], times)
-    growth.notes.append(
-        "nobs is the sum of the freq_weights. The analysis is clustered by time, or HAC."
-    )
-    return growth
+def by_periods(contrast: Contrast, times: pd.Index) -> Scaling:
+    """Return the scaling of a table of counts that has times."""
+    scaling = _one_way(contrast, pd.factorize(times, use_na_sentinel=False)[0], times)
+    scaling.notes.append("nobs is the sum of the freq_weights.")
+    if scaling.memory is None:
+        scaling.notes.append("The analysis is clustered by time.")
+    return scaling
 
 
-def _one_way(contrast: Contrast, clusters: Integers, times: pd.Index | None) -> Growth:
+def _one_way(contrast: Contrast, clusters: Integers, times: pd.Index | None) -> Scaling:
     fit, count = contrast.fit, int(clusters.max()) + 1
     size, members = fit.nobs / count, _members(clusters)
     level = (fit.exog == fit.exog[members[clusters]]).all(axis=0)
-    is_between = level[contrast.weights != 0].all()
+    is_between = level[contrast.vector != 0].all()
     n_between = max(level.sum(), 1) if is_between else 1
     if count - n_between < 2:
         raise ValueError(
@@ -70,24 +67,24 @@ def _one_way(contrast: Contrast, clusters: Integers, times: pd.Index | None) -> 
         )
     # statsmodels' clustered t test gives up one degree of freedom, whatever the regressors.
     df = count - (n_between if fit.kind in ("MixedLM", "GEE") else 1)
-    shares = np.bincount(clusters, contrast.pull**2) / contrast.squares
+    shares = np.bincount(clusters, contrast.weights**2) / contrast.squares
     if fit.residual is None:
-        variance, doubt = _model_variance(contrast, count / (count - n_between)), np.sqrt(2 / df)
+        variance, log_se = _model_variance(contrast, count / (count - n_between)), np.sqrt(2 / df)
     else:
-        variance, sums = contrast.cluster_variance(clusters)
-        doubt = sum_of_squares_error(sums, df)
+        parts = contrast.cluster_parts(clusters)
+        variance, log_se = parts.sum(), log_variance_se(parts, df)
     trusts_model = fit.kind == "MixedLM"
     if trusts_model:
-        robust, sums = mixed_sandwich(contrast, clusters)
+        robust = (parts := mixed_sandwich(contrast, clusters)).sum()
         # A sandwich is rough where few clusters carry it, so it must stand out to overrule the fit.
         if robust > TOLERATED * np.exp(np.sqrt(2 * (shares @ shares))) * variance:
-            variance, doubt, trusts_model = robust, sum_of_squares_error(sums, df), False
+            variance, log_se, trusts_model = robust, log_variance_se(parts, df), False
     least = np.max([FEWEST_CLUSTERS, n_between + 2, _FEWEST_CARRIERS * count * (shares @ shares)])
-    growth = Growth(
+    scaling = Scaling(
         fit.nobs,
         variance,
         df,
-        doubt,
+        log_se,
         least=size * min(np.ceil(least), count),
         df_a_row=1 / size,
         lost=size * chance_loss(contrast, n_between, count) if is_between else 0.0,
@@ -97,18 +94,18 @@ def _one_way(contrast: Contrast, clusters: Integers, times: pd.Index | None) -> 
     # Periods that are too few or irregular can still be clusters.
     may_follow = fit.residual is not None and count >= MIN_NOBS and _are_periods(times, clusters)
     if may_follow and times is not None and (timeline := try_timeline(times[members])):
-        _follow_periods(contrast, growth, clusters, timeline, sums)
-        return growth
+        _follow_periods(contrast, scaling, clusters, timeline)
+        return scaling
     degrees = f"the number of clusters less {count - df}"
     if trusts_model and not is_between and _has_only_intercepts(contrast):
-        growth.df = max(fit.nobs - count - np.sum(~level), df)
-        growth.df_a_row, growth.doubt = max(1 - 1 / size, 1 / size), np.sqrt(2 / growth.df)
+        scaling.df = max(fit.nobs - count - np.sum(~level), df)
+        scaling.df_a_row, scaling.log_se = max(1 - 1 / size, 1 / size), np.sqrt(2 / scaling.df)
         degrees = "those within the clusters"
-    growth.notes.append(
+    scaling.notes.append(
         f"The unit is the cluster, of {size:.3g} rows on average: more data are more clusters like "
         f"the pilot's, not larger ones. The test is by t, and its degrees of freedom are {degrees}."
     )
-    return growth
+    return scaling
 
 
 def _members(clusters: Integers) -> Integers:
@@ -137,12 +134,12 @@ def _model_variance(contrast: Contrast, correction: float) -> float:
 
 
 def _follow_periods(
-    contrast: Contrast, growth: Growth, periods: Integers, timeline: Timeline, sums: Array
+    contrast: Contrast, scaling: Scaling, periods: Integers, timeline: Timeline
 ) -> None:
     """Allow for the serial dependence of clusters that follow each other in time."""
     counts = np.bincount(periods)
     regressor = (np.bincount(periods, contrast.regressor) / counts)[timeline.order]
-    shared = np.bincount(periods, contrast.pull) ** 2 / counts
+    shared = np.bincount(periods, contrast.weights) ** 2 / counts
     fixed = np.ptp(regressor) and (is_slow(regressor) or find_path(regressor, timeline.steps))
     if fixed and shared.sum() > contrast.squares / 2:
         raise ValueError(
@@ -150,44 +147,40 @@ def _follow_periods(
             "periods cannot see its variance. Fit one row a period: the mean over entities, or "
             "successes and failures."
         )
-    pilot, count = serial_dependence(contrast, sums, timeline), np.float64(len(sums))
-    growth.variance *= float(pilot.inflation(count, 0))
-    growth.doubt = float(np.hypot(growth.doubt or 0, pilot.log_error(count, 0) or 0))
-    growth.per_row["n_periods"] = count / growth.nobs
-    if timeline.days_a_step is not None:
-        growth.per_row["duration"] = timeline.days_a_step * count / growth.nobs
-    growth.sampling = "The periods are as dependent as the pilot's."
-    growth.notes.append(
-        f"The unit is the period, of {growth.cluster_size:.3g} rows on average: more data are more "
-        "periods of the same entities, not more entities."
+    follow(scaling, contrast, cluster_sums(contrast.influence, periods), timeline)
+    scaling.per_row["n_periods"] = len(counts) / scaling.nobs
+    scaling.notes.append(
+        f"The unit is the period, of {scaling.cluster_size:.3g} rows on average: more data are "
+        "more periods of the same entities, not more entities."
     )
 
 
-def _two_way(contrast: Contrast, times: pd.Index | None) -> Growth:
+def _two_way(contrast: Contrast, times: pd.Index | None) -> Scaling:
     """Add clusters of the kind that carries more of the variance, and hold the other kind."""
     clusterings = contrast.fit.clusterings
-    variances = [contrast.cluster_variance(clusters)[0] for clusters in clusterings]
+    variances = [contrast.cluster_parts(clusters).sum() for clusters in clusterings]
     grown = int(np.argmax(variances))
     held, n_held = clusterings[1 - grown], int(clusterings[1 - grown].max()) + 1
-    both = contrast.cluster_variance(pd.factorize(clusterings[grown] * n_held + held)[0])[0]
-    growth = _one_way(contrast, clusterings[grown], times)
+    both = contrast.cluster_parts(pd.factorize(clusterings[grown] * n_held + held)[0]).sum()
+    scaling = _one_way(contrast, clusterings[grown], times)
     # What the held clusters add to the variance of the cells does not shrink, if it is real.
     if (extra := variances[1 - grown] - both) > 2 * both * np.sqrt(2 / max(n_held - 1, 1)):
-        growth.variance += extra
-        growth.floor = extra
-    growth.most_df = max(n_held - 1, 1)
-    growth.adopt(contrast, bool(group_effects(contrast).any()))
-    growth.floor = min(growth.floor, growth.variance / 2)
+        scaling.variance += extra
+        scaling.floor = extra
+    scaling.most_df = max(n_held - 1, 1)
+    if scaling.memory is None:
+        scaling.adopt(contrast, bool(group_effects(contrast).any()))
+    scaling.floor = min(scaling.floor, scaling.variance / 2)
     ordinals = "first", "second"
-    growth.sampling = "Rows that share neither kind of cluster are independent."
-    growth.notes.append(
+    scaling.sampling = "Rows that share neither kind of cluster are independent."
+    scaling.notes.append(
         f"The clusters that are added are those in the {ordinals[grown]} column of groups, which "
         f"carry more of the variance. The {n_held:,} of the {ordinals[1 - grown]} stay, and cap "
         "the degrees of freedom."
     )
-    if growth.floor:
-        growth.limit = (
+    if scaling.floor:
+        scaling.limit = (
             f"The {n_held:,} clusters in the {ordinals[1 - grown]} column of groups leave a "
-            f"standard error of {growth.floor**0.5:.3g}, however many of the other kind are added."
+            f"standard error of {scaling.floor**0.5:.3g}, however many of the other kind are added."
         )
-    return growth
+    return scaling

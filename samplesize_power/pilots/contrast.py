@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from samplesize_power._types import Array, ArrayLike, Integers
+from samplesize_power.dependence.sandwich import cluster_sums, sandwich
 from samplesize_power.pilots.fitted import Fit
 
 Term: TypeAlias = str | int | Sequence[float] | ArrayLike
@@ -27,11 +28,11 @@ class Contrast:
         How the user wrote it.
     null : float
         The right-hand side, where it was written as an equation.
-    weights : ndarray
-        One for each column of the design.
+    vector : ndarray
+        Its weight on each column of the design.
     basis : ndarray
         An orthonormal basis of the design.
-    pull : ndarray
+    weights : ndarray
         The weight of each row's outcome in the estimate.
     direction : ndarray
         The change of the coefficients that adds 1 to the contrast and moves the fit least.
@@ -40,9 +41,9 @@ class Contrast:
     def __init__(self, fit: Fit, term: Term) -> None:
         self.fit = fit
         self.name, self._row, self.null = _read_term(term, fit.names)
-        self.weights = np.zeros(fit.exog.shape[1])
-        self.weights[: len(fit.columns)] = self._row[fit.columns]
-        if np.count_nonzero(self.weights) < np.count_nonzero(self._row):
+        self.vector = np.zeros(fit.exog.shape[1])
+        self.vector[: len(fit.columns)] = self._row[fit.columns]
+        if np.count_nonzero(self.vector) < np.count_nonzero(self._row):
             raise ValueError(
                 f"{self.name!r} is no coefficient of a regressor, and its variance depends on its "
                 f"own value. Choose among {[fit.names[i] for i in fit.columns]}, or use "
@@ -50,9 +51,9 @@ class Contrast:
             )
         self.estimate = float(self._row @ np.asarray(fit.results.params)[: len(self._row)])
         transform = self._orthonormaliser()
-        coordinates = self.weights @ transform
+        coordinates = self.vector @ transform
         self.basis = fit.design @ transform
-        self.pull = self.basis @ coordinates
+        self.weights = self.basis @ coordinates
         self.squares = float(coordinates @ coordinates)
         self.direction = transform @ coordinates / self.squares
         self.rank = transform.shape[1]
@@ -70,7 +71,7 @@ class Contrast:
         # Nearly collinear columns need the accuracy of a singular value decomposition.
         _, values, vectors = np.linalg.svd(np.linalg.qr(self.fit.design / norms, "r"), False)
         vectors, values = vectors[kept := values > 1e-11 * values[0]], values[kept]
-        scaled = self.weights / norms
+        scaled = self.vector / norms
         if np.linalg.norm(scaled - scaled @ vectors.T @ vectors) > 1e-6 * np.linalg.norm(scaled):
             raise ValueError(
                 f"{self.name!r} is collinear with other terms, so no data can estimate it."
@@ -93,12 +94,12 @@ class Contrast:
     @cached_property
     def regressor(self) -> Array:
         """The column whose coefficient is the contrast."""
-        return self.fit.exog @ (self.weights / (self.weights @ self.weights))
+        return self.fit.exog @ (self.vector / (self.vector @ self.vector))
 
     @cached_property
     def influence(self) -> Array:
         """What each row adds to the estimate's error."""
-        return self.pull * self._residual
+        return self.weights * self._residual
 
     @cached_property
     def _residual(self) -> Array:
@@ -107,14 +108,16 @@ class Contrast:
         if slopes is None:
             return residual
         # statsmodels takes one density for all rows. Weigh each by its weight in the estimate.
-        slope = np.average(slopes, weights=self.pull**2)
+        slope = np.average(slopes, weights=self.weights**2)
         return residual / max(slope, slopes.mean() / 4)
 
     def slope_error(self) -> float:
         """Return the standard error that an M-estimate's density gives the log of the variance."""
         if (slopes := self.fit.slopes) is None:
             return 0.0
-        return float(2 * slopes.std() / slopes.mean() * np.linalg.norm(self.pull**2) / self.squares)
+        return float(
+            2 * slopes.std() / slopes.mean() * np.linalg.norm(self.weights**2) / self.squares
+        )
 
     def variance_from(self, covariance: ArrayLike) -> float:
         """Return the variance under a covariance of all the fit's parameters."""
@@ -134,11 +137,11 @@ class Contrast:
 
     def pooled_variance(self) -> float:
         """Return the variance if all rows are independent and equally noisy."""
-        return self.squares * (self._residual @ self._residual) / (len(self.pull) - self.rank)
+        return self.squares * (self._residual @ self._residual) / (len(self.weights) - self.rank)
 
     def sandwich_variance(self) -> float:
         """Return the HC2 variance, drawn up to the pooled one where few rows carry it."""
-        fit, shares = self.fit, self.pull**2 / self.squares
+        fit, shares = self.fit, self.weights**2 / self.squares
         leverage = np.einsum("ij,ij->i", self.basis, self.basis)
         squares, weighted = self._residual**2, shares
         if fit.repeats is not None:
@@ -149,7 +152,7 @@ class Contrast:
             df = fit.nobs - self.rank
         else:
             total, df = squares.sum(), len(squares) - self.rank
-        robust, pooled = shares @ (squares / np.maximum(1 - leverage, 1e-6)), total / df
+        robust, pooled = float(shares @ sandwich(np.sqrt(squares), leverage)), total / df
         if pooled < 1 and df < 50 * _FEW_ROWS and self._has_counts():
             # A small pilot of counts can be underdispersed by chance, so shrink toward 1.
             pooled = (total + _FEW_ROWS) / (df + _FEW_ROWS)
@@ -169,13 +172,12 @@ class Contrast:
         counts = self.fit.results.model.endog * self.fit.prior
         return bool(abs(counts - counts.round()).max() < 1e-6)
 
-    def cluster_variance(self, clusters: Integers) -> tuple[float, Array]:
-        """Return the clustered variance, corrected for leverage, and its parts."""
-        rows = np.arange(len(clusters) + 1)
-        absorbed = sparse.csc_array((self.pull, clusters, rows)) @ self.basis
-        kept = max(1 - np.vdot(absorbed, absorbed) / self.squares, 1e-6)
-        sums = np.bincount(clusters, self.influence).astype(float, copy=False)
-        return float(sums @ sums / kept), sums
+    def cluster_parts(self, clusters: Integers) -> Array:
+        """Return each cluster's part in the clustered variance."""
+        absorbed = sparse.csc_array((self.weights, clusters, np.arange(len(clusters) + 1)))
+        own = cluster_sums(self.weights**2, clusters)
+        leverage = ((absorbed @ self.basis) ** 2).sum(axis=1) / own.clip(1e-300)
+        return sandwich(cluster_sums(self.influence, clusters), leverage)
 
 
 def has_trials(fit: Fit) -> bool:

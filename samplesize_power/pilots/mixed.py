@@ -5,12 +5,13 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
 from samplesize_power._types import Array, Integers
+from samplesize_power.dependence.sandwich import cluster_sums, sandwich
 from samplesize_power.pilots.contrast import Contrast
 from samplesize_power.pilots.fitted import Results
 
 
-def mixed_sandwich(contrast: Contrast, clusters: Integers) -> tuple[float, Array]:
-    """Return the clustered variance of a MixedLM's contrast, and each cluster's part in its error.
+def mixed_sandwich(contrast: Contrast, clusters: Integers) -> Array:
+    """Return each cluster's part in the clustered variance of a MixedLM's contrast.
 
     The fit's own variance can be several times too small, as when slopes differ between clusters
     and the model has random intercepts alone.
@@ -21,14 +22,15 @@ def mixed_sandwich(contrast: Contrast, clusters: Integers) -> tuple[float, Array
     gram = effects.T @ effects + sparse.eye_array(effects.shape[1])
     weighted = basis - effects @ splu(gram.tocsc()).solve(effects.T @ basis)
 
-    bread, coordinates = linalg.inv(basis.T @ weighted), contrast.pull @ basis
-    pull = weighted @ (bread @ coordinates)
+    bread, coordinates = linalg.inv(basis.T @ weighted), contrast.weights @ basis
+    weights = weighted @ (bread @ coordinates)
     residual = results.model.endog - contrast.fit.exog @ np.asarray(results.fe_params)
-    sums = np.bincount(clusters, pull * residual).astype(float, copy=False)
-    # Were the model right, the residuals would keep this share of the variance.
-    absorbed = sparse.csc_array((pull, clusters, np.arange(len(pull) + 1))) @ basis
-    kept = 1 - np.vdot(absorbed @ bread, absorbed) / (coordinates @ bread @ coordinates)
-    return float(sums @ sums / max(kept, 1e-6)), sums
+    # Were the model right, a cluster's sum would have the variance `own`, of which the fit takes
+    # up a part.
+    absorbed = cluster_sums(weights[:, None] * basis, clusters)
+    own = absorbed @ (bread @ coordinates)
+    leverage = np.vecdot(absorbed @ bread, absorbed) / own.clip(1e-300)
+    return sandwich(cluster_sums(weights * residual, clusters), leverage)
 
 
 def _random_design(results: Results, clusters: Integers) -> sparse.csr_array:

@@ -6,28 +6,30 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Floats, Values
+from samplesize_power._types import Floats, Positions, Values
 from samplesize_power.data.keys import Key
 from samplesize_power.data.rows import times_of_rows
-from samplesize_power.dependence.base import DependenceLike
-from samplesize_power.dependence.new_record import contrast_df
+from samplesize_power.dependence.base import Dependence, DependenceLike
+from samplesize_power.dependence.resolve import as_dependence
+from samplesize_power.dependence.sampling import SamplingCurve
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
-from samplesize_power.model.estimate import OneGroupModel, Sampling
+from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
+from samplesize_power.model.pilot import CurveModel, planned_sizes
 from samplesize_power.pilots.clustered import by_clusters, by_periods
 from samplesize_power.pilots.contrast import Contrast, Term
 from samplesize_power.pilots.fitted import Fit, Results, read_fit
-from samplesize_power.pilots.growth import Growth, by_independent_rows, count_events
+from samplesize_power.pilots.scaling import Scaling, by_independent_rows, count_events
 from samplesize_power.pilots.signal import Signal, find_signal
 from samplesize_power.pilots.timed import Timeline, by_time, check_independence, try_timeline
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import count, round_up
+from samplesize_power.solving.domains import round_up
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class RegressionPower(OneGroupModel):
+class RegressionPower(CurveModel):
     """Power and precision for one coefficient, from a model fitted to a pilot.
 
     The effect size and the margin are in the coefficient's units. The effect is always the one
@@ -79,11 +81,11 @@ class RegressionPower(OneGroupModel):
 
     term: str
     pilot_nobs: float
-    cluster_size: float | None = field(repr=False)
-    _growth: Growth = field(repr=False)
+    curve: SamplingCurve = field(repr=False)
+    _scaling: Scaling = field(repr=False)
     _signal: Signal | None = field(repr=False)
 
-    _domains: ClassVar = {**OneGroupModel._domains, "nobs": lambda _growth: count(_growth.least)}
+    _domains: ClassVar = {**CurveModel._domains, "nobs": planned_sizes}
 
     def __init__(
         self,
@@ -98,19 +100,17 @@ class RegressionPower(OneGroupModel):
         contrast = Contrast(read_fit(results), term)
         if contrast.null and np.any(null):
             raise ValueError(f"term={term!r} states a null already. Leave null out.")
-        growth = _find_growth(contrast, time, dependence)
+        given = None if dependence is None else as_dependence(dependence)
+        scaling = _find_scaling(contrast, time, given)
         vars(self).update(
-            dependence=growth.dependence,
-            null=contrast.null or null,
-            equivalence=equivalence,
             term=contrast.name,
-            pilot_nobs=growth.nobs,
-            cluster_size=growth.cluster_size,
-            _growth=growth,
+            pilot_nobs=scaling.nobs,
+            curve=scaling.sampling_curve(),
+            _scaling=scaling,
             _signal=find_signal(contrast),
         )
-        self.__post_init__()
-        growth.dependence = self.dependence  # as it was read, and not the caller's data
+        found = scaling.memory or scaling.dependence
+        super().__init__(null=contrast.null or null, equivalence=equivalence, dependence=found)
 
     def __repr__(self) -> str:
         settings: dict[str, object] = {"null": self.null} if np.any(self.null) else {}
@@ -119,68 +119,69 @@ class RegressionPower(OneGroupModel):
         shown = "".join(f", {name}={format_setting(value)}" for name, value in settings.items())
         return f"RegressionPower(term={self.term!r}, pilot_nobs={self.pilot_nobs:.0f}{shown})"
 
-    def _sampling(self, nobs: Floats, effect_size: Floats | None = None) -> Sampling:
-        growth = self._growth
-        variance, df, doubt = growth.variance_at(nobs), growth.df_at(nobs), growth.doubt_at(nobs)
-        if effect_size is None:
-            return Sampling(np.sqrt(variance * growth.excess), df, doubt=doubt)
-        if growth.noise is not None:  # the test must estimate the residuals' memory anew
-            most, unseen = growth.noise.price(nobs / growth.nobs)
-            most = contrast_df(most, np.minimum(df, growth.df), growth.noise.df)
-            variance, df = variance * unseen, np.minimum(df, most)
-        if self._signal is not None:
-            variance = variance * self._signal.ratio(effect_size)
-        reported = None if growth.excess == 1 else np.sqrt(variance * growth.excess)
-        return Sampling(np.sqrt(variance), df, reported, doubt=doubt)
+    def _make_curve(self) -> SamplingCurve:
+        return self.curve
+
+    def _log_se(self, d: Design) -> Floats | None:
+        return self._scaling.log_se
+
+    def _limit(self, series: int) -> str:
+        return self._scaling.limit
+
+    def _sampling(self, nobs: Floats, series: Positions) -> Sampling:
+        sampling, excess = super()._sampling(nobs, series), self._scaling.excess
+        if excess == 1:
+            return sampling
+        return sampling._replace(null_std_error=sampling.std_error * np.sqrt(excess))
+
+    def _adjustments(self, d: Design, question: Question) -> dict[str, Floats]:
+        if question == "precision":
+            return {"overstated variance": self._scaling.excess}
+        if self._signal is None:
+            return {}
+        return {"variance at the effect": self._signal.ratio(d.effect_size)}
 
     def _extras(self, nobs: Floats) -> dict[str, Floats]:
-        figures = {name: nobs * rate for name, rate in self._growth.per_row.items()}
+        figures = {name: nobs * rate for name, rate in self._scaling.per_row.items()}
         if "n_events" in figures:
             figures["n_events"] = round_up(figures["n_events"])
         if "n_periods" in figures:  # whose rows were rounded up by less than one
-            figures["n_periods"] = round_up((nobs - 1 + 1e-6) * self._growth.per_row["n_periods"])
-        more = np.maximum(nobs - self.pilot_nobs, 0)
-        return {"pilot_nobs": np.float64(self.pilot_nobs), "additional_nobs": more, **figures}
-
-    def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
-        if unknown != "nobs" or not self._growth.limit:
-            return None
-        goal = "power" if question == "power" else "margin"
-        best = self._inquiry(question).solve(
-            goal, d.replace(nobs=1e4 * np.float64(self.pilot_nobs))
-        )
-        return f"no nobs takes the {goal} past {best:.3g}. {self._growth.limit}"
+            figures["n_periods"] = round_up((nobs - 1 + 1e-6) * self._scaling.per_row["n_periods"])
+        return figures
 
     def _basis(self, question: Question) -> Basis:
-        notes = [f"The study fits the pilot's model, and tests {self.term!r}.", *self._growth.notes]
+        notes = [
+            f"The study fits the pilot's model, and tests {self.term!r}.",
+            *self._scaling.notes,
+        ]
         if self._signal is not None and question == "power":
             low, high = self._signal.table[0][[0, -1]]
             notes.append(
                 "The variance is taken at the stated effect. An effect beyond "
                 f"[{low:.3g}, {high:.3g}] is taken to be no easier to detect than the nearer end."
             )
-        return Basis(notes, sampling=self._growth.sampling)
+        return Basis(notes, sampling=self._scaling.sampling)
 
 
-def _find_growth(contrast: Contrast, time: Key, dependence: DependenceLike | None) -> Growth:
+def _find_scaling(contrast: Contrast, time: Key, dependence: Dependence | None) -> Scaling:
     """Decide what the fit's unit of information is."""
     fit = contrast.fit
     times = _read_times(fit, time)
     if fit.clusterings:
-        growth = by_clusters(contrast, times)
+        scaling = by_clusters(contrast, times if dependence is None else None)
     elif fit.repeats is not None:
         is_serial = times is not None and dependence is None and times.nunique() >= MIN_NOBS
-        growth = by_periods(contrast, times) if is_serial else by_independent_rows(contrast)
+        scaling = by_periods(contrast, times) if is_serial else by_independent_rows(contrast)
     elif timeline := _timeline(fit, times, dependence):
         return by_time(contrast, timeline, dependence)
     else:
         if dependence is None and fit.residual is not None:
             check_independence(contrast)
-        growth = by_independent_rows(contrast)
+        scaling = by_independent_rows(contrast)
     if fit.kind == "PHReg":
-        count_events(contrast, growth)
-    growth.dependence = dependence
-    return growth
+        count_events(contrast, scaling)
+    scaling.dependence = dependence if scaling.memory is None else None
+    return scaling
 
 
 def _read_times(fit: Fit, time: Key) -> pd.Index | None:
@@ -198,9 +199,7 @@ def _read_times(fit: Fit, time: Key) -> pd.Index | None:
     return times_of_rows(data.row_labels, nobs, time, frame)
 
 
-def _timeline(
-    fit: Fit, times: pd.Index | None, dependence: DependenceLike | None
-) -> Timeline | None:
+def _timeline(fit: Fit, times: pd.Index | None, dependence: Dependence | None) -> Timeline | None:
     """Return the rows' places in one series, or None if they are none."""
     goes_by_rows, timeline = fit.memory is not None or fit.covariance == "hac", None
     if times is not None:

@@ -169,11 +169,11 @@ class LagSignal(Signal):
         echo[:, -len(lags) :] = response[rows[:, None] - lags]
         # The QR factor has the same cross-products as the rows, and is far smaller.
         self._design, self._echo = np.hsplit(np.linalg.qr(np.hstack([fit.design, echo]), "r"), 2)
-        self._weights = contrast.weights
+        self._weights = contrast.vector
 
     def _variances(self, shifts: Array) -> Array:
-        pulls = self._weights @ np.linalg.pinv(self._design + shifts[:, None, None] * self._echo)
-        return (pulls**2).sum(axis=1)
+        weights = self._weights @ np.linalg.pinv(self._design + shifts[:, None, None] * self._echo)
+        return (weights**2).sum(axis=1)
 
 
 def find_signal(contrast: Contrast) -> Signal | None:

@@ -13,7 +13,6 @@ from samplesize_power._types import (
     Alternative,
     Array,
     Data,
-    Flags,
     Floats,
     Many,
     Values,
@@ -24,7 +23,6 @@ from samplesize_power.distributions.normal import Z95
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 from samplesize_power.model.grammar import DOMAINS, Basis, refusal
 from samplesize_power.model.inquiry import Question
-from samplesize_power.model.rows import Solvable
 from samplesize_power.model.signatures import SolvesOneSample
 from samplesize_power.pilots.resampling import Resampler
 from samplesize_power.solving.design import Design
@@ -254,16 +252,16 @@ class SimulatedPower(SolvesOneSample):
         span = f"up to nobs={self._most:,}" if unknown == "nobs" else "at any effect"
         return f"the simulated power does not cross {d.power:.6g} {span}."
 
-    @np.errstate(divide="ignore")
-    def _size_range(
-        self, question: Question, solver: Solvable, d: Design, solved: Flags
-    ) -> list[Floats]:
+    def _log_se(self, d: Design) -> Floats | None:
         if not isinstance(self.generate, Resampler):
-            return []
-        error = d.apply(lambda rows: rows.each(self._pilot_error), solved)
-        return [
-            np.maximum(d.nobs / np.maximum(1 + side * Z95 * error, 0) ** 2, 2) for side in (1, -1)
-        ]
+            return None
+        solved = d.is_complete("") & np.isfinite(d.nobs)
+        return 2 * d.apply(lambda rows: rows.each(self._pilot_error), solved)
+
+    @np.errstate(divide="ignore")
+    def _variance_range(self, log_se: Floats) -> tuple[Floats, Floats]:
+        # It is the effect that is normal, and one that may be zero needs endless data.
+        return (1 + Z95 * log_se / 2) ** -2, np.maximum(1 - Z95 * log_se / 2, 0) ** -2.0
 
     def _pilot_error(self, d: Design) -> float:
         """Return the standard error of the pilot's effect, as a share of that effect."""

@@ -1,7 +1,7 @@
 """Fits whose rows follow each other in time, and the signs of that in fits that do not say so."""
 
+from dataclasses import replace
 from math import inf
-from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,24 @@ import pandas as pd
 from samplesize_power._types import Array
 from samplesize_power.data.grid import Grid, place
 from samplesize_power.data.table import read_table
-from samplesize_power.dependence.base import Dependence, DependenceLike
-from samplesize_power.dependence.new_record import PilotNoise
+from samplesize_power.dependence import cycles
+from samplesize_power.dependence.base import Dependence
+from samplesize_power.dependence.contrast_curve import (
+    Part,
+    contrast_curve,
+    known_noise_curve,
+    measure,
+)
+from samplesize_power.dependence.design_effects import DesignEffect
+from samplesize_power.dependence.estimands import Stretch
+from samplesize_power.dependence.least_squares import orthonormal
 from samplesize_power.dependence.pilot import Pilot
 from samplesize_power.dependence.resolve import as_dependence
+from samplesize_power.dependence.sampling import Line
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 from samplesize_power.pilots.contrast import Contrast
-from samplesize_power.pilots.course import Course, drift, find_path, is_slow
-from samplesize_power.pilots.growth import Growth, by_independent_rows, by_rows
-from samplesize_power.pilots.residuals import Errors
+from samplesize_power.pilots.paths import continued, find_path, is_slow, order_correlation
+from samplesize_power.pilots.scaling import Scaling, by_independent_rows, by_rows
 
 #: Independent rows pass this many standard errors in about one pilot of ten thousand.
 _CLEARLY = 4.0
@@ -27,6 +36,10 @@ _NEIGHBOURS = 1, 12
 _SAY_WHICH = (
     "If the rows follow each other in time, pass time=, as a column's name or as "
     "time=range(nobs). If their order means nothing, pass dependence=1."
+)
+_OWN_MARGIN = (
+    "The analysis estimates the dependence anew: RegressionPower on the final fit gives the margin, "
+    "by solve_precision at its own nobs. HC and HAC covariances reject a true null too often."
 )
 _ONE_SERIES = (
     "The pilot's rows cannot be read as one series. For a panel, fit with cov_type='cluster'; for "
@@ -77,25 +90,21 @@ def try_timeline(times: pd.Index) -> Timeline | None:
         return None
 
 
-def by_time(contrast: Contrast, timeline: Timeline, dependence: DependenceLike | None) -> Growth:
-    """Return the growth of a fit to one series."""
-    steps = timeline.steps
-    span = len(steps)
-    if _goes_on(
-        contrast, timeline, is_independent=isinstance(dependence, Real) and dependence == 1
-    ):
-        growth, span = _fixed_in_time(contrast, timeline, dependence), steps[-1] + 1
-    else:
-        growth = _recurring(contrast, timeline, dependence)
+def by_time(contrast: Contrast, timeline: Timeline, dependence: Dependence | None) -> Scaling:
+    """Return the scaling of a fit to one series."""
+    is_independent = isinstance(dependence, DesignEffect) and dependence.factor == 1
+    if _goes_on(contrast, timeline, is_independent):
+        return _fixed_in_time(contrast, timeline, dependence)
+    scaling = _recurring(contrast, timeline, dependence)
     if timeline.days_a_step is not None:
-        growth.per_row["duration"] = timeline.days_a_step * span / len(steps)
-    return growth
+        scaling.per_row["duration"] = timeline.days_a_step
+    return scaling
 
 
 def _goes_on(contrast: Contrast, timeline: Timeline, is_independent: bool) -> bool:
     """Tell whether the future of the contrast's regressors follows from their past."""
     exog, order = contrast.fit.exog, timeline.order
-    columns = exog[order[:, None], np.flatnonzero(contrast.weights)].T
+    columns = exog[order[:, None], np.flatnonzero(contrast.vector)].T
     paths = [find_path(column, timeline.steps) for column in columns]
     if not all(paths):
         return False
@@ -112,42 +121,27 @@ def _goes_on(contrast: Contrast, timeline: Timeline, is_independent: bool) -> bo
     )
 
 
-def _recurring(contrast: Contrast, timeline: Timeline, dependence: DependenceLike | None) -> Growth:
-    """Return the growth where the regressor goes on varying as it did in the pilot."""
+def _recurring(contrast: Contrast, timeline: Timeline, dependence: Dependence | None) -> Scaling:
+    """Return the scaling where the regressor goes on varying as it did in the pilot."""
     fit, regressor = contrast.fit, contrast.regressor[timeline.order]
-    if drift(regressor) > 0.9:
-        _warn_of_drift(contrast)
+    if order_correlation(regressor) > 0.9:
+        _warn_of_order(contrast)
     if fit.residual is None and is_slow(regressor):
-        growth = by_rows(contrast, timeline.order)
-        _take_from_model(contrast, growth)
-        growth.dependence = dependence
+        scaling = by_rows(contrast, timeline.order)
+        _take_from_model(contrast, scaling)
+        scaling.dependence = dependence
     elif dependence is not None or _models_its_errors(contrast):
-        growth = by_independent_rows(contrast, timeline.order)
-        growth.dependence, growth.sampling = dependence, "The errors follow the fitted model."
+        scaling = by_independent_rows(contrast, timeline.order)
+        scaling.dependence, scaling.sampling = dependence, "The errors follow the fitted model."
     elif is_slow(regressor) and fit.memory is None:
-        growth = by_rows(contrast, timeline.order)
-        _take_from_residuals(contrast, growth, timeline)
-        growth.notes.append("The regressor's episodes recur as often as in the pilot.")
-    elif fit.covariance == "hac" or fit.memory is not None:
-        growth = by_rows(contrast, timeline.order)
-        pilot, nobs = (
-            serial_dependence(contrast, contrast.influence, timeline),
-            np.float64(fit.nobs),
-        )
-        inflation, error = float(pilot.inflation(nobs, 0)), float(pilot.log_error(nobs, 0) or 0)
-        growth.variance *= inflation
-        # Serial dependence is estimated roughly, so it must stand out to overrule the fit.
-        if growth.adopt(contrast, leeway=np.exp(error)):
-            growth.doubt = np.hypot(growth.doubt or 0, error)
-            growth.sampling = "The fit allows for the serial dependence."
-        else:
-            growth.variance, growth.dependence = growth.variance / inflation, pilot
+        scaling = by_rows(contrast, timeline.order)
+        _take_from_residuals(contrast, scaling, timeline, Stretch(timeline.steps, scaling.least))
+        scaling.notes.append("The regressor's episodes recur as often as in the pilot.")
     else:
-        growth = by_independent_rows(contrast, timeline.order)
-        growth.dependence = serial_dependence(contrast, contrast.influence, timeline)
-        growth.notes.append("Where rows are dependent, that covariance must be widened, as HAC is.")
-    growth.notes.append("The rows are periods, and nobs counts consecutive ones, without gaps.")
-    return growth
+        scaling = by_rows(contrast, timeline.order)
+        follow(scaling, contrast, contrast.influence, timeline)
+    scaling.notes.append("The rows are periods, and nobs counts consecutive ones, without gaps.")
+    return scaling
 
 
 def _models_its_errors(contrast: Contrast) -> bool:
@@ -159,9 +153,9 @@ def _models_its_errors(contrast: Contrast) -> bool:
 
 
 def _fixed_in_time(
-    contrast: Contrast, timeline: Timeline, dependence: DependenceLike | None
-) -> Growth:
-    """Return the growth where the regressor's future is known, as a step's or a trend's is."""
+    contrast: Contrast, timeline: Timeline, dependence: Dependence | None
+) -> Scaling:
+    """Return the scaling where the regressor's future is known, as a step's or a trend's is."""
     fit, nobs = contrast.fit, contrast.fit.nobs
     if fit.kind == "AutoReg":
         raise ValueError(
@@ -169,70 +163,72 @@ def _fixed_in_time(
             "take up part of its effect. Fit ARIMA with the same exog."
         )
     df = nobs - contrast.rank
-    growth = Growth(nobs, 0.0, df if fit.results.use_t else inf, np.sqrt(2 / df), least=nobs)
-    noise: Dependence | tuple[Array, Array] | None = None
-    if fit.memory is not None and any(len(np.trim_zeros(part)) > 1 for part in fit.memory):
-        if dependence is not None:
-            raise ValueError(f"{fit.kind} models the dependence itself. Leave dependence out.")
-        noise = fit.memory
-        _take_from_model(contrast, growth)
-    elif fit.residual is None:
-        _take_from_model(contrast, growth)
+    scaling = Scaling(nobs, 0.0, df if fit.results.use_t else inf, np.sqrt(2 / df), least=nobs)
+    estimand, is_trend = continued(contrast, timeline.order, timeline.steps)
+    has_memory = fit.memory is not None and any(len(np.trim_zeros(p)) > 1 for p in fit.memory)
+    if has_memory and dependence is not None:
+        raise ValueError(f"{fit.kind} models the dependence itself. Leave dependence out.")
+    if has_memory or fit.residual is None:
+        _take_from_model(contrast, scaling)
     elif dependence is None:
-        noise = _take_from_residuals(contrast, growth, timeline)
+        _take_from_residuals(contrast, scaling, timeline, estimand)
     else:
-        noise = as_dependence(dependence)
-        if noise.shape:
-            raise ValueError("For a step or a trend, dependence must describe one series.")
-        growth.variance, growth.sampling = contrast.pooled_variance(), noise.description
-    has_constant = bool(getattr(fit.results.model, "k_constant", 0))
-    growth.course = course = Course(
-        fit.exog[timeline.order], timeline.steps, contrast.weights, has_constant, noise
-    )
-    if dependence is not None and isinstance(noise, Dependence):
-        growth.variance *= course.inflation()
-    growth.least = min(max(course.least * nobs / course.span, contrast.rank + 1), nobs)
-    how = "goes on as a trend" if course.is_trend else "stays at its last value"
-    growth.notes.insert(
+        scaling.variance, scaling.dependence = contrast.pooled_variance(), dependence
+    if scaling.curve is None:
+        curve = known_noise_curve(estimand, scaling.dependence)
+        days, gaps = timeline.days_a_step, timeline.steps[-1] + 1 - nobs
+        scaling.curve = replace(
+            curve,
+            std=np.sqrt(scaling.variance * nobs),
+            df=curve.df or scaling.own_df(),
+            duration=None if days is None else Line(days * gaps, days),
+            least=estimand.least,
+            pilot_nobs=nobs,
+        )
+    how = "goes on as a trend" if is_trend else "stays at its last value"
+    scaling.notes.insert(
         0,
-        f"The unit is the period. The record starts with the pilot and runs on, with its share of "
+        f"The unit is the period. The record starts with the pilot and runs on without further "
         f"gaps, and the regressor of {contrast.name!r} {how}.",
     )
-    if not course.is_trend:
-        growth.limit = (
+    if not is_trend:
+        scaling.limit = (
             f"A longer record adds only to the time after the last change of {contrast.name!r}, "
             "and cannot make up for the time before it."
         )
-    return growth
+    return scaling
 
 
-def _take_from_residuals(contrast: Contrast, growth: Growth, timeline: Timeline) -> Errors:
+def _take_from_residuals(
+    contrast: Contrast, scaling: Scaling, timeline: Timeline, estimand: Stretch
+) -> None:
     """Take the variance from the residuals' curve, which all rows inform, not just a few."""
     fit = contrast.fit
     assert fit.residual is not None
     if len(fit.residual) < len(timeline.order):
         raise ValueError("GLSAR has no estimate of rho yet. Use iterative_fit().")
-    residuals, regressors = timeline.scatter(fit.residual), timeline.scatter(contrast.basis)
+    residuals = timeline.scatter(fit.residual[:, None])
+    weights, basis = (
+        np.nan_to_num(timeline.scatter(x)) for x in (contrast.weights, contrast.basis)
+    )
+    basis = orthonormal(basis, ~np.isnan(residuals[:, 0]))
     try:
-        noise = Errors(residuals, regressors, timeline.grid)
-        as_dependence(noise)
+        omitted = cycles.find(residuals[:, 0], timeline.grid, regressors=basis)
     except ValueError as fault:
         raise ValueError(f"{_ONE_SERIES}{fault}") from None
-    if caveat := noise.caveat(0):
+    measured = measure(weights, residuals, basis, type(estimand) is Stretch, omitted)
+    if caveat := measured.noise.record.caveat(0):
+        if np.isnan(measured.sampling.variance[0]):
+            raise ValueError(f"{_ONE_SERIES}{caveat}.")
         warn(f"The residuals need care: {caveat}.", UnreliableEstimateWarning)
-    found = noise.contrast(timeline.scatter(contrast.pull))
-    growth.variance, growth.df, growth.doubt = (np.asarray(part).item() for part in found)
-    growth.df_a_row, growth.sampling = growth.df / growth.nobs, noise.description
-    factor = noise.record.record_inflation[0]
-    growth.noise = PilotNoise(noise.record.df[0], noise.record.nobs[0] / factor, factor)
-    growth.notes.append(
-        "The analysis takes its variance from the residuals' autocorrelation: RegressionPower on "
-        "the final fit gives the margin. HC and HAC covariances understate it for such a regressor."
-    )
-    return noise
+    days, gaps = timeline.days_a_step or np.nan, len(weights) - fit.nobs
+    part = Part(np.arange(1), estimand, measured, cycles.Cycles(), days, days * gaps)
+    scaling.curve, scaling.log_se = contrast_curve([part], 1), None
+    scaling.sampling = measured.noise.description
+    scaling.notes.append(_OWN_MARGIN)
 
 
-def _take_from_model(contrast: Contrast, growth: Growth) -> None:
+def _take_from_model(contrast: Contrast, scaling: Scaling) -> None:
     """Take the variance that a fitted ARMA process implies."""
     from scipy.signal import lfilter
 
@@ -240,21 +236,23 @@ def _take_from_model(contrast: Contrast, growth: Growth) -> None:
     assert fit.memory is not None
     if fit.residual is None:
         # The default, the outer product of gradients, rests on the few rows around a step.
-        growth.variance = contrast.variance_from(fit.results.cov_params_oim)
+        scaling.variance = contrast.variance_from(fit.results.cov_params_oim)
         ar, covariance = fit.results.polynomial_reduced_ar, "cov_type='oim'"
     else:
-        growth.variance = contrast.pooled_variance()
+        scaling.variance = contrast.pooled_variance()
         ar, covariance = fit.memory[0], "its own covariance"
     # The long-run variance is the less certain, the longer the memory.
     response = lfilter(fit.memory[1], ar, np.eye(1, int(fit.nobs))[0])
     inflation = response.sum() ** 2 / (response @ response)
-    growth.doubt = float(np.sqrt((2 + 4 * inflation) / fit.nobs))
-    growth.sampling = "The errors follow the fitted model."
-    growth.notes.append(f"The analysis is a Wald test from the same {fit.kind}, with {covariance}.")
+    scaling.log_se = float(np.sqrt((2 + 4 * inflation) / fit.nobs))
+    scaling.sampling = "The errors follow the fitted model."
+    scaling.notes.append(
+        f"The analysis is a Wald test from the same {fit.kind}, with {covariance}."
+    )
 
 
-def serial_dependence(contrast: Contrast, influence: Array, timeline: Timeline) -> Dependence:
-    """Estimate the dependence of each period's influence on the contrast."""
+def follow(scaling: Scaling, contrast: Contrast, influence: Array, timeline: Timeline) -> None:
+    """Allow for the dependence of each period's influence on the contrast."""
     series = pd.Series(influence, name=f"influence on {contrast.name}", copy=False)
     times = None if timeline.times is None else timeline.times[-len(influence) :]
     try:
@@ -263,7 +261,9 @@ def serial_dependence(contrast: Contrast, influence: Array, timeline: Timeline) 
     except ValueError as fault:
         raise ValueError(f"{_ONE_SERIES}{fault}") from None
     pilot.issue_warnings()
-    return pilot
+    # The series shows the error of its own variance.
+    scaling.memory, scaling.log_se = pilot, contrast.slope_error()
+    scaling.notes.append(_OWN_MARGIN)
 
 
 def check_independence(contrast: Contrast) -> None:
@@ -274,8 +274,8 @@ def check_independence(contrast: Contrast) -> None:
                 f"{contrast.name!r} counts the rows, as a trend in time does, and a longer record "
                 f"would span more of it. {_SAY_WHICH}"
             )
-        if drift(regressor) > 0.99999:
-            _warn_of_drift(contrast)
+        if order_correlation(regressor) > 0.99999:
+            _warn_of_order(contrast)
     if _neighbours_are_alike(contrast):
         raise ValueError(
             f"Neighbouring rows have clearly similar residuals, and the fit has no times. "
@@ -291,11 +291,11 @@ def _counts_rows(regressor: Array) -> bool:
     if high - low == nobs - 1:
         regressor = np.sort(regressor)
     steps, least = np.diff(regressor), 0.98 if high - low < 10 * nobs else 0.9999
-    return bool((steps > 0).all() or (steps < 0).all()) and drift(regressor) > least
+    return bool((steps > 0).all() or (steps < 0).all()) and order_correlation(regressor) > least
 
 
 def _neighbours_are_alike(contrast: Contrast) -> bool:
-    influence, pull, residual = contrast.influence, contrast.pull, contrast.fit.residual
+    influence, weights, residual = contrast.influence, contrast.weights, contrast.fit.residual
     assert residual is not None
     total = influence @ influence
     for reach in _NEIGHBOURS:
@@ -303,7 +303,7 @@ def _neighbours_are_alike(contrast: Contrast) -> bool:
         if (added := products.sum()) < _HARMLESS / 2 * total:
             continue
         # Take off the correlation that fitting, above all of fixed effects, induces by itself.
-        weighted = contrast.basis * pull[:, None]
+        weighted = contrast.basis * weights[:, None]
         expected = -np.vdot(weighted, _preceding(weighted, reach)) / contrast.squares
         added -= expected * contrast.pooled_variance()
         if added < _HARMLESS / 2 * total:
@@ -313,7 +313,7 @@ def _neighbours_are_alike(contrast: Contrast) -> bool:
         plain = residual * _preceding(residual, reach)
         if added > _CLEARLY * np.linalg.norm(products) * (1 + abs(expected)) or (
             plain.sum() > np.clip(0.45 * np.sqrt(len(plain)), 3.2, _CLEARLY) * np.linalg.norm(plain)
-            and pull @ _preceding(pull, reach) > contrast.squares / 4
+            and weights @ _preceding(weights, reach) > contrast.squares / 4
         ):
             return True
     return False
@@ -327,7 +327,7 @@ def _preceding(values: Array, reach: int) -> Array:
     return before
 
 
-def _warn_of_drift(contrast: Contrast) -> None:
+def _warn_of_order(contrast: Contrast) -> None:
     warn(
         f"{contrast.name!r} rises or falls with the order of the rows. The plan takes new rows to "
         "spread over the pilot's range of it. For a trend that goes on, pass time= and make the "

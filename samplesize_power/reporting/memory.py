@@ -48,7 +48,7 @@ def draw_memory(
     shown = np.arange(acf.shape[1])
     sizes = np.unique(np.geomspace(1, longest, _SIZES).round())
     factor = np.asarray(dependence.inflation(sizes[:, None], shown))
-    error = dependence.log_error(sizes[:, None], shown)
+    error = dependence.log_inflation_se(sizes[:, None], shown) if dependence.is_estimated else None
     days = dependence.duration(np.ones(len(shown)), shown)
 
     left, right = _two_axes(axes)

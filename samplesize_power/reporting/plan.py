@@ -1,6 +1,8 @@
 """The answer to a planning question, with all that it rests on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -53,6 +55,7 @@ class _Quantities(Generic[Count, Real]):
     power: Real
     ratio: Real
     inflation: Real
+    growth: Real
     df: Real
     ddof: Real
     ncc: Real
@@ -84,6 +87,11 @@ class Plan(Reportable, _Quantities[Count, Real]):
         The one that the question has, as reached at `nobs`.
     inflation : float or array_like
         The factor by which `nobs` overstates the sample; 1 without dependence.
+    df : float or array_like
+        The degrees of freedom of the analysis, where it is by t.
+    pilot_nobs, additional_nobs, growth : float or array_like
+        For a plan from a series or a fit: the pilot's size, how many more are needed, and the
+        planned size over the pilot's.
     n_clusters : int or array_like
         The clusters in all groups together, for a plan from clusters.
     duration : Timedelta or array_like
@@ -111,6 +119,8 @@ class Plan(Reportable, _Quantities[Count, Real]):
     _columns: dict[str, Floats]
     _reasons: Reasons
     _layout: Layout
+    #: Gives the size after each step of `explain`.
+    _steps: Callable[[], dict[str, Floats]]
 
     if not TYPE_CHECKING:
 
@@ -135,6 +145,39 @@ class Plan(Reportable, _Quantities[Count, Real]):
     def reason(self) -> Reasons | pd.Series | pd.DataFrame:
         """Why each row has no solution; an empty string where it has one."""
         return self._layout.restore(np.asarray(self._reasons, object), "reason")
+
+    def explain(self) -> pd.DataFrame:
+        """Lead from the textbook's size to the planned one.
+
+        The textbook takes the observations as independent, and a pilot's variance as known.
+
+        Returns
+        -------
+        DataFrame
+            A row for each step that changes the size, with its `factor` on the size and the
+            `nobs` so far, in all groups together. Several designs are stacked under their labels.
+
+        Examples
+        --------
+        >>> from samplesize_power import EffectiveSampleSize, TTestIndPower
+        >>> model = TTestIndPower(dependence=EffectiveSampleSize.from_icc(0.02, size=100))
+        >>> model.plan(effect_size=0.3, alpha=0.05, power=0.8).explain().round(2)
+                            factor     nobs
+        step
+        textbook               NaN   350.77
+        dependence            2.98  1045.29
+        degrees of freedom    1.19  1248.75
+        rounding              1.12  1400.00
+        """
+        labels = self._layout.row_labels()
+        sizes = pd.DataFrame(self._steps(), range(len(labels)), dtype=float)
+        factors = sizes / sizes.shift(axis=1)
+        shown = (abs(factors - 1) > 1e-9).any() | (sizes.columns == "textbook")
+        columns = {"factor": factors.loc[:, shown], "nobs": sizes.loc[:, shown]}
+        index = steps = sizes.columns[shown].rename("step")
+        if self._layout.shape:
+            index = pd.MultiIndex.from_product([labels.to_flat_index(), steps])
+        return pd.DataFrame({name: np.ravel(table) for name, table in columns.items()}, index)
 
     def enrolment(self, dropout: Values = 0, per_day: Values | None = None) -> Self:
         """Return how many to enrol so that the planned number are left, and the days that takes.
@@ -188,6 +231,7 @@ class Plan(Reportable, _Quantities[Count, Real]):
             _columns=columns,
             _reasons=np.ravel(self._reasons)[row] if self._layout.shape else "",
             _layout=layout,
+            _steps=partial(_with_dropout, self._steps, row, sizes["nobs"]),
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -224,6 +268,13 @@ class Plan(Reportable, _Quantities[Count, Real]):
         table = frame.drop(columns=hidden)
         title = f"{self.model}: plan for {self.solved_for}"
         return Report(title, table if self._layout.shape else table.astype(object).iloc[0], notes)
+
+
+def _with_dropout(
+    steps: Callable[[], dict[str, Floats]], row: NDArray[np.intp], enrolled: Floats
+) -> dict[str, Floats]:
+    sizes = {name: np.ravel(n)[row] if np.ndim(n) else n for name, n in steps().items()}
+    return sizes | {"dropout": enrolled}
 
 
 @np.errstate(invalid="ignore")

@@ -1,12 +1,13 @@
 """Give any model whose statistic is close to normal its interim looks."""
 
-from collections.abc import Sequence
-from copy import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from inspect import signature
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
+from scipy.special import ndtri
 
 from samplesize_power._types import Designs, Floats, Integers, Many, OneDesign, broadcasts
 from samplesize_power.data.labels import Layout, as_floats
@@ -211,10 +212,14 @@ class GroupSequential:
         """
         side = options.setdefault("alternative", self._bind({})["alternative"])
         rule = self._rule._replace(two_sided=side not in ("larger", "smaller"))
-        # A copy of the model draws the curves, from the sequential equation in place of its own.
-        plotter = copy(self._model)
-        vars(plotter)["_equation"] = lambda question: SequentialEquation(self._model, rule)
-        return plotter.plot_power(*args, **options)
+        bound = signature(self._model.plot_power).bind(*args, **options)
+        bound.apply_defaults()
+        named = bound.arguments
+        given = {"effect_size": named["effect_size"], self._model._sample.size: named["nobs"]}
+        given |= {"alpha": named["alpha"], **named["kwds"]}
+        style = {name: named[name] for name in ("ax", "title", "plt_kwds")}
+        equation = SequentialEquation(self._model, rule)
+        return self._model._plot_power(equation, named["dep_var"], given, **style)
 
     @overload
     def plan(self, **quantities: Unpack[OneDesign]) -> SequentialPlan[int, float]: ...
@@ -279,6 +284,7 @@ class GroupSequential:
             columns,
             plan._reasons if reasons is None else reasons,
             layout,
+            partial(_with_looks, equation, asked, plan._steps),
             equation,
             design.replace(drift=drift, delay=delay),
             sizes,
@@ -308,6 +314,19 @@ class GroupSequential:
                 "The schedule leaves out looks that would fall together, or have too few data."
             )
         return notes
+
+
+@np.errstate(all="ignore")
+def _with_looks(
+    equation: SequentialEquation, asked: Design, steps: Callable[[], dict[str, Floats]]
+) -> dict[str, Floats]:
+    """Put the cost of the looks after the textbook's size, which is that of a single look."""
+    sizes, stand_in = steps(), equation.stand_in(asked)
+    single = ndtri(asked.power) - ndtri(asked.alpha / equation.rule.tails)
+    factor = (equation.drift(stand_in.alpha, stand_in.power) / single) ** 2
+    textbook = sizes.pop("textbook")
+    fixed = np.where(np.isfinite(factor), textbook / factor, textbook)[()]
+    return {"textbook": fixed, "interim looks": textbook, **sizes}
 
 
 def _describe(model: object) -> str:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import chndtrix, ndtr, ndtri
 
 from samplesize_power._types import Array, Flags, Floats, Integers
-from samplesize_power.model.dependent import DependentEquation
 from samplesize_power.model.estimate import EstimateModel, sampling_at
 from samplesize_power.model.planning import round_design, size_columns
 from samplesize_power.model.questions import PowerModel
@@ -125,10 +124,10 @@ def _count_early(
 
 
 def _has_test(model: PowerModel, look: Design) -> Flags:
-    size, equation = model._sample.size, model._equation("power")
+    size = model._sample.size
     legal = look.get(size) >= domain_of(size, model._domains, look).low
-    if isinstance(equation, DependentEquation):
-        legal = legal & equation.deflate(look)[1]
+    if model._curve is not None:
+        legal = legal & model._along("power").deflate(look)[1]
     # Other models, such as a correlation, state no degrees of freedom. A slope's stand in.
     stated = isinstance(model, EstimateModel)
     df = sampling_at(model, look).df if stated else model._sample.total(look) - 2

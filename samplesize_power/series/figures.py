@@ -10,7 +10,6 @@ from samplesize_power._types import Array, Data, Many
 from samplesize_power.data.columns import as_pandas
 from samplesize_power.data.fields import Field, is_field, out_of_tree
 from samplesize_power.data.keys import Key
-from samplesize_power.data.labels import Layout
 from samplesize_power.data.table import read_table
 from samplesize_power.data.times import split_times
 from samplesize_power.data.windows import Window, read_window
@@ -118,8 +117,7 @@ def effective_sample_size(
             "A short window or group is then NaN."
         ) from None
     found.issue_warnings()
-    layout = Layout(found.shape, () if found.labels is None else (found.labels,))
-    return layout.restore(found.nobs / found.record_inflation, "ess")
+    return found.layout.restore(found.nobs / found.record_inflation, "ess")
 
 
 def _along_axis(

@@ -1,37 +1,26 @@
-"""Fit one shape to each series of a table, together with its cycles."""
+"""Fit one term to each series of a table, together with its cycles."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import stdtr
 
 from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.data.grid import Grid
 from samplesize_power.data.table import Piece, Table
 from samplesize_power.dependence import cycles
-from samplesize_power.dependence.contrasts import (
-    Contrast,
-    Noise,
-    by_frequency,
-    departures,
-    orthonormal,
-)
+from samplesize_power.dependence.contrast_curve import Part, contrast_curve, measure
+from samplesize_power.dependence.contrasts import ResidualNoise
 from samplesize_power.dependence.estimate import Estimate, describe_order
-from samplesize_power.dependence.new_record import contrast_df, most_df, power_df, unseen_memory
-from samplesize_power.series.shapes import Shape, Slope, Step, Turns, evident
+from samplesize_power.dependence.least_squares import coefficient_weights, orthonormal, residualise
+from samplesize_power.dependence.sampling import SamplingCurve
+from samplesize_power.series.terms import Term
 
 #: Cycles that leave less than this share of a regressor's variance cannot be told from it.
 _CONFOUNDED = 0.01
-#: What cycles cost a planned record is computed at this many lengths, up to this many periods.
-_LENGTHS, _PERIODS = 10, 8
-#: In a record shorter than the pilot, the degrees of freedom fall in a line toward this many.
-_BASE_DF = 1.5
-#: Long memory, or any drift under turns, calls for a warning only below these degrees of freedom.
+#: Long memory, or any trend under turns, calls for a warning only below these degrees of freedom.
 _FEW_DF = 15
-#: A plan carries a drift on only if its p-value is below this, since one of chance would not last.
-_LASTING = 1e-4
 _CAUSES: dict[str | None, str] = {
     "trend": (
         "its level drifts apart from the fit, as with growth, a curved trend or a random walk, so "
@@ -49,139 +38,46 @@ _CAUSES: dict[str | None, str] = {
     ),
 }
 
-ShapeOf = Callable[[Grid | None, Mask], Shape]
+TermOf = Callable[[Grid | None, Mask], Term]
 
 
-class Drift(NamedTuple):
-    """The slope a step within two stretches, for each series. It is 0 unless it stands out."""
+class FittedTerms(Estimate):
+    """The coefficient of a term in every series of a table, which `mean` holds.
 
-    evident: Array  # widens the test's interval
-    lasting: Array  # beyond doubt, so it widens the planned interval too
-
-
-class Fit(NamedTuple):
-    """The fit to some series that share their grid, their gaps and their cycles."""
-
-    series: Integers  # their positions among all
-    grid: Grid | None
-    shape: Shape
-    seasons: cycles.Cycles
-    estimate: Array
-    residuals: Array
-    noise: Noise
-    sampling: Contrast
-    drift: Drift
-
-    @property
-    def least(self) -> float:
-        """The least planned size: the record must still show its longest cycle."""
-        if not self.seasons:
-            return self.shape.least
-        spare = max(len(self.residuals) - self.seasons.period, 0) / self.shape.steps_a_value
-        return max(self.shape.least, np.ceil(self.shape.nobs - spare))
-
-    def caveat(self, column: int) -> tuple[str, bool]:
-        """Say what is wrong with one series' residuals, and whether that calls for a warning."""
-        record = self.noise.record
-        if (cause := record.cause(column)) in _CAUSES:
-            few = np.asarray(self.sampling.df)[column] < _FEW_DF
-            protected = cause == "long memory" or self.shape.swings
-            return _CAUSES[cause], few or not protected
-        where = (
-            None if self.grid is None else f"at {self.grid.step_times()[record.outlier[column]]}"
-        )
-        return f"apart from the fit, {record.caveat(column, where)}", record.unreliable[column]
-
-    @np.errstate(all="ignore")
-    def planned(self, nobs: Array) -> Contrast:
-        """Return the sampling of the same test at other sizes, with one row a size."""
-        nobs = np.maximum(nobs, self.shape.least)[:, None]
-        if isinstance(shape := self.shape, Turns):
-            variance, df, doubt = self.sampling
-            variance = variance * shape.nobs / nobs
-        else:
-            plain = self._without_cycles(shape, nobs)
-            cost = self._cost_of_cycles(shape, nobs[:, 0])[:, None] if self.seasons else 1
-            with_cycles = plain._replace(variance=plain.variance * cost)
-            variance, df, doubt = _louder(with_cycles, shape, self.residuals, nobs)
-            if isinstance(shape, Step):
-                variance = variance + (self.drift.lasting * shape.distance(nobs)) ** 2
-        # Degrees of freedom grow with the whole record, from no more than the pilot's own.
-        total, now = shape.total(nobs), shape.total(shape.nobs)
-        df = np.minimum(df, self.sampling.df) * total / now
-        df += _BASE_DF * np.maximum(1 - total / now, 0)
-        return Contrast(variance, np.clip(df, 1, total - 2), doubt)
-
-    def for_power(self, nobs: Array, planned: Contrast) -> Contrast:
-        """Return the sampling that gives the power of a test which estimates its noise anew."""
-        shape, record, series = self.shape, self.noise.record, np.arange(len(self.series))
-        total = shape.total(np.maximum(nobs, shape.least)[:, None])
-        if shape.swings:  # its degrees of freedom follow from the schedule, so they are known
-            return planned
-        growth = total / shape.total(shape.nobs)
-        factor = self.noise.inflation(total, series)
-        worth = record.nobs / record.record_inflation
-        most = most_df(record.df, worth, record.record_inflation, growth)
-        df = np.minimum(power_df(total / factor, factor), most)
-        df = contrast_df(df, np.minimum(planned.df, self.sampling.df), record.df)
-        unseen = unseen_memory(self.sampling.df, worth, nobs[:, None] / shape.nobs)
-        return Contrast(planned.variance * unseen, df, planned.doubt)
-
-    def _without_cycles(self, shape: Slope | Step, nobs: Array) -> Contrast:
-        series = np.arange(len(self.series))
-        squares = shape.variance(lambda size, _: size, nobs, series)
-        return self.noise.combine(lambda v: shape.variance(v, nobs, series), squares, series)
-
-    def _cost_of_cycles(self, shape: Slope | Step, nobs: Array) -> Array:
-        """Return the factor by which fitting the cycles too raises the variance."""
-        longest = max(_PERIODS * self.seasons.period / shape.steps_a_value, 2 * self.least)
-        sizes = np.geomspace(self.least, longest, _LENGTHS).round()
-        sizes = np.union1d(sizes, shape.nobs)
-        exact = []
-        for size in sizes:
-            steps, regressor = shape.planned(int(size))
-            basis = orthonormal(self.seasons.basis(steps), np.ones(len(steps), bool))
-            weights = np.zeros(steps[-1] + 1 - steps[0])
-            weights[steps - steps[0]] = _weights(regressor, basis)
-            exact.append(np.asarray(self.noise.contrast(weights).variance)[0])
-        cost = (
-            np.array(exact) / np.asarray(self._without_cycles(shape, sizes[:, None]).variance)[:, 0]
-        )
-        cost[~(cost > 0)] = 1 / _CONFOUNDED  # a short design may be locked to the cycle
-        return np.exp(np.interp(np.log(nobs), np.log(sizes), np.log(cost)))
-
-
-class Fits(Estimate):
-    """The fits to all series of a table. `mean` holds the estimates.
-
-    `record_inflation` is the factor of the residuals.
+    Attributes
+    ----------
+    notes : dict
+        What a plan lengthens, as keys.
+    limits : dict
+        What a longer record of each series cannot make up for.
     """
 
-    def __init__(self, table: Table, shape_of: ShapeOf, seasons: cycles.Seasons) -> None:
+    def __init__(self, table: Table, term_of: TermOf, seasons: cycles.Seasons, note: str) -> None:
         self.shape, self.labels, self.name = table.shape, table.labels, table.name
-        self.parts: list[Fit] = []
+        count = table.values.shape[1]
+        self.mean, self.std_error, self.df, self.record_inflation = np.full((4, count), np.nan)
+        self.nobs, self.unreliable = np.zeros(count, int), np.zeros(count, bool)
+        self.notes: dict[str, None] = {}
+        self.limits: dict[int, str] = {}
+        self.grids: list[Grid] = []
+        self._parts: list[Part] = []
         self._caveats: dict[int, str] = {}
         self._left_in = ""
         named = cycles.read_seasons(seasons)
         with np.errstate(all="ignore"):
             for piece in table.pieces():
-                self._add(piece, shape_of, named)
-        if not self.parts:
+                self._add(piece, term_of, named)
+        if not self._parts:
             raise ValueError(self.complaint(sorted(self._caveats), "cannot be used"))
-        count = table.values.shape[1]
-        figures = np.full((4, count), np.nan)
-        self.nobs, self.unreliable = np.zeros(count, int), np.zeros(count, bool)
-        for fit in self.parts:
-            record, (variance, df, _) = fit.noise.record, fit.sampling
-            figures[:, fit.series] = fit.estimate, np.sqrt(variance), df, record.record_inflation
-            self.nobs[fit.series] = fit.shape.nobs
-            for column in np.flatnonzero(record.status).tolist():
-                series = fit.series[column]
-                self._caveats[series], self.unreliable[series] = fit.caveat(column)
-        self.mean, self.std_error, self.df, self.record_inflation = figures
-        self.description = self._describe(table)
+        grids = dict.fromkeys(grid.note for grid in self.grids)
+        notes = [ResidualNoise.description, describe_order(table, list(grids))]
+        if fitted := dict.fromkeys(part.cycles.describe() for part in self._parts if part.cycles):
+            notes.append(f"The estimate allows for {', or '.join(list(fitted)[:3])}.")
+        if self._left_in:
+            notes.append(f"What is tested cannot be told from {self._left_in}, and so includes it.")
+        self.description = " ".join([*notes, note]).strip()
 
-    def _add(self, piece: Piece, shape_of: ShapeOf, named: cycles.Named) -> None:
+    def _add(self, piece: Piece, term_of: TermOf, named: cycles.Named) -> None:
         """Fit the series of one piece, in batches that have the same gaps and cycles."""
         if piece.values is None:
             self._refuse(piece.series, piece.note)
@@ -189,15 +85,14 @@ class Fits(Estimate):
         for columns in _by_gaps(piece.values):
             values, series = piece.values[:, columns], piece.series[columns]
             observed = ~np.isnan(values[:, 0])
-            shape = shape_of(piece.grid, observed)
             try:
-                shape.check()
-                found = cycles.find_each(values, piece.grid, named, shape.regressor)
+                term = term_of(piece.grid, observed)
+                found = cycles.find_each(values, piece.grid, named, term.regressor)
             except ValueError as fault:
                 self._refuse(series, str(fault))
                 continue
             for seasons, own in cycles.group(found):
-                free, locked = _split_locked(seasons, shape.regressor, observed)
+                free, locked = _split_locked(seasons, term.regressor, observed)
                 if locked and named:
                     self._refuse(
                         series[own],
@@ -206,25 +101,47 @@ class Fits(Estimate):
                     )
                 else:
                     self._left_in = self._left_in or locked.describe()
-                    self.parts.append(_fit(series[own], values[:, own], piece.grid, shape, free))
+                    self._fit(series[own], values[:, own], piece.grid, term, free)
+
+    def _fit(
+        self, series: Integers, values: Array, grid: Grid | None, term: Term, fitted: cycles.Cycles
+    ) -> None:
+        """Fit a term and some cycles by least squares."""
+        observed, estimand = ~np.isnan(values[:, 0]), term.estimand
+        left, basis = fitted.remove(values)
+        weights = coefficient_weights(np.where(observed, term.regressor, np.nan), basis)
+        unit = weights[:, None] / np.linalg.norm(weights)
+        measured = measure(weights, residualise(left, unit), np.hstack([basis, unit]), term.recurs)
+        record, (variance, df, _) = measured.noise.record, measured.sampling
+        self.mean[series] = weights[observed] @ left[observed]
+        self.std_error[series], self.df[series] = np.sqrt(variance), df
+        self.nobs[series], self.record_inflation[series] = estimand.nobs, record.record_inflation
+        for column in np.flatnonzero(record.status).tolist():
+            if (cause := record.cause(column)) in _CAUSES:
+                is_safe = (cause == "long memory" or term.recurs) and df[column] >= _FEW_DF
+                caveat, warns = _CAUSES[cause], not is_safe
+            else:
+                where = None if grid is None else f"at {grid.step_times()[record.outlier[column]]}"
+                caveat, warns = f"apart from the fit, {record.caveat(column, where)}", bool(cause)
+            self._caveats[series[column]], self.unreliable[series[column]] = caveat, warns
+
+        if fitted:  # a planned record must still show its longest cycle
+            spare = max(len(values) - fitted.longest, 0) / term.steps_a_value
+            estimand = replace(estimand, least=max(estimand.least, np.ceil(estimand.nobs - spare)))
+        days = np.nan if grid is None or grid.days is None else grid.days
+        gaps = np.ptp(estimand.steps) + 1 - estimand.nobs if term.steps_a_value == 1 else 0
+        part = Part(series, estimand, measured, fitted, days * term.steps_a_value, days * gaps)
+        self._parts.append(part)
+        self.grids += [] if grid is None else [grid]
+        self.notes[term.note] = None
+        self.limits |= dict.fromkeys(series.tolist(), term.limit)
 
     def _refuse(self, series: Integers, fault: str) -> None:
         self._caveats |= dict.fromkeys(series.tolist(), fault)
 
-    def _describe(self, table: Table) -> str:
-        grids = dict.fromkeys(fit.grid.note for fit in self.parts if fit.grid is not None)
-        notes = [Noise.description, describe_order(table, list(grids))]
-        if fitted := dict.fromkeys(fit.seasons.describe() for fit in self.parts if fit.seasons):
-            notes.append(f"The estimate allows for {', or '.join(list(fitted)[:3])}.")
-        if drifting := sum(np.count_nonzero(fit.drift.evident) for fit in self.parts):
-            which = f" in {drifting:,} of the series" if self.shape else ""
-            notes.append(
-                f"The level drifts within the stretches{which}, so the standard error includes "
-                "the difference that this drift alone would make."
-            )
-        if self._left_in:
-            notes.append(f"What is tested cannot be told from {self._left_in}, and so includes it.")
-        return " ".join(notes)
+    def curve(self) -> SamplingCurve:
+        """Return how each estimate would vary in a record of another length."""
+        return contrast_curve(self._parts, len(self.mean))
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Refuse, since a fit's variance is no multiple of a mean's."""
@@ -255,69 +172,10 @@ def _split_locked(
     free: list[cycles.Cycle] = []
     locked: list[cycles.Cycle] = []
     for cycle in found:
-        if cycle.dial.is_whole:
-            place = np.rint(cycle.dial.phase(steps) * cycle.period).astype(np.intp)
+        if cycle.period.is_whole:
+            place = np.rint(cycle.period.phase(steps) * cycle.period.length).astype(np.intp)
             left = column - (np.bincount(place, column) / np.bincount(place))[place]
         else:
-            left = departures(column[:, None], orthonormal(cycle.basis(steps), observed[steps]))
+            left = residualise(column[:, None], orthonormal(cycle.basis(steps), observed[steps]))
         (locked if left.var() < _CONFOUNDED * column.var() else free).append(cycle)
     return cycles.Cycles(free), cycles.Cycles(locked)
-
-
-def _weights(regressor: Array, basis: Array) -> Array:
-    """Return the weights of a regressor's coefficient, when a basis is fitted with it."""
-    left = np.nan_to_num(departures(regressor[:, None], basis)[:, 0])
-    return left / (left @ left)
-
-
-def _fit(
-    series: Integers, values: Array, grid: Grid | None, shape: Shape, seasons: cycles.Cycles
-) -> Fit:
-    """Fit a shape and some cycles by least squares."""
-    observed = ~np.isnan(values[:, 0])
-    basis = orthonormal(seasons.basis(np.arange(len(values))), observed)
-    weights = _weights(np.where(observed, shape.regressor, np.nan), basis)
-    basis = np.column_stack([basis, weights / np.linalg.norm(weights)])
-    residuals = departures(values, basis)
-    noise = Noise(residuals, basis)
-    estimate = weights[observed] @ (values[observed] - values[observed.argmax()])
-    if shape.swings:
-        sampling = by_frequency(weights[observed], residuals[observed], basis[observed])
-    else:
-        sampling = noise.contrast(weights)
-    sampling = _louder(sampling, shape, residuals, shape.nobs)
-    drift = Drift(*np.zeros((2, len(series))))
-    if isinstance(shape, Step):
-        drift = _drift(residuals, basis)
-        explained = drift.evident * shape.distance(shape.nobs)
-        sampling = sampling._replace(variance=sampling.variance + explained**2)
-    return Fit(series, grid, shape, seasons, estimate, residuals, noise, sampling, drift)
-
-
-def _drift(residuals: Array, basis: Array) -> Drift:
-    """Return the slope of the residuals within the stretches.
-
-    Steady growth would pass for a change. Its error is judged without the line, since the line
-    itself looks like long memory.
-    """
-    steps = np.where(np.isnan(residuals[:, 0]), np.nan, np.arange(len(residuals)))
-    weights = _weights(steps, basis)
-    filled = np.nan_to_num(residuals)
-    slope, drift = weights @ filled, np.zeros((2, residuals.shape[1]))
-    # Memory is costly to estimate, so pass over slopes that independent noise would explain.
-    independent = (weights @ weights) * (filled**2).sum(axis=0) / np.isfinite(steps).sum()
-    if (steep := np.asarray(evident(slope, independent)) > 0).any():
-        basis = np.column_stack([basis, weights / np.linalg.norm(weights)])
-        variance, df, _ = Noise(departures(residuals[:, steep], basis), basis).contrast(weights)
-        slope, variance = slope[steep], np.nan_to_num(variance)  # a bare line has no error
-        by_chance = 2 * stdtr(df, -abs(slope) / np.sqrt(variance))
-        slope = slope * np.sqrt(evident(slope, variance))
-        drift[:, steep] = slope, np.where(by_chance > _LASTING, 0, slope)
-    return Drift(*drift)
-
-
-def _louder(sampling: Contrast, shape: Shape, residuals: Array, nobs: Floats) -> Contrast:
-    """Allow for noise that is uneven where the weights are."""
-    factor, doubt = shape.loudness(residuals, nobs)
-    df = np.maximum(1 / (1 / sampling.df + doubt**2 / 2), 1)
-    return Contrast(sampling.variance * factor, df, np.hypot(sampling.doubt, doubt))

@@ -1,8 +1,8 @@
 """How many independent values a sample is worth, and how many more its mean needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -14,16 +14,18 @@ from samplesize_power.data.labels import Layout
 from samplesize_power.data.table import read_table
 from samplesize_power.dependence import design_effects
 from samplesize_power.dependence.acf import KnownAcf
-from samplesize_power.dependence.base import Dependence
+from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.chains import pool_chains
-from samplesize_power.dependence.clusters import ClusterKind, Clusters
+from samplesize_power.dependence.clusters import Clusters, from_icc
 from samplesize_power.dependence.cycles import Seasons
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.pilot import Pilot
-from samplesize_power.model.dependent import SETTLED, DependentEquation
+from samplesize_power.dependence.sampling import SETTLED, SamplingCurve, mean_curve
+from samplesize_power.model.grammar import Basis
+from samplesize_power.model.inquiry import Question
+from samplesize_power.model.pilot import CurveModel
 from samplesize_power.reporting.memory import draw_memory
 from samplesize_power.reporting.report import Report, Reportable
-from samplesize_power.series.mean_model import Record, SeriesMean
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import POSITIVE, check_choice, read_number
 
@@ -38,10 +40,22 @@ Method = Literal["auto", "sample"]
 _MUCH = 1.15
 #: A plot marks this many cycles.
 _MARKED = 4
+_MEANINGS = {
+    "power": "The test is whether the new record's own conf_int excludes the null.",
+    "precision": (
+        "The margin is how far the mean of the planned record may lie from the true mean. That "
+        "record's own conf_int is about as wide, unless the record is shorter than the pilot."
+    ),
+}
+
+
+def _warned(estimate: Estimate) -> Estimate:
+    estimate.issue_warnings()
+    return estimate
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class EffectiveSampleSize(Reportable, SeriesMean):
+class EffectiveSampleSize(Reportable, CurveModel):
     """The number of independent values that each series is worth, for its mean.
 
     It is also a model of that mean: effects and margins are in the data's units, and a plan is
@@ -95,11 +109,11 @@ class EffectiveSampleSize(Reportable, SeriesMean):
     20000
     """
 
-    _domains: ClassVar = {**SeriesMean._domains, "effective": POSITIVE}
+    _domains: ClassVar = {**CurveModel._domains, "effective": POSITIVE}
 
     def __init__(
         self,
-        data: Data,
+        data: Data | Dependence,
         method: Method = "auto",
         time: Key = None,
         by: Key = None,
@@ -108,25 +122,27 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         chains: Key = None,
     ) -> None:
         check_choice("method", method, ("auto", "sample"))
-        table = read_table(data, time, by, chains)
-        self._hold(pool_chains(Pilot(table, method, seasons), table.pools))._record.issue_warnings()
+        if not isinstance(data, Dependence):
+            table = read_table(data, time, by, chains)
+            data = _warned(pool_chains(Pilot(table, method, seasons), table.pools))
+        super().__init__(dependence=data)
 
-    def _hold(self, estimate: Estimate) -> Self:
-        vars(self).update(dependence=estimate, _estimate=estimate, _std=None)
-        if estimate.is_serial:
-            vars(self)["_sample"] = Record()
-        return self
+    def _read_dependence(self, dependence: DependenceLike) -> Dependence:
+        return cast(Dependence, dependence)
 
-    @classmethod
-    def _of_sample(cls, estimate: Estimate) -> Self:
-        estimate.issue_warnings()
-        return cls.__new__(cls)._hold(estimate)
+    def _make_curve(self) -> SamplingCurve:
+        curve = mean_curve(self._dependence, own_units=True)
+        return curve if self._std is None else replace(curve, std=self._std)
 
-    @classmethod
-    def _of_process(cls, dependence: Dependence, std: float | None = None) -> Self:
-        self = cls.__new__(cls)
-        vars(self).update(dependence=dependence, _estimate=None, _std=std)
-        return self
+    def _basis(self, question: Question) -> Basis:
+        record = self._estimate
+        if not (self._std if record is None else record.has_values):
+            units = "Effects and margins are in standard deviations."
+            return Basis([f"The mean is close to normal. {units}"])
+        notes = ["The mean is close to normal, and new values vary as much as those described."]
+        if record is not None and record.is_serial:
+            notes.append(_MEANINGS[question])
+        return Basis(notes)
 
     @classmethod
     def from_acf(cls, acf: Values, std: float = 1.0) -> Self:
@@ -150,7 +166,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         """
         if np.ndim(std):
             raise ValueError("std must be one number.")
-        return cls._of_process(KnownAcf(acf), read_number("std", std, POSITIVE))
+        return cls(KnownAcf(acf, read_number("std", std, POSITIVE)))
 
     @classmethod
     def from_icc(cls, icc: Values, size: Values, cv: Values = 0) -> Self:
@@ -174,7 +190,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         >>> EffectiveSampleSize.from_icc(0.05, 21).inflation()
         2.0
         """
-        return cls._of_process(ClusterKind(icc, size, cv))
+        return cls(from_icc(icc, size, cv))
 
     @classmethod
     def from_clusters(cls, values: Data, groups: Key) -> Self:
@@ -197,7 +213,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         >>> round(EffectiveSampleSize.from_clusters(values, groups=values).ess)
         10
         """
-        return cls._of_sample(Clusters(values, groups))
+        return cls(_warned(Clusters(values, groups)))
 
     @classmethod
     def from_weights(cls, weights: Data) -> Self:
@@ -217,7 +233,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         >>> round(EffectiveSampleSize.from_weights([1, 1, 2]).ess, 2)
         2.67
         """
-        return cls._of_sample(design_effects.from_weights(weights))
+        return cls(_warned(design_effects.from_weights(weights)))
 
     @classmethod
     def from_duplicates(cls, records: Data) -> Self:
@@ -237,9 +253,19 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         >>> EffectiveSampleSize.from_duplicates(["a", "b", "c"] * 2).ess
         3.0
         """
-        return cls._of_sample(design_effects.from_duplicates(records))
+        return cls(_warned(design_effects.from_duplicates(records)))
 
     # The record.
+
+    @property
+    def _estimate(self) -> Estimate | None:
+        """The record, which a process that was only described lacks."""
+        return found if isinstance(found := self._dependence, Estimate) else None
+
+    @property
+    def _std(self) -> float | None:
+        """The standard deviation of such a process, if it has units."""
+        return found.std if isinstance(found := self._dependence, KnownAcf) else None
 
     @property
     def _record(self) -> Estimate:
@@ -252,8 +278,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
 
     @property
     def _layout(self) -> Layout:
-        labels = self._factor.labels
-        return Layout(self._factor.shape, () if labels is None else (labels,))
+        return self._dependence.layout
 
     @property
     def ess(self) -> float | Many:
@@ -274,6 +299,11 @@ class EffectiveSampleSize(Reportable, SeriesMean):
     def std_error(self) -> float | Many:
         """The standard error of each mean."""
         return self._layout.restore(self._record.std_error, "std_error")
+
+    @property
+    def df(self) -> float | Many:
+        """The degrees of freedom of each standard error."""
+        return self._layout.restore(self._record.df, "df")
 
     @property
     def seasons(self) -> pd.DataFrame:
@@ -308,7 +338,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         """
         if self._estimate is None or (estimate := self._estimate.adjust()) is self._estimate:
             return self
-        return type(self).__new__(type(self))._hold(estimate)
+        return type(self)(estimate)
 
     def conf_int(self, alpha: float = 0.05) -> tuple[float, float] | pd.DataFrame:
         """Return a t interval for each mean, which allows for the error of the factor.
@@ -402,11 +432,12 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         199.49...
         """
         d, layout = self._design({"effective": effective})
-        equation = DependentEquation(self._inquiry("precision"), self._factor, self._sample, False)
+        curve = replace(self._along("precision").curve.as_known(), least=1.0)
+        equation = replace(self._along("precision"), curve=curve)
         return layout.restore(equation.required(d.effective, d), "nobs")
 
     def _inflation_at(self, d: Design) -> Floats:
-        return self._factor.inflation(np.minimum(d.nobs, SETTLED), d.series)
+        return self._dependence.inflation(np.minimum(d.nobs, SETTLED), d.series)
 
     # Reports.
 
@@ -435,6 +466,7 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         }
         if record.has_values:
             columns |= {"mean": record.mean, "std": record.std, "std_error": record.std_error}
+            columns |= {"df": record.df}
         index = (
             self._layout.row_labels()
             if self._series_name is None or record.shape
@@ -452,11 +484,11 @@ class EffectiveSampleSize(Reportable, SeriesMean):
             plain, whole = self._record, self.adjusted._record
             if (abs(np.log(plain.std_error / whole.std_error)) > np.log(_MUCH)).any():
                 frame = frame.assign(adjusted_mean=whole.mean, adjusted_std_error=whole.std_error)
-        table = frame if self._factor.shape else frame.astype(object).iloc[0]
+        table = frame if self._dependence.shape else frame.astype(object).iloc[0]
         title = "Effective sample size" + (
             "" if self._series_name is None else f" of {self._series_name}"
         )
-        return Report(title, table, [self._factor.description, *self._factor.caveats()])
+        return Report(title, table, [self._dependence.description, *self._dependence.caveats()])
 
     def plot(self, axes: "Sequence[Axes] | None" = None) -> "Figure":
         """Plot the autocorrelations, and the inflation factor against the length of a record.
@@ -478,9 +510,9 @@ class EffectiveSampleSize(Reportable, SeriesMean):
         >>> len(EffectiveSampleSize.from_acf([1, 0.6, 0.2]).plot().axes)
         2
         """
-        named = self._factor.shape or self._series_name is not None
+        named = self._dependence.shape or self._series_name is not None
         names = self.to_frame().index.tolist() if named else None
         if self._estimate is None:
-            return draw_memory(self._factor, None, names, {}, axes)
+            return draw_memory(self._dependence, None, names, {}, axes)
         periods = self.seasons.groupby(level="cycle", sort=False)["period"].first()[:_MARKED]
-        return draw_memory(self._factor, self._estimate.nobs, names, periods.to_dict(), axes)
+        return draw_memory(self._dependence, self._estimate.nobs, names, periods.to_dict(), axes)

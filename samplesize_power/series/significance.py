@@ -22,10 +22,11 @@ from samplesize_power.distributions.student import t_pvalue
 from samplesize_power.model.grammar import Model
 from samplesize_power.model.results import PilotResult
 from samplesize_power.reporting.report import Report
-from samplesize_power.series.fits import Fits
+from samplesize_power.series import terms
+from samplesize_power.series.fits import FittedTerms, TermOf
 from samplesize_power.series.follow_up import FollowUp
 from samplesize_power.series.record import EffectiveSampleSize
-from samplesize_power.series.shapes import Shape, Slope, compare
+from samplesize_power.series.terms import Term
 from samplesize_power.solving.domains import (
     ALTERNATIVES,
     POSITIVE,
@@ -80,8 +81,7 @@ class SeriesTestResult(PilotResult[float | Many]):
 
     @property
     def _layout(self) -> Layout:
-        labels = self._found.labels
-        return Layout(self._found.shape, () if labels is None else (labels,))
+        return self._found.layout
 
     @property
     def _t(self) -> Array:
@@ -224,8 +224,7 @@ def mean_test(
     -----
     One series, or a paired difference, gets the t interval of ``EffectiveSampleSize(x).adjusted``.
     Two stretches get a least-squares fit of their levels and cycles. The memory is estimated from
-    the residuals of both, so a short stretch borrows it from a long one. If the level clearly
-    drifts within them, the standard error includes the difference that this drift alone would make.
+    the residuals of both, so a short stretch borrows it from a long one.
 
     A difference between after and before shows that the level changed, not what changed it.
 
@@ -252,10 +251,9 @@ def mean_test(
         ).adjusted
         title = "Mean" if y is None else "Mean of x less y, pair by pair,"
         return result(title, mean._record, partial(_itself, mean))
-    fits = _fit(records.table, partial(_difference, records), seasons)
-    if records.table.times is None:
-        fits.description += " The values of x were taken to follow those of y."
-    return result("Mean of x less mean of y", fits, partial(FollowUp.of, fits, "mean_test"))
+    note = "The values of x were taken to follow those of y." * (records.table.times is None)
+    fits = _fit(records.table, partial(_difference, records), seasons, note)
+    return result("Mean of x less mean of y", fits, partial(_follow_up, fits, "mean_test"))
 
 
 def trend_test(
@@ -316,8 +314,8 @@ def trend_test(
     check_choice("alternative", alternative, ALTERNATIVES)
     value = read_number("value", value, REAL)
     fits = _fit(read_table(x, time), partial(_slope, per), seasons)
-    unit = _read_per(per, fits.parts[0].grid)[0]
-    planner = partial(FollowUp.of, fits, f"trend_test, with slopes per {unit}")
+    unit = _read_per(per, next(iter(fits.grids), None))[0]
+    planner = partial(_follow_up, fits, f"trend_test, with slopes per {unit}")
     return SeriesTestResult(value, alternative, f"Trend per {unit}", fits, planner)
 
 
@@ -325,23 +323,27 @@ def _itself(model: Model) -> Model:
     return model
 
 
-def _fit(table: Table, shape_of: Callable[[Grid | None, Mask], Shape], seasons: Seasons) -> Fits:
-    fits = Fits(table, shape_of, seasons)
+def _follow_up(fits: FittedTerms, test: str) -> Model:
+    return FollowUp(fits.curve(), test, tuple(fits.notes), fits.limits, dependence=fits)
+
+
+def _fit(table: Table, term_of: TermOf, seasons: Seasons, note: str = "") -> FittedTerms:
+    fits = FittedTerms(table, term_of, seasons, note)
     fits.issue_warnings()
     return fits
 
 
-def _difference(records: Stretches, grid: Grid | None, observed: Mask) -> Shape:
-    return compare(records.steps_of_x(grid), observed)
+def _difference(records: Stretches, grid: Grid | None, observed: Mask) -> Term:
+    return terms.difference(records.steps_of_x(grid), observed)
 
 
-def _slope(per: Per, grid: Grid | None, observed: Mask) -> Shape:
+def _slope(per: Per, grid: Grid | None, observed: Mask) -> Term:
     stride = _read_per(per, grid)[1]
     steps = np.arange(len(observed), dtype=float)
     if grid is not None and grid.stretch > 1:  # time passes while the record is closed
         times = grid.step_times()
         steps = np.asarray((times - times[0]) / grid.pace, float)
-    return Slope(stride * steps, stride, observed)
+    return terms.slope(stride * steps, observed)
 
 
 def _read_per(per: Per, grid: Grid | None) -> tuple[str, float]:

@@ -48,17 +48,16 @@ class Design(SimpleNamespace):
         """Return a setting with two ends, which are held apart so that they broadcast."""
         return self.__dict__[f"{name}[0]"], self.__dict__[f"{name}[1]"]
 
-    def call(self, formula: Callable[..., Result], **inputs: object) -> Result:
-        """Give a formula the inputs that it names, besides any that are given here.
+    def call(self, formula: Callable[..., Result], **offered: object) -> Result:
+        """Give a formula the inputs that it names, from those offered or else from the design.
 
-        An input that the design lacks takes the formula's default. The name `d` stands for the
-        whole design, which a search needs.
+        Any other input takes the formula's default. The name `d` stands for the whole design.
         """
-        values = self.__dict__
+        values, inputs = self.__dict__, {}
         for name in inputs_of(formula):
-            if name in inputs:
-                continue
-            if name in values:
+            if name in offered:
+                inputs[name] = offered[name]
+            elif name in values:
                 inputs[name] = values[name]
             elif name == "d":
                 inputs[name] = self

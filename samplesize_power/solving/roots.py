@@ -86,7 +86,7 @@ def _refine_many(residual: Residual, design: Design, bracket: list[Floats]) -> t
         values = design.take(some).apply(residual, new, position, *columns)
         return np.where(new, values, np.where(position == near, at_near, at_far))
 
-    low, high = np.minimum(*bracket[:2]), np.maximum(*bracket[:2])
+    low, high = np.sort(np.array(bracket[:2]), axis=0)
     result = elementwise.find_root(
         at,
         (low, high),

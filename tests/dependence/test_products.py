@@ -56,7 +56,7 @@ def test_the_factor_is_that_of_the_product_of_the_autocorrelations(rho, share):
         found = np.median([result.inflation(m, 0) for result in results])
         assert found == pytest.approx(true_factor(m, 0.64), rel=0.08)
     errors = np.log([result.inflation(1e9, 0) for result in results])
-    assert 0.5 < results[0].log_error(1e9, 0) / errors.std() < 2
+    assert 0.5 < results[0].log_inflation_se(1e9, 0) / errors.std() < 2
 
 
 def test_independent_values_give_what_pearsonr_gives():

@@ -3,7 +3,7 @@
 Under noise alone, a harmonic's power is exponential about the noise's spectrum. In a cycle it may
 be of any greater size. The spectrum is judged from the periodogram of the residuals: from the
 neighbouring frequencies, or, for a cycle that the record spans only a few times, from a family of
-spectra that rise toward zero as drift does.
+spectra that rise toward zero as red noise does.
 """
 
 from functools import cache
@@ -13,13 +13,13 @@ import numpy as np
 
 from samplesize_power._types import Array, Integers, Mask
 from samplesize_power.dependence.cycles import tuning
-from samplesize_power.dependence.cycles.fitting import Fit
+from samplesize_power.dependence.cycles.fitting import Harmonics
 from samplesize_power.dependence.cycles.spectrum import Periodogram
 
 #: The least power of the noise, as a share of the variance.
 _ROUNDING = 1e-14
-#: Drift is Markov noise plus white noise. These are the frequencies, in cycles a record, at which
-#: its spectrum may start to fall, and at which it may level out.
+#: Red noise is Markov noise plus white noise. These are the frequencies, in cycles a record, at
+#: which its spectrum may start to fall, and at which it may level out.
 _CORNERS = 2.0 ** np.array([-2, 0, 1, 2, 3, 4, 5, 6, 10])
 _FALLS, _LEVELS = (_CORNERS[i, None] ** 2 for i in np.triu_indices(len(_CORNERS)))
 
@@ -35,10 +35,12 @@ class Verdict(NamedTuple):
 class Background:
     """The spectrum of the noise, from the periodogram of what some fits leave of `n` steps."""
 
-    def __init__(self, residuals: Periodogram, fits: list[Fit], n: int, nobs: Integers) -> None:
+    def __init__(
+        self, residuals: Periodogram, fits: list[Harmonics], n: int, nobs: Integers
+    ) -> None:
         self._position, count = residuals.position, len(residuals.frequency)
         # Each harmonic that was fitted took one ordinate's worth from those on either side.
-        taken = self._position(np.concatenate([f.harmonics / f.dial.period for f in fits]))
+        taken = self._position(np.concatenate([f.harmonics / f.period.length for f in fits]))
         below = taken.astype(np.intp)
         lost = np.bincount(below, below + 1 - taken, count + 2)
         lost += np.bincount(below + 1, taken - below, count + 2)
@@ -47,16 +49,19 @@ class Background:
         made_good = max(1 - 2 * len(taken) / n, 0.01) / np.maximum(1 - 2 * len(taken) / nobs, 0.01)
         self._power = residuals.amplitude**2 * made_good[:, None] + _ROUNDING
 
-    def judge(self, fit: Fit) -> Verdict:
+    def judge(self, fit: Harmonics) -> Verdict:
         """Weigh a cycle and each of its harmonics."""
-        position = self._position(fit.harmonics / fit.dial.period)
+        position = self._position(fit.harmonics / fit.period.length)
         chance = tuning.HARMONIC_CHANCE / np.arange(1, len(position) + 1)
         power = np.maximum(fit.power, _ROUNDING**1.5)
         few = position[0] < tuning.FEW_CYCLES
         split = position.searchsorted(2 * tuning.FEW_CYCLES) if few else 0
         verdicts = [
             judge(position[part], power[:, part], chance[part])
-            for judge, part in ((self._by_drift, slice(split)), (self._nearby, slice(split, None)))
+            for judge, part in (
+                (self._by_red_noise, slice(split)),
+                (self._nearby, slice(split, None)),
+            )
             if len(position[part])
         ]
         if len(verdicts) == 1:
@@ -78,11 +83,11 @@ class Background:
         evidence = np.log(1 - chance + as_cycle / as_noise).sum(axis=1)
         return Verdict(evidence, as_cycle > (1 - chance) * as_noise, noise)
 
-    def _by_drift(self, position: Array, power: Array, chance: Array) -> Verdict:
-        """Judge slow harmonics under each spectrum of drift, as far as the residuals bear it."""
-        weight = self._weight[: tuning.DRIFT_ORDINATES]
+    def _by_red_noise(self, position: Array, power: Array, chance: Array) -> Verdict:
+        """Judge slow harmonics under each spectrum of red noise, by its likelihood."""
+        weight = self._weight[: tuning.RED_NOISE_ORDINATES]
         count = weight.sum()
-        inverse, logs = _drift_shapes(len(weight))
+        inverse, logs = _red_noise_shapes(len(weight))
         # Whittle's likelihood, with one row a series and one column a shape.
         scale = self._power[:, : len(weight)] @ inverse.T / count
         fitness = -count * np.log(scale) - logs @ weight
@@ -111,11 +116,11 @@ def _densities(ratio: Array, count: Array, chance: Array) -> tuple[Array, Array]
 
 
 def _shapes(position: Array) -> Array:
-    """Return the spectra of drift at some positions, with one row a shape."""
+    """Return the spectra of red noise at some positions, with one row a shape."""
     return (position**2 + _LEVELS) / (position**2 + _FALLS)
 
 
 @cache
-def _drift_shapes(count: int) -> tuple[Array, Array]:
+def _red_noise_shapes(count: int) -> tuple[Array, Array]:
     shapes = _shapes(np.arange(1.0, count + 1))
     return 1 / shapes, np.log(shapes)

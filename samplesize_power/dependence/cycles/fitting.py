@@ -9,13 +9,13 @@ from numpy import fft
 
 from samplesize_power._types import Array, Integers, Mask
 from samplesize_power.dependence.cycles import folding, tuning
-from samplesize_power.dependence.cycles.dials import Dial
+from samplesize_power.dependence.cycles.periods import Period
 
 #: The phases to which a long record is rounded. That errs by 0.3% of a sine's amplitude at most.
 _PHASES = 1024
 
 
-class Fit(ABC):
+class Harmonics(ABC):
     """A cycle's harmonics. Arrays have one row a series and one column a harmonic.
 
     The mean over whole cycles gives equal weight to every part of the cycle, but none to a part
@@ -38,7 +38,7 @@ class Fit(ABC):
         The share of the cycle at which the record is open, in one column.
     """
 
-    dial: Dial
+    period: Period
     harmonics: Integers
     power: Array
     imbalance: Array
@@ -66,19 +66,19 @@ class Fit(ABC):
             rows *= observed
 
 
-class ByPlace(Fit):
+class ByPlace(Harmonics):
     """A mean for each place in a whole cycle, whose transform holds every harmonic.
 
     The rows begin at step `start` of the record.
     """
 
-    def __init__(self, dial: Dial, rows: Array, observed: Mask | None, start: int) -> None:
-        self.dial, count, n = dial, int(dial.period), rows.shape[1]
-        self.harmonics = dial.harmonics(count // 2)
+    def __init__(self, period: Period, rows: Array, observed: Mask | None, start: int) -> None:
+        self.period, count, n = period, int(period.length), rows.shape[1]
+        self.harmonics = period.harmonics(count // 2)
         places: folding.Folding = folding.Tiles(n, count)
         due: Integers = np.ones(count, np.intp)
-        if dial.slots is not None:
-            places = folding.Places(slots := dial.slots[start : start + n], count)
+        if period.slots is not None:
+            places = folding.Places(slots := period.slots[start : start + n], count)
             if n >= tuning.TYPICAL_CYCLES * count:
                 # Holidays fall on some days more than on others, and will go on doing so.
                 due = np.bincount(slots[: n - 1 - (slots[::-1] == slots[0]).argmax()], None, count)
@@ -97,17 +97,17 @@ class ByPlace(Fit):
         # The harmonic that alternates has a cosine but no sine.
         parts = np.where(2 * self.harmonics == count, 1, 2)
         self._variance = parts * abs(self._transform / count) ** 2
-        worth = count**2 / shares.sum(axis=1, keepdims=True)
-        self.power = self._variance * (worth / 2)
+        effective = count**2 / shares.sum(axis=1, keepdims=True)
+        self.power = self._variance * (effective / 2)
         self.covered = is_open.sum(axis=1, keepdims=True) / count
         excess = fft.rfft(_shares(visits) - _shares(is_open * due))[:, self.harmonics]
         self._offsets = parts / count * (self._transform * excess.conj()).real
         self.imbalance = excess.real**2 + excess.imag**2
-        self.leverage = parts * self.imbalance / worth
+        self.leverage = parts * self.imbalance / effective
 
     def profile(self, gain: Array | float) -> Array:
         """Return the cycle at each of its places, with each harmonic scaled by its gain."""
-        count = int(self.dial.period)
+        count = int(self.period.length)
         transform = np.zeros((len(self._transform), count // 2 + 1), complex)
         transform[:, self.harmonics] = gain * self._transform
         return fft.irfft(transform, count)
@@ -131,15 +131,17 @@ class _Geometry(NamedTuple):
     nobs: Array
 
 
-class Smooth(Fit):
+class Smooth(Harmonics):
     """The first few harmonics by least squares, each made orthogonal to those before it."""
 
-    def __init__(self, dial: Dial, rows: Array, observed: Mask | None) -> None:
-        self.dial, n = dial, rows.shape[1]
-        # Few harmonics in a short record, to leave the low frequencies from which drift is judged.
-        most = min(tuning.MOST_HARMONICS, 2 + round(n / dial.period), int(dial.period / 2 - 0.01))
-        self.harmonics = dial.harmonics(max(most, 1))
-        design = n, dial.period, tuple(self.harmonics.tolist())
+    def __init__(self, period: Period, rows: Array, observed: Mask | None) -> None:
+        self.period, n = period, rows.shape[1]
+        # Few harmonics in a short record, to leave the low frequencies that show red noise.
+        most = min(
+            tuning.MOST_HARMONICS, 2 + round(n / period.length), int(period.length / 2 - 0.01)
+        )
+        self.harmonics = period.harmonics(max(most, 1))
+        design = n, period.length, tuple(self.harmonics.tolist())
         self._folding, self._basis = _design(*design)
         if len(rows) > len(self._basis):  # then matrix products cost less than folding each row
             self._folding, self._basis = folding.unfold(self._folding, n, self._basis)

@@ -6,8 +6,15 @@ import numpy as np
 
 from samplesize_power._types import Array, Integers
 from samplesize_power.data.grid import Grid
-from samplesize_power.dependence.cycles.dials import Dial, Named, Seasons, in_words, read_seasons
+from samplesize_power.dependence.cycles.periods import (
+    Named,
+    Period,
+    Seasons,
+    in_words,
+    read_seasons,
+)
 from samplesize_power.dependence.cycles.search import separate
+from samplesize_power.dependence.least_squares import orthonormal, residualise
 
 #: A cycle gives a regression at most this many harmonics, its strongest.
 _MOST_HARMONICS = 60
@@ -16,24 +23,14 @@ _MOST_HARMONICS = 60
 class Cycle(NamedTuple):
     """A cycle that a series has."""
 
-    dial: Dial
+    period: Period
     harmonics: Integers
     share: float  # of the variance that the regressors leave
 
-    @property
-    def name(self) -> str:
-        """Its name in the calendar, or an empty string."""
-        return self.dial.name
-
-    @property
-    def period(self) -> float:
-        """Its length in steps."""
-        return self.dial.period
-
     def basis(self, steps: Integers) -> Array:
         """Return the cosine and the sine of each harmonic, with one row a step."""
-        angles = np.outer(self.dial.phase(steps), 2 * np.pi * self.harmonics)
-        has_sine = 2 * self.harmonics != self.period
+        angles = np.outer(self.period.phase(steps), 2 * np.pi * self.harmonics)
+        has_sine = 2 * self.harmonics != self.period.length
         return np.hstack([np.cos(angles), np.sin(angles[:, has_sine])])
 
 
@@ -41,17 +38,28 @@ class Cycles(tuple[Cycle, ...]):
     """The cycles of a series, of which there may be none."""
 
     @property
-    def period(self) -> float:
+    def longest(self) -> float:
         """The steps in the longest cycle, or 1."""
-        return max((cycle.period for cycle in self), default=1.0)
+        return max((cycle.period.length for cycle in self), default=1.0)
 
     def basis(self, steps: Integers) -> Array:
         """Return columns that span the cycles, without a constant, at any steps."""
         return np.hstack([np.empty((len(steps), 0)), *(cycle.basis(steps) for cycle in self)])
 
+    def remove(self, values: Array, regressors: Array | None = None) -> tuple[Array, Array]:
+        """Fit the cycles and any regressors to columns with the same gaps, by least squares.
+
+        Returns the residuals, and an orthonormal basis of all that was fitted but the constant.
+        """
+        columns = self.basis(np.arange(len(values)))
+        if regressors is not None:
+            columns = np.column_stack([columns, regressors])
+        basis = orthonormal(columns, ~np.isnan(values[:, 0]))
+        return residualise(values, basis), basis
+
     def describe(self) -> str:
         """Name the cycles within a sentence."""
-        return in_words([cycle.dial.describe() for cycle in self])
+        return in_words([cycle.period.describe() for cycle in self])
 
 
 def find(
@@ -113,7 +121,7 @@ def group(found: list[Cycles]) -> list[tuple[Cycles, list[int]]]:
     """Collect the positions of the series whose cycles have the same basis."""
     groups: dict[tuple[tuple[float, bytes], ...], tuple[Cycles, list[int]]] = {}
     for position, cycles in enumerate(found):
-        key = tuple((cycle.period, cycle.harmonics.tobytes()) for cycle in cycles)
+        key = tuple((cycle.period.length, cycle.harmonics.tobytes()) for cycle in cycles)
         groups.setdefault(key, (cycles, []))[1].append(position)
     return list(groups.values())
 
@@ -123,9 +131,9 @@ def _cycles_of(values: Array, grid: Grid | None, named: Named) -> list[Cycles]:
     if faults:
         raise ValueError(next(iter(faults.values())))
     found: list[list[Cycle]] = [[] for _ in values.T]
-    for wave in sorted(waves, key=lambda wave: wave.dial.period):
+    for wave in sorted(waves, key=lambda wave: wave.period.length):
         for row, series in enumerate(wave.series):
             strongest = np.argsort(-wave.variance[row] * wave.likely[row], kind="stable")
             kept = np.sort(strongest[wave.likely[row, strongest]][:_MOST_HARMONICS])
-            found[series].append(Cycle(wave.dial, wave.harmonics[kept], float(wave.share[row])))
+            found[series].append(Cycle(wave.period, wave.harmonics[kept], float(wave.share[row])))
     return list(map(Cycles, found))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Array
-from samplesize_power.dependence.cycles.dials import in_words
+from samplesize_power.dependence.cycles.periods import in_words
 from samplesize_power.dependence.cycles.search import Wave
 
 #: A sentence on many series names this many kinds of cycle.
@@ -19,7 +19,7 @@ def tabulate(waves: list[Wave], days: Array, labels: pd.Index | None) -> pd.Data
     `days` holds each series' days to a step.
     """
     rows = sorted(
-        (series, wave.dial.period, wave.dial.label, share)
+        (series, wave.period.length, wave.period.label, share)
         for wave in waves
         for series, share in zip(wave.series.tolist(), wave.share.tolist(), strict=True)
     )
@@ -38,13 +38,13 @@ def describe(waves: list[Wave], shape: tuple[int, ...]) -> str:
     if shape:
         counts: Counter[str] = Counter()
         for wave in waves:
-            counts[wave.dial.describe()] += len(wave.series)
+            counts[wave.period.describe()] += len(wave.series)
         parts = [f"{kind} in {count:,}" for kind, count in counts.most_common(_NAMED)]
         parts[0] += f" of the {shape[0]:,} series"
         parts += ["other cycles"] * (len(counts) > _NAMED)
     else:
-        ordered = sorted(waves, key=lambda wave: wave.dial.period)
-        parts = [f"{w.dial.describe()} ({_percent(w.share[0])} of the variance)" for w in ordered]
+        ordered = sorted(waves, key=lambda wave: wave.period.length)
+        parts = [f"{w.period.describe()} ({_percent(w.share[0])} of the variance)" for w in ordered]
     text = f"The data have {in_words(parts)}."
     if (covered := min(wave.covered.min() for wave in waves)) < 1:
         text += f" The record covers only {covered:.0%} of a cycle, and its mean is of that part."

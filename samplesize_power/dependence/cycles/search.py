@@ -8,10 +8,10 @@ import numpy as np
 
 from samplesize_power._types import Array, Integers, Mask
 from samplesize_power.data.grid import Grid
-from samplesize_power.dependence.cycles import dials, fitting, spectrum, tuning
-from samplesize_power.dependence.cycles.dials import Dial, Named
+from samplesize_power.dependence.cycles import fitting, periods, spectrum, tuning
 from samplesize_power.dependence.cycles.evidence import Background, Verdict
 from samplesize_power.dependence.cycles.folding import Tiles
+from samplesize_power.dependence.cycles.periods import Named, Period
 from samplesize_power.dependence.serial.blocks import transpose
 
 #: Fewer values than two weeks of days are not searched.
@@ -28,7 +28,7 @@ Peaks: TypeAlias = dict[int, tuple[float, float]]
 class Wave(NamedTuple):
     """One cycle in some series. Arrays have one row for each, in units of its own `std`."""
 
-    dial: Dial
+    period: Period
     harmonics: Integers
     series: Integers
     mean: Array  # of the values, in the data's units
@@ -70,12 +70,12 @@ class _Batch:
             self.std = unit[:, 0] * np.sqrt(((self.rows / unit) ** 2).sum(axis=1) / (nobs - 1))
         self.rows *= 1 / self.std[:, None].clip(1e-300)
         self.waves: list[Wave] = []
-        self._fitted: dict[int, list[fitting.Fit]] = {}  # the cycles found in each row
+        self._fitted: dict[int, list[fitting.Harmonics]] = {}  # the cycles found in each row
 
-    def remove(self, candidates: list[Dial], which: Integers, needed: float) -> Peaks:
+    def remove(self, candidates: list[Period], which: Integers, needed: float) -> Peaks:
         """Fit cycles to some rows, take out those with enough evidence, and return other peaks."""
         nobs = self.nobs[which]
-        least = [tuning.VALUES_A_PLACE * d.period if d.is_whole else np.inf for d in candidates]
+        least = [tuning.VALUES_A_PLACE * d.length if d.is_whole else np.inf for d in candidates]
         for enough in (nobs >= count for count in least if self.observed is not None):
             if enough.any() and not enough.all():
                 first, second = (
@@ -86,11 +86,11 @@ class _Batch:
         observed = None if self.observed is None else self.observed[every]
         rows = self.rows[every]
         residuals, fits = rows.copy(), []
-        for dial, count in zip(candidates, least, strict=True):
+        for period, count in zip(candidates, least, strict=True):
             if nobs[0] >= count:
-                fit: fitting.Fit = fitting.ByPlace(dial, residuals, observed, self.start)
+                fit: fitting.Harmonics = fitting.ByPlace(period, residuals, observed, self.start)
             else:
-                fit = fitting.Smooth(dial, residuals, observed)
+                fit = fitting.Smooth(period, residuals, observed)
             fits.append(fit)
             fit.subtract(residuals, observed, fit.profile(1.0) + fit.level)
         left = spectrum.periodogram(residuals, observed, tuning.TEST_LENGTH)
@@ -110,7 +110,9 @@ class _Batch:
             if residuals[row] @ residuals[row] > _ROUNDING * nobs[row]
         }
 
-    def _record(self, fit: fitting.Fit, verdict: Verdict, found: Mask, which: Integers) -> Array:
+    def _record(
+        self, fit: fitting.Harmonics, verdict: Verdict, found: Mask, which: Integers
+    ) -> Array:
         """Note a cycle in the rows that have it, and return the profile to take out of all."""
         likely = verdict.likely & found[:, None]
         noise_share = np.where(likely, np.minimum(verdict.noise / fit.power, 0.99), 1)
@@ -130,7 +132,7 @@ class _Batch:
         for row in which[found].tolist():
             self._fitted.setdefault(row, []).append(fit)
         kept = figures if found.all() else (figure[found] for figure in figures)
-        self.waves.append(Wave(fit.dial, fit.harmonics, *kept))
+        self.waves.append(Wave(fit.period, fit.harmonics, *kept))
         # Each harmonic keeps the noise's own power, or the noise's spectrum would have holes.
         return fit.profile(1 - np.sqrt(noise_share))
 
@@ -140,13 +142,13 @@ class _Batch:
         for _ in range(tuning.MOST_SEARCHES):
             by_period: dict[float, list[int]] = {}
             for row, peak in sorted(peaks.items()):
-                if period := self._period_for(row, spectrum.sharpen(self.rows[row], *peak)):
-                    by_period.setdefault(period, []).append(row)
+                if length := self._period_for(row, spectrum.sharpen(self.rows[row], *peak)):
+                    by_period.setdefault(length, []).append(row)
             peaks = {}
-            for period, rows in by_period.items():
-                dial = Dial("", period)
-                for row, peak in self.remove([dial], np.array(rows), needed).items():
-                    if any(fit.dial is dial for fit in self._fitted.get(row, ())):
+            for length, rows in by_period.items():
+                period = Period("", length)
+                for row, peak in self.remove([period], np.array(rows), needed).items():
+                    if any(fit.period is period for fit in self._fitted.get(row, ())):
                         peaks[row] = peak
 
     def _period_for(self, row: int, peak: float) -> float | None:
@@ -154,13 +156,13 @@ class _Batch:
         n, earlier = self.n, self._fitted.get(row, ())
         for fit in earlier:
             # A cycle whose size or phase varies leaves side peaks.
-            distance = abs(fit.harmonics / fit.dial.period - 1 / peak).min()
-            if distance < max(1.5 / n, tuning.SIDE_PEAK / fit.dial.period):
+            distance = abs(fit.harmonics / fit.period.length - 1 / peak).min()
+            if distance < max(1.5 / n, tuning.SIDE_PEAK / fit.period.length):
                 return None
         if n / peak < tuning.LEAST_CYCLES - 0.5:
             return None
         # A week of hours may show first by its day, and then by any other harmonic.
-        for period in (p for fit in earlier for p in self._multiples(fit.dial.period)):
+        for period in (p for fit in earlier for p in self._multiples(fit.period.length)):
             if abs(period / peak - round(period / peak)) * n / period < 2 * tuning.WHOLE_PERIOD:
                 return float(period)
         # Gaps that recur, as at night, can make a harmonic stand out more than its cycle.
@@ -205,14 +207,14 @@ def separate(values: Array, grid: Grid | None, named: Named, screen: bool = True
     faults: dict[int, str] = {}
     if named == () or (named is None and len(values) < _LEAST_NOBS):
         return Separation(values, waves, faults)
-    known = dials.calendar(grid, len(values)) if named is None else []
+    known = periods.calendar(grid, len(values)) if named is None else []
     noise = values
     for series, start, stop in _stretches(values):
         stretch, n = values[start:stop], stop - start
         if named is None:
-            candidates = [dial for dial in known if dial.period <= n / tuning.LEAST_SPAN]
+            candidates = [period for period in known if period.length <= n / tuning.LEAST_SPAN]
             batches = _search(stretch, series, start, candidates, screen)
-        elif isinstance(chosen := dials.choose(named, grid, n), str):
+        elif isinstance(chosen := periods.choose(named, grid, n), str):
             faults |= dict.fromkeys(series.tolist(), chosen)
             noise = _own(noise, values)
             noise[:, series] = np.nan
@@ -235,7 +237,7 @@ def _own(noise: Array, values: Array) -> Array:
     return transpose(values, np.empty(values.T.shape)).T if noise is values else noise
 
 
-def _impose(values: Array, series: Integers, start: int, chosen: list[Dial]) -> Iterator[_Batch]:
+def _impose(values: Array, series: Integers, start: int, chosen: list[Period]) -> Iterator[_Batch]:
     """Take the chosen cycles out of some columns, whatever the evidence."""
     for part in _parts(len(series), len(values), _FITTED_VALUES):
         batch = _Batch(values, series[part], start)
@@ -244,12 +246,12 @@ def _impose(values: Array, series: Integers, start: int, chosen: list[Dial]) -> 
 
 
 def _search(
-    values: Array, series: Integers, start: int, candidates: list[Dial], screen: bool
+    values: Array, series: Integers, start: int, candidates: list[Period], screen: bool
 ) -> Iterator[_Batch]:
     """Take the calendar's cycles and then any others out of the columns that may have some."""
     n, peaks = len(values), Peaks()
     # Each column's kind is a sum: 1 if it may have a year, and 2 if a day or a week.
-    bits = [1 if dial.name == "year" else 2 for dial in candidates]
+    bits = [1 if period.name == "year" else 2 for period in candidates]
     kinds = np.zeros(len(series), np.intp)
     for part in _parts(len(series), n, _SCREENED_VALUES):
         columns = _columns(values, series[part])
@@ -257,9 +259,9 @@ def _search(
         if math.isnan(seen.amplitude[:, 0].sum()):  # which costs less than a search for gaps
             seen = spectrum.periodogram(*_centre(columns)[:2], tuning.SCREEN_LENGTH)
         if candidates:
-            suspect = spectrum.suspects(seen, n, tuple(dial.period for dial in candidates))
+            suspect = spectrum.suspects(seen, n, tuple(period.length for period in candidates))
             # Skipped holidays blur a cycle in the periodogram of the steps.
-            suspect |= [dial.slots is not None or not screen for dial in candidates]
+            suspect |= [period.slots is not None or not screen for period in candidates]
             kinds[part] = np.bitwise_or.reduce(suspect * bits, axis=1)
         if not (candidates and kinds[part].all()):  # a fit reports the peaks that it leaves
             peaks |= {part.start + row: peak for row, peak in spectrum.sharpest(seen).items()}
@@ -270,7 +272,7 @@ def _search(
         batch, own = _Batch(values, series[some], start), kinds[some]
         left = {row: peaks[column] for row, column in enumerate(some) if not own[row]}
         for kind in set(own.tolist()) - {0}:
-            fitted = [dial for dial, bit in zip(candidates, bits, strict=True) if bit & kind]
+            fitted = [period for period, bit in zip(candidates, bits, strict=True) if bit & kind]
             left |= batch.remove(fitted, (own == kind).nonzero()[0], tuning.EVIDENCE)
         batch.search(left)
         yield batch

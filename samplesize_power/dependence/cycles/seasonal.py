@@ -62,7 +62,7 @@ class SeasonalEstimate(Dependence):
         self.std_error = noise.std_error * np.sqrt(1 + added / of_mean)
         inflation = noise.record_inflation * self.noise_share * (1 + added / of_mean)
         self.record_inflation = np.minimum(inflation, self.nobs)
-        self.df = self.noise_df = np.maximum(noise.df * (1 - 2 * harmonics / self.nobs), 1)
+        self.df = np.maximum(noise.df * (1 - 2 * harmonics / self.nobs), 1)
         if adjusted:
             self.mean -= np.where(self._cyclic, offset * self.std, 0)
         else:
@@ -75,7 +75,7 @@ class SeasonalEstimate(Dependence):
         """The steps in each series' longest cycle, or 1."""
         longest = np.ones(len(self.nobs))
         for wave in self.waves:
-            longest[wave.series] = np.maximum(longest[wave.series], wave.dial.period)
+            longest[wave.series] = np.maximum(longest[wave.series], wave.period.length)
         return longest
 
     @cached_property
@@ -88,9 +88,9 @@ class SeasonalEstimate(Dependence):
         parts = []
         for wave in self.waves:
             rows, columns = wave.likely.nonzero()
-            series, angle = wave.series[rows], np.pi * wave.harmonics[columns] / wave.dial.period
+            series, angle = wave.series[rows], np.pi * wave.harmonics[columns] / wave.period.length
             height = wave.variance[rows, columns] / self._variance[series] / np.sin(angle) ** 2
-            parts.append([series, angle, height, self.longest[series] == wave.dial.period])
+            parts.append([series, angle, height, self.longest[series] == wave.period.length])
         lines = np.hstack(parts)
         lines = lines[:, lines[0].argsort(kind="stable")]
         series = lines[0].astype(np.intp)
@@ -113,36 +113,37 @@ class SeasonalEstimate(Dependence):
     def _of_noise(self, nobs: Floats, series: Positions) -> Floats:
         return self.noise_share[series] * self.noise.inflation(nobs, series)
 
-    def assured(self, nobs: Floats, series: Positions) -> Floats:
+    def envelope(self, nobs: Floats, series: Positions) -> Floats:
         """Return the least that `nobs` values, or any more, are worth.
 
         The worst length lies within one turn of the longest cycle. Shorter cycles are taken at
         their worst phase throughout.
         """
         if self._adjusted:
-            return self.noise.assured(nobs, series) / self.noise_share[series]
+            return self.noise.envelope(nobs, series) / self.noise_share[series]
         angle, height, is_longest = self._lines
         rows, now = (part[..., None] for part in np.broadcast_arrays(series, nobs))
         stride = np.maximum(self.longest[rows] / _LOOK_AHEAD, 1)
         sizes = np.maximum((now // stride + np.arange(_LOOK_AHEAD + 2)) * stride, now)
         turned = sizes[..., None] * angle[rows]
         swings = np.where(is_longest[rows], np.sin(turned), np.minimum(turned, 1)) ** 2
-        variance = self.noise_share[rows] / self.noise.assured(sizes, rows)
+        variance = self.noise_share[rows] / self.noise.envelope(sizes, rows)
         variance += np.vecdot(swings, height[rows]) / sizes**2
         return 1 / variance.max(axis=-1)
 
-    def log_error(self, nobs: Floats, series: Positions) -> Floats:
+    def log_inflation_se(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of `inflation`."""
         part = self._of_noise(nobs, series) / self.inflation(nobs, series)
         ratio_error = np.sqrt(self.noise.variance_error[series] ** 2 + self._cycle_error[series])
         return np.hypot(
-            part * self.noise.log_error(nobs, series),
+            part * self.noise.log_inflation_se(nobs, series),
             (part - self.noise_share[series]) * ratio_error,
         )
 
-    def doubt(self, nobs: Floats, series: Positions) -> Floats:
+    def log_variance_se(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of the variance of a mean of `nobs` values."""
         part = self._of_noise(nobs, series) / self.inflation(nobs, series)
         return np.hypot(
-            part * self.noise.doubt(nobs, series), (1 - part) * np.sqrt(self._cycle_error[series])
+            part * self.noise.log_variance_se(nobs, series),
+            (1 - part) * np.sqrt(self._cycle_error[series]),
         )

@@ -20,10 +20,10 @@ VALUES_A_PLACE = 1.75
 #: A record of this many cycles shows how often holidays skip each of their places.
 TYPICAL_CYCLES = 100
 
-#: A cycle that the record spans fewer times than this is tested against drift.
+#: A cycle that the record spans fewer times than this is tested against red noise.
 FEW_CYCLES = 8
-#: The number of lowest frequencies from which drift is judged.
-DRIFT_ORDINATES = 128
+#: The number of lowest frequencies from which red noise is judged.
+RED_NOISE_ORDINATES = 128
 #: Elsewhere the noise is judged from at most this many frequencies on either side of a harmonic.
 NEIGHBOURS = 24
 

@@ -41,7 +41,7 @@ class Blocks(NamedTuple):
 
     size: Array  # blocks to the record, a broken last one included
     length: Array  # whole blocks
-    worth: Array  # what `length` is worth to an autocorrelation, given the gaps
+    effective: Array  # what `length` is worth to an autocorrelation, given the gaps
     seen: Array  # the blocks that hold observations, as a number of equally full ones
     products: Array  # (lag, ...): the sum of x[t] * x[t + lag]
     ends: Array  # (lag, 2, ...): the first values, and the last ones in reverse
@@ -103,9 +103,9 @@ def summarise(series: Centred) -> Blocks:
         return Blocks(size, length, length, length, products, ends, None)
     pairs, _ = _scan(series.observed.astype(float), whole)
     # The variance of an autocorrelation, were there none, is the reciprocal of this.
-    worth = np.minimum(length, series.nobs**2.0 / np.maximum(pairs[1:].max(axis=0), 1))
-    seen = np.minimum(worth, series.nobs**2.0 / np.maximum(pairs[0], 1))
-    return Blocks(size, length, worth, seen, products, ends, pairs)
+    effective = np.minimum(length, series.nobs**2.0 / np.maximum(pairs[1:].max(axis=0), 1))
+    seen = np.minimum(effective, series.nobs**2.0 / np.maximum(pairs[0], 1))
+    return Blocks(size, length, effective, seen, products, ends, pairs)
 
 
 def _scan(rows: Array, lengths: Integers) -> tuple[Array, Array]:

@@ -119,9 +119,9 @@ def _observed(blocks: Blocks) -> Array:
     """Return the factor that the record's windows show at `SIZES`; NaN beyond the longest."""
     # The squared sums over all windows of 1, 2, ... blocks follow from the lag products, which
     # also count the windows that overhang either end.
-    length, growth = blocks.length, 2 * blocks.products.cumsum(axis=0) - blocks.products[0]
-    growth[1:] -= (blocks.ends[:-1].cumsum(axis=0) ** 2).sum(axis=1)
-    windows = growth.cumsum(axis=0)
+    length, increments = blocks.length, 2 * blocks.products.cumsum(axis=0) - blocks.products[0]
+    increments[1:] -= (blocks.ends[:-1].cumsum(axis=0) ** 2).sum(axis=1)
+    windows = increments.cumsum(axis=0)
     mean_squares = windows / np.maximum(length - np.arange(LAGS + 1)[:, None, None], 1)
     variance = np.full((len(SIZES), length.shape[1]), np.nan)
     for scale in reversed(range(len(length))):

@@ -161,14 +161,14 @@ class SerialEstimate(Tabulated):
             )
         return Status(self.status[series]).caveat(self.nobs[series])
 
-    def doubt(self, nobs: Floats, series: Positions) -> Floats:
+    def log_variance_se(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of the variance of a mean of `nobs` values."""
         # A record that happens to wander far overstates both its variance and its factor. This
         # covariance of their logs is exact for an AR(1) process.
         factor = np.clip(self.inflation(nobs, series), 1, None)
         factor = np.minimum(factor, np.maximum(self.record_inflation[series], 1))
         covariance = (factor - 1 / factor) / self.nobs[series]
-        own = self.log_error(nobs, series) ** 2 + self.variance_error[series] ** 2
+        own = self.log_inflation_se(nobs, series) ** 2 + self.variance_error[series] ** 2
         return np.sqrt(own + 2 * covariance)
 
     @cached_property

@@ -40,7 +40,7 @@ def fit(blocks: Blocks, nobs: Integers, tuning: Tuning) -> tuple[Scales, Pooled]
     """Average the models at every scale, and pool the scales."""
     if blocks.pairs is None and len(lengths := set(nobs.tolist())) == 1:
         return _unbroken(lengths.pop(), tuning).fit(blocks)
-    return _Design(blocks.size, blocks.worth, blocks.seen, nobs, tuning).fit(blocks)
+    return _Design(blocks.size, blocks.effective, blocks.seen, nobs, tuning).fit(blocks)
 
 
 class _Design:

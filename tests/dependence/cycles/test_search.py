@@ -25,7 +25,7 @@ def found(values, times=None):
     grid = None if times is None else place(times)
     gridded = values if grid is None else grid.scatter(values)
     waves = separate(gridded[:, None], grid, None).waves
-    return {wave.dial.label: wave.dial.period for wave in waves}
+    return {wave.period.label: wave.period.length for wave in waves}
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_working_hours_follow_the_local_clock():
     local, fixed = (
         separate(values[:, None], place(t), None) for t in (HOURS, HOURS.tz_convert(None))
     )
-    assert [wave.dial.name for wave in local.waves] == ["day", "week"]
+    assert [wave.period.name for wave in local.waves] == ["day", "week"]
     assert local.noise.var() == pytest.approx(1, rel=0.08)
     assert fixed.noise.var() > 1.15
 

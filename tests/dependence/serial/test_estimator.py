@@ -33,7 +33,7 @@ def true_factor(m, ar=(1, -0.8), ma=(1,)):
 
 def figures(result, series=0):
     shown = [result.record_inflation, result.df, result.nobs, result.status]
-    curves = [result.inflation(SIZES, series), result.log_error(SIZES, series)]
+    curves = [result.inflation(SIZES, series), result.log_inflation_se(SIZES, series)]
     return np.concatenate([np.array(shown)[:, series], *curves])
 
 
@@ -86,7 +86,9 @@ def test_the_stated_error_does_not_understate_the_real_one():
     for m in 10, 100, 1e6:
         errors = np.log(result.inflation(m, np.arange(200)) / true_factor(m))
         assert (
-            1 < np.sqrt(np.mean(result.log_error(m, np.arange(200)) ** 2) / np.mean(errors**2)) < 3
+            1
+            < np.sqrt(np.mean(result.log_inflation_se(m, np.arange(200)) ** 2) / np.mean(errors**2))
+            < 3
         )
 
 
@@ -225,7 +227,7 @@ def test_any_input_gives_a_possible_factor_or_a_reason(method, values):
             assert factor[0] == pytest.approx(1)
             assert ((factor > 0) & (factor <= SIZES * 1.000001)).all()
             assert 0 < result.record_inflation[series] < result.nobs[series]
-            assert np.isfinite([*result.log_error(SIZES, series), result.df[series]]).all()
+            assert np.isfinite([*result.log_inflation_se(SIZES, series), result.df[series]]).all()
 
 
 def test_the_sample_method_is_the_plain_formula_on_short_windows():
@@ -275,7 +277,9 @@ def test_long_memory_grows_with_the_size_within_the_record_and_past_it(hurst):
     for m, tolerance in (100, 0.1), (10_000, 0.35), (100_000, 0.5):
         found = np.median(result.inflation(m, np.arange(30)))
         assert found == pytest.approx(m ** (2 * hurst - 1), rel=tolerance)
-    assert (result.log_error(1e6, np.arange(30)) > result.log_error(1e4, np.arange(30))).all()
+    assert (
+        result.log_inflation_se(1e6, np.arange(30)) > result.log_inflation_se(1e4, np.arange(30))
+    ).all()
 
 
 def test_short_memory_does_not_grow_past_the_record():
@@ -314,7 +318,7 @@ def test_the_doubt_about_the_variance_follows_the_kurtosis(draw, kurtosis):
     result = estimate(values)
     expected = np.sqrt((kurtosis - 1) / result.nobs)
     assert np.median(result.variance_error / expected) == pytest.approx(1, abs=0.1)
-    assert result.doubt(1, np.arange(40)) == pytest.approx(result.variance_error)
+    assert result.log_variance_se(1, np.arange(40)) == pytest.approx(result.variance_error)
 
 
 def test_a_value_that_carries_most_of_the_variance_is_named():

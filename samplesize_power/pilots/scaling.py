@@ -1,15 +1,17 @@
 """What a fit's information comes in, and how a contrast's variance falls as more is added."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from math import inf
 
 import numpy as np
 
-from samplesize_power._types import Array, Floats, Integers, Mask
-from samplesize_power.dependence.base import DependenceLike
-from samplesize_power.dependence.new_record import PilotNoise
+from samplesize_power._types import Array, Floats, Integers, Mask, Positions
+from samplesize_power.dependence.base import Dependence
+from samplesize_power.dependence.estimate import Estimate
+from samplesize_power.dependence.sampling import Line, SamplingCurve, mean_curve
+from samplesize_power.dependence.sandwich import log_variance_se
 from samplesize_power.pilots.contrast import Contrast, has_trials
-from samplesize_power.pilots.course import Course
 from samplesize_power.solving.elementwise import clip
 
 #: A fitted variance that is too low by this factor turns a power of 0.8 into 0.76.
@@ -21,14 +23,14 @@ _TRIALS_A_GROUP = 10
 
 
 @dataclass
-class Growth:
+class Scaling:
     """The sampling of a contrast in the pilot, and the rule that carries it to other sizes.
 
     Attributes
     ----------
     nobs, variance, df : float
         The pilot's size, and the contrast's variance and degrees of freedom at that size.
-    doubt : float or None
+    log_se : float or None
         The standard error of the log of `variance`.
     least : float
         The smallest size to plan.
@@ -40,16 +42,18 @@ class Growth:
         The part of `variance` that does not shrink.
     excess : float
         The variance that the user's covariance will report, over the true one.
-    course : Course or None
-        The rule for a regressor that is fixed in time, in place of `lost` and `floor`.
-    noise : PilotNoise or None
-        That of the residuals, where `variance` rests on their memory.
+    reported : float or None
+        The variance that the fit reports, where the plan overrules it.
+    curve : SamplingCurve or None
+        The rule in place of all those, for a regressor that is fixed in time.
     cluster_size : float or None
         The mean number of rows in the units of which a plan is made.
     per_row : dict
         Further figures of a plan that are proportional to its size.
-    dependence : optional
-        The serial dependence that `variance` leaves out.
+    dependence : Dependence or None
+        The dependence that `variance` leaves out, as the user gave it.
+    memory : Estimate or None
+        That of the pilot's own influence values, in place of it, with one value a row or cluster.
     notes, sampling, limit
         In words: the unit and the analysis, how rows are related, and why a goal may be out of
         reach.
@@ -58,43 +62,49 @@ class Growth:
     nobs: float
     variance: float
     df: float
-    doubt: float | None
+    log_se: float | None
     least: float
     df_a_row: float = 1.0
     most_df: float = inf
     lost: float = 0.0
     floor: float = 0.0
     excess: float = 1.0
-    course: Course | None = None
-    noise: PilotNoise | None = None
+    reported: float | None = None
+    curve: SamplingCurve | None = None
     cluster_size: float | None = None
     per_row: dict[str, float] = field(default_factory=dict)
-    dependence: DependenceLike | None = None
+    dependence: Dependence | None = None
+    memory: Estimate | None = None
     notes: list[str] = field(default_factory=list)
     sampling: str = "The rows are independent."
     limit: str = ""
 
-    def variance_at(self, nobs: Floats) -> Floats:
-        """Return the variance at any size."""
-        if self.course is not None:
-            return self.variance * self.course.ratio(nobs * self.course.span / self.nobs)
-        shrinking = (self.variance - self.floor) * (self.nobs - self.lost)
-        return self.floor + shrinking / (nobs - self.lost)
+    def sampling_curve(self) -> SamplingCurve:
+        """Return the variance, and all else that a plan needs, at every size."""
+        if self.curve is not None:
+            return self.curve
+        curve = SamplingCurve() if self.dependence is None else mean_curve(self.dependence)
+        if self.memory is not None:
+            curve = mean_curve(self.memory, own_units=True)
+            curve = curve.in_rows(self.nobs / self.memory.nobs[0])
+        unit = (self.variance - self.floor) * (self.nobs - self.lost)
+        sandwich = 1.0 if self.reported is None else self.variance / self.reported
+        return replace(
+            curve,
+            std=np.sqrt(unit / sandwich),
+            textbook=partial(_information, self.lost, self.floor / unit),
+            factors={"sandwich variance": Line(sandwich), **curve.factors},
+            df=curve.df or self.own_df(),
+            least=max(self.least, curve.least),
+            cluster_size=self.cluster_size or curve.cluster_size,
+            pilot_nobs=self.nobs,
+        )
 
-    def df_at(self, nobs: Floats) -> Floats:
-        """Return the degrees of freedom at any size: `inf` itself for a z test."""
+    def own_df(self) -> Line | None:
+        """Return the degrees of freedom of the fit's own test, or None for a z test."""
         if self.df == inf:
-            return inf
-        df = self.df + self.df_a_row * (nobs - self.nobs)
-        return clip(df / self._doubt_ratio(nobs) ** 2, 1.0, self.most_df)
-
-    def doubt_at(self, nobs: Floats) -> Floats | None:
-        """Return the doubt about the variance at any size."""
-        return None if self.doubt is None else self.doubt * self._doubt_ratio(nobs)
-
-    def _doubt_ratio(self, nobs: Floats) -> Floats:
-        course = self.course
-        return 1.0 if course is None else course.doubt_ratio(nobs * course.span / self.nobs)
+            return None
+        return Line(self.df - self.df_a_row * self.nobs, self.df_a_row, 1.0, self.most_df)
 
     def adopt(self, contrast: Contrast, has_groups: bool = False, leeway: float = 1.0) -> bool:
         """Take the fitted variance in place of our own, unless it is too small. Say if it was."""
@@ -104,6 +114,7 @@ class Growth:
                 f"The pilot shows {self.variance / fitted:.3g} times the variance of {name}, and "
                 "the plan takes the larger. The final analysis needs a covariance that shows it."
             )
+            self.reported = fitted
             return False
         if has_groups and fitted > TOLERATED * self.variance:
             self.excess = fitted / self.variance
@@ -114,52 +125,57 @@ class Growth:
         return True
 
 
-def by_rows(contrast: Contrast, order: Integers | None = None) -> Growth:
-    """Return the growth of a fit whose rows are independent. `order` sorts any times."""
+def _information(lost: float, floor: float, nobs: Floats, series: Positions) -> Floats:
+    return 1 / (floor + 1 / clip(nobs - lost, 1e-300, inf))
+
+
+def by_rows(contrast: Contrast, order: Integers | None = None) -> Scaling:
+    """Return the scaling of a fit whose rows are independent. `order` sorts any times."""
     fit, nobs = contrast.fit, contrast.fit.nobs
     groups = group_effects(contrast, order)
     share, n_fixed = groups.sum() / nobs, contrast.rank - groups.sum()
     df = nobs - contrast.rank
     if fit.residual is None:
-        variance, doubt = contrast.fitted_variance, np.sqrt(2 / df)
+        variance, log_se = contrast.fitted_variance, np.sqrt(2 / df)
     else:
         variance = contrast.sandwich_variance()
-        doubt = np.hypot(
-            sum_of_squares_error(contrast.influence, df, fit.repeats), contrast.slope_error()
-        )
-    growth = Growth(
+        repeats = 1.0 if fit.repeats is None else np.maximum(fit.repeats, 1)
+        log_se = log_variance_se(contrast.influence**2 / repeats, df, repeats=repeats)
+        log_se = np.hypot(log_se, contrast.slope_error())
+    scaling = Scaling(
         nobs,
         variance,
         df if fit.results.use_t else inf,
-        doubt,
+        log_se,
         least=min((max(n_fixed, 1) + 1) / (1 - share), nobs),
         df_a_row=1 - share,
         lost=min(chance_loss(contrast, n_fixed, nobs) / (1 - share), df),
     )
-    growth.notes.append(_unit_note(contrast))
+    scaling.notes.append(_unit_note(contrast))
     if share:
-        growth.cluster_size = _group_size(fit.exog[:, groups])
-        growth.notes.append(
+        scaling.cluster_size = _group_size(fit.exog[:, groups])
+        scaling.notes.append(
             f"The {groups.sum():,} fixed effects grow with the rows: more data are more groups "
             "like the pilot's, not larger ones."
         )
-    return growth
+    return scaling
 
 
-def by_independent_rows(contrast: Contrast, order: Integers | None = None) -> Growth:
+def by_independent_rows(contrast: Contrast, order: Integers | None = None) -> Scaling:
     """Return `by_rows` with the covariance that the analysis will use."""
-    growth, fit = by_rows(contrast, order), contrast.fit
+    scaling, fit = by_rows(contrast, order), contrast.fit
     if fit.is_classical:
-        growth.notes.append("The analysis is a Wald test with a sandwich covariance, such as HC2.")
+        scaling.reported = contrast.fitted_variance
+        scaling.notes.append("The analysis is a Wald test with a sandwich covariance, such as HC2.")
     elif fit.covariance.startswith("fixed"):
-        growth.variance, growth.doubt = contrast.fitted_variance, None
-        growth.notes.append("The analysis is a Wald test with the scale that the fit was given.")
+        scaling.variance, scaling.log_se = contrast.fitted_variance, None
+        scaling.notes.append("The analysis is a Wald test with the scale that the fit was given.")
     else:
-        growth.adopt(contrast, growth.df_a_row < 1, np.exp(contrast.slope_error()))
-    return growth
+        scaling.adopt(contrast, scaling.df_a_row < 1, np.exp(contrast.slope_error()))
+    return scaling
 
 
-def count_events(contrast: Contrast, growth: Growth) -> None:
+def count_events(contrast: Contrast, scaling: Scaling) -> None:
     """Add what is particular to a Cox model, whose information lies in its events."""
     model, own = contrast.fit.results.model, contrast.unexplained
     events = model.status.sum()
@@ -168,16 +184,16 @@ def count_events(contrast: Contrast, growth: Growth) -> None:
             f"{contrast.name!r} separates the pilot's events, as a group with none does, so it has "
             "no estimate to plan from. Use LogRankPower."
         )
-    growth.per_row["n_events"] = rate = events / len(own)
+    scaling.per_row["n_events"] = rate = events / len(own)
     if not contrast.fit.clusterings:
         # The other coefficients cost events, and so does each stratum's baseline.
         strata = 1 if model.strata is None else len(np.unique(model.strata))
         lost = chance_loss(contrast, contrast.rank + strata, events)
-        growth.lost = min(lost, events / 2) / rate
-        growth.least = max(growth.least, growth.lost + 1)
+        scaling.lost = min(lost, events / 2) / rate
+        scaling.least = max(scaling.least, scaling.lost + 1)
     kurtosis = np.mean(own**4) / own.var() ** 2
-    growth.doubt = max(np.sqrt((kurtosis - rate) / events), growth.doubt or 0.0)
-    growth.notes.append(
+    scaling.log_se = max(np.sqrt((kurtosis - rate) / events), scaling.log_se or 0.0)
+    scaling.notes.append(
         f"The information lies in the events, which {rate:.1%} of the rows have under the pilot's "
         "follow-up. With another follow-up, go by n_events."
     )
@@ -202,7 +218,7 @@ def group_effects(contrast: Contrast, order: Integers | None = None) -> Mask:
         return none
     present = fit.exog != 0 if order is None else (fit.exog != 0)[order]
     counts = present.sum(axis=0)
-    small = (counts > 0) & (counts <= max(_SMALL_SHARE * nobs, 3)) & (contrast.weights == 0)
+    small = (counts > 0) & (counts <= max(_SMALL_SHARE * nobs, 3)) & (contrast.vector == 0)
     if order is not None:
         # Seasonal dummies recur, so only those of one unbroken stretch grow with the record.
         small &= nobs - present[::-1].argmax(axis=0) - present.argmax(axis=0) == counts
@@ -242,11 +258,3 @@ def chance_loss(contrast: Contrast, n_params: float, n_units: float) -> float:
     # A treatment dummy can be balanced by design, so its own variance is not random.
     is_dummy = contrast.fit.family is None and not ((regressor > low) & (regressor < high)).any()
     return max(min(n_params - 2, n_units * explained), 0) + (0 if is_dummy else min(n_params, 2))
-
-
-def sum_of_squares_error(parts: Array, df: float, repeats: Array | None = None) -> float:
-    """Return the standard error of the log of a sum of squares: at least that for normal parts."""
-    squares, weights = parts**2, 1.0 if repeats is None else np.maximum(repeats, 1)
-    count = len(parts) if repeats is None else repeats.sum()
-    shares = squares / max(squares.sum(), 1e-300)
-    return float(np.sqrt(max(count * (shares @ (shares / weights)) - 1, 2) / df))

@@ -24,30 +24,30 @@ _ADJECTIVES = {"year": "yearly", "day": "daily", "week": "weekly"}
 _MOST_SLOTS = 10_080
 
 
-class Dial(NamedTuple):
+class Period(NamedTuple):
     """A cycle that the steps of a record go round."""
 
     name: str  # "day", "week" or "year"; empty for any other
-    period: float  # in steps
+    length: float  # in steps
     slots: Integers | None = None  # each step's place, where clocks change or holidays are skipped
     days: int = 0  # of a week whose days are a cycle too: every so many harmonics are the day's
 
     @property
     def is_whole(self) -> bool:
         """Whether the cycle has few enough places for each to have a mean of its own."""
-        return self.period % 1 == 0 and self.period <= _MOST_SLOTS
+        return self.length % 1 == 0 and self.length <= _MOST_SLOTS
 
     @property
     def label(self) -> str:
         """The cycle's name in a table or a plot."""
-        return self.name or f"{self.period:.5g} steps"
+        return self.name or f"{self.length:.5g} steps"
 
     def phase(self, steps: Integers) -> Array:
         """Return the share of the cycle that has passed at steps within the record or beyond it."""
         if self.slots is not None:
             nearest = steps.clip(0, len(self.slots) - 1)
             steps = self.slots[nearest] + steps - nearest
-        return steps % self.period / self.period
+        return steps % self.length / self.length
 
     def harmonics(self, most: int) -> Integers:
         """Return the cycle's own harmonics, up to the `most`-th."""
@@ -90,27 +90,27 @@ def in_days(step: pd.Timedelta | float) -> float:
     return step.total_seconds() / 86_400 if isinstance(step, pd.Timedelta) else np.nan
 
 
-def calendar(grid: Grid | None, length: int) -> list[Dial]:
+def calendar(grid: Grid | None, length: int) -> list[Period]:
     """Return the calendar's cycles that take two steps or more, and that `length` steps span."""
     if grid is None or not (step := in_days(grid.step)) > 0:
         return []
     pace = step * grid.stretch
-    dials = [Dial("year", _round(DAYS["year"] / pace))]
+    periods = [Period("year", _round(DAYS["year"] / pace))]
     day, week = _round(1 / step), _round(7 / step)
     zoned = getattr(grid.times, "tz", None) is not None and day > 1
     if day % 1 == 0 and day <= _MOST_SLOTS / 7 and (zoned or grid.stretch != 1):
-        dials += _by_the_clock(grid, int(day))
+        periods += _by_the_clock(grid, int(day))
     else:
-        dials += [Dial("day", day / grid.stretch), Dial("week", week / grid.stretch)]
-    dials = [dial for dial in dials if 2 <= dial.period <= length / tuning.LEAST_SPAN]
-    if [dial.name for dial in dials[-2:]] == ["day", "week"]:
-        dials[-1] = dials[-1]._replace(days=round(dials[-1].period / dials[-2].period))
-    return dials
+        periods += [Period("day", day / grid.stretch), Period("week", week / grid.stretch)]
+    periods = [period for period in periods if 2 <= period.length <= length / tuning.LEAST_SPAN]
+    if [period.name for period in periods[-2:]] == ["day", "week"]:
+        periods[-1] = periods[-1]._replace(days=round(periods[-1].length / periods[-2].length))
+    return periods
 
 
-def choose(named: tuple[str | float, ...], grid: Grid | None, length: int) -> list[Dial] | str:
+def choose(named: tuple[str | float, ...], grid: Grid | None, length: int) -> list[Period] | str:
     """Return the cycles that were named, or else why a series cannot have one of them."""
-    known = {dial.name: dial for dial in calendar(grid, length)}
+    known = {period.name: period for period in calendar(grid, length)}
     for season in named:
         if isinstance(season, float):
             if season > length / tuning.LEAST_SPAN:
@@ -128,14 +128,16 @@ def choose(named: tuple[str | float, ...], grid: Grid | None, length: int) -> li
     if "week" in known and "day" not in named:
         known["week"] = known["week"]._replace(days=0)
     given = sorted(season for season in named if isinstance(season, float))
-    return [dial for name, dial in known.items() if name in named] + [Dial("", p) for p in given]
+    return [period for name, period in known.items() if name in named] + [
+        Period("", p) for p in given
+    ]
 
 
 def _round(period: float) -> float:
     return float(round(period)) if abs(period - round(period)) < 1e-6 else period
 
 
-def _by_the_clock(grid: Grid, per_day: int) -> list[Dial]:
+def _by_the_clock(grid: Grid, per_day: int) -> list[Period]:
     """Return the day and the week of the local clock, without the times that are closed."""
     clock = grid.clock()
     if clock is None:
@@ -146,7 +148,7 @@ def _by_the_clock(grid: Grid, per_day: int) -> list[Dial]:
     date, time = np.divmod((clock.asi8 + shift) // (ticks // per_day), per_day)
     (time, times), (weekday, days) = _open(time, per_day, grid), _open(date % 7, 7, grid)
     week = weekday * times + time
-    return [Dial("day", float(times), time), Dial("week", float(days * times), week)]
+    return [Period("day", float(times), time), Period("week", float(days * times), week)]
 
 
 def _open(slots: Integers, count: int, grid: Grid) -> tuple[Integers, int]:

@@ -1,0 +1,58 @@
+"""The steps from a textbook's size to a planned one, for ``plan.explain()``."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from samplesize_power._types import Floats
+from samplesize_power.dependence.sampling import SamplingCurve
+from samplesize_power.model.effective import CurveEquation
+from samplesize_power.model.grammar import Model
+from samplesize_power.model.inquiry import Question
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.elementwise import where
+
+
+@np.errstate(all="ignore")
+def size_steps(
+    model: Model, question: Question, is_solved: bool, root: Design, whole: Design, final: Design
+) -> dict[str, Floats]:
+    """Return the size after each step. Each factor has its value at the size that was found.
+
+    Parameters
+    ----------
+    is_solved : bool
+        Whether it is the size that was solved for.
+    root, whole, final : Design
+        The design as solved, in whole units, and as confirmed.
+    """
+    equation, sample = model._along(question), model._sample
+    size, effective = root.get(sample.size), equation.effective(root, monotone=is_solved)
+    df, known = equation.study_df(root), root.is_complete("")
+    own = model._factors(question, equation.deflate(root, is_solved)[0], df)
+    factors = equation.factors(root)
+    factors |= {"a longer record that is worse": equation.effective(root) / effective, **own}
+    needed = effective
+    if own or df is not None:
+        textbook = replace(equation.equation, formula=partial(model._textbook, question))
+        needed = root.apply(partial(textbook.solve, sample.size), known)
+    sizes = {"textbook": _size_for(equation, needed, root)}
+    for name, factor in factors.items():
+        sizes[name] = _size_for(equation, needed := needed * factor, root)
+    so_far = sizes[next(reversed(sizes))]
+    is_least = is_solved & (size <= equation.sizes(root).low * (1 + 1e-9)) & (so_far < size)
+    if own or df is not None:
+        sizes["degrees of freedom"] = so_far = where(is_least, so_far, size)
+    sizes["least size"] = where(is_least, size, so_far)
+    sizes = {name: sample.total(root.replace(**{sample.size: n})) for name, n in sizes.items()}
+    return sizes | {"rounding": sample.total(whole), "exact power": sample.total(final)}
+
+
+def _size_for(equation: CurveEquation, needed: Floats, d: Design) -> Floats:
+    """Return the size at which independent values hold some information."""
+    if equation.curve.textbook is None:
+        return needed
+    plain = replace(equation, curve=SamplingCurve(textbook=equation.curve.textbook))
+    size = plain.required(needed, d)
+    return where(np.isnan(size) & (needed == needed), np.inf, size)
