@@ -101,6 +101,11 @@ class Chains(Estimate):
         """Return the standard error of the log of `inflation`."""
         return np.sqrt(2 / self.df[series]) + 0 * nobs
 
+    def power_df(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the first chain's degrees of freedom for power, times the number of chains."""
+        count = self._members.shape[1]
+        return count * self._pilot.power_df(np.maximum(nobs / count, 1), self._members[series, 0])
+
     def caveat(self, series: int) -> str | None:
         """Say that the chains disagree, or else what is wrong with the first that has a fault."""
         if self._apart[series] and self.unreliable[series]:

@@ -97,21 +97,26 @@ def _textbook(estimand: Stretch) -> tuple[Array, Blocks | None, Array]:
 
 
 def _tabulate(part: Part) -> list[Floats]:
-    """Return the textbook's information, the inflation, the cost of cycles, df and log_se."""
+    """Return the textbook's information, the inflation, the cost of cycles, log_se and both df."""
     (noise, own, squares, unequal), estimand = part.measured, part.estimand
     sizes, blocks, textbook = _textbook(estimand)
-    inflation, (_, df, log_se) = own.variance / unequal / squares / noise.variance, own
-    cost: Floats = 1.0
-    if blocks is not None:
-        planned = noise.of_loads(block_loads(blocks))
-        ratio = planned.variance * textbook
-        inflation, df = (
-            inflation * ratio / ratio[_OWN],
-            df * np.minimum(planned.df / planned.df[_OWN], 1),
-        )
-        log_se = log_se * planned.log_se / planned.log_se[_OWN]
-        cost = _cost_of_cycles(part.cycles, blocks, noise) if part.cycles else 1.0
-    return [textbook, inflation, cost, np.maximum(df * estimand.growth(sizes[:, None]), 1), log_se]
+    inflation = own.variance / unequal / squares / noise.variance
+    growth, record = np.asarray(estimand.growth(sizes[:, None])), noise.record
+    if blocks is None:  # the degrees of freedom follow from the schedule, so they are not random
+        df = own.df * growth
+        return [textbook, inflation, 1.0, own.log_se, np.maximum(df, own.df), np.maximum(df, 1)]
+    variance, df, log_se = (figure / figure[_OWN] for figure in noise.of_loads(block_loads(blocks)))
+    df = own.df * np.minimum(df, 1)
+    # A short stretch rests on short windows, and so has more degrees of freedom than the mean.
+    of_mean = record.power_df(growth * record.nobs, np.arange(len(record.nobs)))
+    return [
+        textbook,
+        inflation * variance * textbook / estimand.nobs,
+        _cost_of_cycles(part.cycles, blocks, noise) if part.cycles else 1.0,
+        own.log_se * log_se,
+        np.maximum(df * np.maximum(growth, 1), 1),
+        of_mean * np.maximum(df / record.df, 1),
+    ]
 
 
 def _cost_of_cycles(cycles: Cycles, blocks: Blocks, noise: ResidualNoise) -> Array:
@@ -145,7 +150,7 @@ def _duration(days: Array, delay: Array, own: Array, nobs: Floats, series: Posit
 @np.errstate(all="ignore")
 def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
     """Return the curve of `width` series, from the parts that hold those that could be used."""
-    logs, figures = np.full((5, len(_KNOTS), width), np.nan), np.full((10, width), np.nan)
+    logs, figures = np.full((6, len(_KNOTS), width), np.nan), np.full((10, width), np.nan)
     figures[:4] = 1
     for part in parts:
         (noise, own, squares, unequal), estimand = part.measured, part.estimand
@@ -155,11 +160,11 @@ def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
             squares * estimand.nobs / np.exp(logs[2, _OWN, part.series])
         )
         bias = noise.variance / noise.record.std**2
-        own_figures = *_axis(estimand), estimand.least, std, bias, unequal, own.log_se
+        own_figures = *_axis(estimand), estimand.least, std, bias, unequal, own.df
         for row, figure in zip(figures, (*own_figures, part.days, part.delay), strict=True):
             row[part.series] = figure
-    origin, unit, span, least, std, bias, unequal, error, days, delay = figures
-    textbook, inflation, cost, df, log_se, envelope = (
+    origin, unit, span, least, std, bias, unequal, pilot_df, days, delay = figures
+    textbook, inflation, cost, log_se, df, power_df, envelope = (
         _Table(table, origin, unit, span) for table in (*logs, _envelope(*logs[:3]))
     )
     return SamplingCurve(
@@ -169,11 +174,12 @@ def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
         envelope,
         {BIAS: Line(bias), "cycles": cost, "unequal variances": Line(unequal)},
         df,
+        power_df,
         log_se,
         None if np.isnan(days).all() else partial(_duration, days, delay, origin + unit),
         least,
         pilot_nobs=origin + unit,
-        pilot_log_se=error,
+        pilot_df=pilot_df,
     )
 
 

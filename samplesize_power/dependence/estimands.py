@@ -117,12 +117,15 @@ class Coefficient(Stretch):
     contrast : ndarray
         The weight of each coefficient.
     breaks : ndarray of int
-        The steps at which a block must start.
+        The steps at which a regressor starts anew.
+    spikes : int
+        The steps after each of those that need a block to themselves.
     """
 
     columns: Columns
     contrast: Array
     breaks: Integers
+    spikes: int = 0
 
     def blocks(self, nobs: Array) -> Blocks:
         """Return the weights of least squares at some sizes."""
@@ -130,7 +133,9 @@ class Coefficient(Stretch):
         corners = np.minimum([self.steps[0], *self.breaks, np.inf], end)
         count = int(np.clip(_MOST_BLOCKS // (len(self.breaks) + 1), 2, _BLOCKS))
         starts = np.linspace(corners[:, :-1], corners[:, 1:], count, endpoint=False, axis=-1)
-        edges = np.minimum(np.column_stack([starts.reshape(len(end), -1).round(), end]), end)
+        spikes = corners[:, :-1, None] + np.arange(self.spikes)
+        starts = np.sort(np.concatenate([starts, spikes], axis=-1).reshape(len(end), -1))
+        edges = np.minimum(np.column_stack([starts.round(), end]), end)
         whole = np.minimum(edges, self.steps[-1] + 1)
         counts = np.diff(np.minimum(self.steps.searchsorted(whole) + edges - whole, nobs[:, None]))
         roots = np.sqrt(counts)

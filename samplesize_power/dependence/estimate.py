@@ -67,6 +67,10 @@ class Estimate(Dependence):
         """Return the standard error of the log of the variance of a mean."""
         return self.log_inflation_se(nobs, series)
 
+    def power_df(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the most that the df of a new record of `nobs` values count for in power."""
+        return nobs + 0 * series
+
     def cycles(self) -> pd.DataFrame:
         """Return a row for each cycle that was found."""
         return listing.tabulate([], np.empty(0), None)

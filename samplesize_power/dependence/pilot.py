@@ -146,6 +146,10 @@ class Pilot(Estimate):
         """Return the standard error of the log of the variance of a mean of `nobs` values."""
         return self._ask("log_variance_se", nobs, series)
 
+    def power_df(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the df of the t test that is as powerful as that of a new record's own mean."""
+        return self._ask("power_df", nobs, series)
+
     def duration(self, nobs: Floats, series: Positions) -> Floats | None:
         """Return the days of calendar time that `nobs` steps take, closures included."""
         return None if np.isnan(self._days).all() else nobs * self._days[series]

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Self, TypeAlias
 
 import numpy as np
+from scipy.special import chdtri
 
 from samplesize_power._types import Array, Floats, Positions
 from samplesize_power.dependence.base import Dependence
@@ -17,7 +18,7 @@ from samplesize_power.solving.elementwise import clip
 Function: TypeAlias = Callable[[Floats, Positions], Floats]
 #: Every factor has settled long before this size.
 SETTLED = 1e15
-BIAS, ERROR = "bias of the pilot's variance", "error of the pilot's variance"
+BIAS, SKEW = "bias of the pilot's variance", "skew of the pilot's variance"
 
 
 def of_series(figure: Floats, series: Positions) -> Floats:
@@ -31,13 +32,13 @@ class Line:
 
     intercept: Floats
     slope: Floats = 0.0
-    low: float = -np.inf
+    low: Floats = -np.inf
     high: float = np.inf
 
     def __call__(self, nobs: Floats, series: Positions) -> Floats:
         """Return its value."""
         value = of_series(self.intercept, series) + of_series(self.slope, series) * nobs
-        return clip(value, self.low, self.high)
+        return clip(value, of_series(self.low, series), self.high)
 
 
 _ONE = Line(1.0)
@@ -61,6 +62,8 @@ class SamplingCurve:
         Any other factors, under the names that ``plan.explain()`` shows.
     df : Function, optional
         The degrees of freedom of the study's own standard error, where the data settle them.
+    power_df : Function, optional
+        The most that those count for in power, where they are random.
     log_se : Function, optional
         The standard error of the log of the variance, where that was estimated.
     duration : Function, optional
@@ -71,8 +74,8 @@ class SamplingCurve:
         The values in a cluster, or the steps in a cycle, where plans are in whole ones.
     pilot_nobs : float or ndarray, optional
         The size of the pilot, where a study may continue it.
-    pilot_log_se : float or ndarray, optional
-        Its `log_se`, where it is a series whose memory the study must estimate anew.
+    pilot_df : float or ndarray, optional
+        Its degrees of freedom, where it is a series whose memory the study must estimate anew.
     """
 
     std: Floats = 1.0
@@ -81,18 +84,19 @@ class SamplingCurve:
     envelope: Function = _ONE
     factors: Mapping[str, Function] = field(default_factory=dict)
     df: Function | None = None
+    power_df: Function | None = None
     log_se: Function | None = None
     duration: Function | None = None
     least: Floats = 1.0
     cluster_size: Floats | None = None
     period: Floats | None = None
     pilot_nobs: Floats | None = None
-    pilot_log_se: Floats | None = None
+    pilot_df: Floats | None = None
 
     @property
     def is_serial(self) -> bool:
         """Whether the study estimates the memory of a series anew."""
-        return self.pilot_log_se is not None
+        return self.pilot_df is not None
 
     def effective(self, nobs: Floats, series: Positions, monotone: bool = False) -> Floats:
         """Return `std` squared over the variance; if `monotone`, the least from `nobs` on."""
@@ -107,24 +111,19 @@ class SamplingCurve:
     def for_power(self) -> Self:
         """Return the curve that gives the power of the study's test.
 
-        A series gives its variance roughly, and too low a figure costs more power than too high a
-        one gains. So a plan takes the mean of the lognormal law of the variance, not its median.
+        More than half of all pilots understate their variance, since its law is skewed, and so
+        more than half of their plans would fall short. The factor is the mean of that chi-square
+        law over its median.
         """
-        if self.pilot_log_se is None:
+        if self.pilot_df is None or self.df is None:
             return self
-        return replace(
-            self, factors={**self.factors, ERROR: Line(np.exp(self.pilot_log_se**2 / 2))}
-        )
-
-    def for_margin(self) -> Self:
-        """Return the curve of a margin, which for a short study is known as well as the pilot's."""
-        if self.df is None or self.pilot_nobs is None or not self.is_serial:
-            return self
-        return replace(self, df=partial(_from_size, self.df, self.pilot_nobs))
+        skew = Line(self.pilot_df / chdtri(self.pilot_df, 0.5))
+        df = self.df if self.power_df is None else partial(_lesser, self.df, self.power_df)
+        return replace(self, factors={**self.factors, SKEW: skew}, df=df)
 
     def as_known(self) -> Self:
         """Return the curve for an analysis that takes the inflation as given, as a bound does."""
-        return replace(self, factors={}, df=None, pilot_log_se=None)
+        return replace(self, factors={}, df=None, pilot_df=None)
 
     def in_rows(self, rows: float) -> Self:
         """Return the curve of a series as counted in rows, of which each step has so many."""
@@ -137,14 +136,15 @@ class SamplingCurve:
             inflation=scaled(self.inflation),
             envelope=scaled(self.envelope),
             df=self.df and scaled(self.df),
+            power_df=self.power_df and scaled(self.power_df),
             log_se=self.log_se and scaled(self.log_se),
             duration=self.duration and scaled(self.duration),
             least=rows * self.least,
         )
 
 
-def _from_size(function: Function, least: Floats, nobs: Floats, series: Positions) -> Floats:
-    return function(clip(nobs, of_series(least, series), np.inf), series)
+def _lesser(first: Function, second: Function, nobs: Floats, series: Positions) -> Floats:
+    return clip(first(nobs, series), 0.0, second(nobs, series))
 
 
 def _in_rows(function: Function, rows: float, nobs: Floats, series: Positions) -> Floats:
@@ -189,8 +189,14 @@ def mean_curve(dependence: Dependence, own_units: bool = False) -> SamplingCurve
     curve = replace(curve, std=found.std, factors={BIAS: Line(bias)}, log_se=log_se)
     if not found.is_serial:
         return curve
-    # As with any spectral window of a fixed width, the degrees of freedom go as the length.
+    # As with any spectral window of a fixed width, the degrees of freedom go as the length. How
+    # far a shorter record's mean strays is known as well as the pilot knows it.
     nobs = np.maximum(found.nobs, 1.0)
-    error = found.adjust().log_variance_se(nobs, series)
-    df = Line(0.0, found.df / nobs, low=1.0)
-    return replace(curve, df=df, least=float(MIN_NOBS), pilot_nobs=nobs, pilot_log_se=error)
+    return replace(
+        curve,
+        df=Line(0.0, found.df / nobs, low=found.df),
+        power_df=found.power_df,
+        least=float(MIN_NOBS),
+        pilot_nobs=nobs,
+        pilot_df=found.df,
+    )

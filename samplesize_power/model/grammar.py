@@ -275,10 +275,7 @@ class Model:
         inquiry, curve = self._inquiry(question), self._curve or SamplingCurve()
         if "study_df" not in inputs_of(self._formula(question)[1]):
             curve = curve.as_known()
-        curve, rules = (
-            curve.for_power() if question == "power" else curve.for_margin(),
-            inquiry.rules,
-        )
+        curve, rules = curve.for_power() if question == "power" else curve, inquiry.rules
         if curve.textbook is not None:  # whose information may be any positive number
             inquiry = replace(inquiry, rules={**rules, self._sample.size: count(TINY)})
         caveat = _no_caveat if self.dependence is None else self._dependence.caveat

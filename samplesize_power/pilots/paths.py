@@ -87,10 +87,12 @@ def continued(contrast: Contrast, order: Integers, steps: Integers) -> tuple[Coe
         times = np.arange(2 * (steps[-1] + 1) + 4 * lost + _SPIKES)
         whitened = np.pad(whiten(design(times.astype(float)), *fit.memory), [(lost, 0), (0, 0)])
         design = Continued(whitened, times, [Path(times[[-len(times) // 4]], d) for _, d in paths])
-        breaks = np.unique(np.append(0, breaks)[:, None] + np.arange(2 * lost + _SPIKES))
     origin = int(steps.searchsorted(max(found[i].breaks.max(initial=0) for i in used)))
     degree = max(found[i].degree for i in used)
     least = min(max(origin + degree + 1, len(kept) + lost + 2, contrast.rank + 1), len(steps))
     vector = np.append(contrast.vector[kept], 0)
-    estimand = Coefficient(steps, least, origin, columns=design, contrast=vector, breaks=breaks)
+    spikes = 0 if fit.memory is None else 2 * lost + _SPIKES
+    estimand = Coefficient(
+        steps, least, origin, columns=design, contrast=vector, breaks=breaks, spikes=spikes
+    )
     return estimand, degree > 0

@@ -38,8 +38,8 @@ _SAY_WHICH = (
     "time=range(nobs). If their order means nothing, pass dependence=1."
 )
 _OWN_MARGIN = (
-    "The analysis estimates the dependence anew: RegressionPower on the final fit gives the margin, "
-    "by solve_precision at its own nobs. HC and HAC covariances reject a true null too often."
+    "The analysis estimates the dependence anew: RegressionPower on the final fit gives the "
+    "margin, by solve_precision at its own nobs. HC and HAC covariances reject too often."
 )
 _ONE_SERIES = (
     "The pilot's rows cannot be read as one series. For a panel, fit with cov_type='cluster'; for "

@@ -136,10 +136,7 @@ def _has_test(model: PowerModel, look: Design) -> Flags:
 
 def _gives_up(model: PowerModel, rule: Rule, look: Design, share: Floats, drift: Floats) -> Floats:
     """Return the model's chance of falling below the bound at which a normal z spends its share."""
-    if rule.two_sided:
-        bound = np.sqrt(chndtrix(share, 1, drift**2))
-    else:
-        bound = drift + ndtri(share)
+    bound = np.sqrt(chndtrix(share, 1, drift**2)) if rule.two_sided else drift + ndtri(share)
     look = look.replace(alpha=np.clip(rule.tails * ndtr(-bound), 1e-12, 1 - 1e-9))
     look = look.replace(power=model._equation("power").solve("power", look))
     return 1 - model._confirm("power", "power", look, look).power

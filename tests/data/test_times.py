@@ -142,10 +142,10 @@ def test_labelled_arguments_are_paired_by_label():
     assert model.power(effect, nobs, 0.05).to_dict() == pytest.approx(expected)
 
 
-def test_factors_are_not_taken_for_a_pilot():
-    factors = ssp.EffectiveSampleSize(RNG.normal(size=(300, 50))).inflation()
-    for form in factors, factors[:20]:
-        with pytest.raises(ValueError, match="factors"):
+def test_labelled_factors_are_not_taken_for_a_pilot():
+    factors = ssp.EffectiveSampleSize(pd.DataFrame(RNG.normal(size=(300, 50)))).inflation()
+    for form in factors, factors[:20], factors.copy():
+        with pytest.raises(ValueError, match="design effects"):
             ssp.TTestPower(dependence=form)
     with pytest.raises(TypeError, match=r"dependence\['a'\].*None"):
         ssp.TTestPower(dependence={"a": None})

@@ -4,12 +4,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import linalg, signal, stats
 
-from samplesize_power.dependence.contrasts import Noise
+from samplesize_power.dependence.contrasts import ResidualNoise
+from samplesize_power.dependence.least_squares import orthonormal
 
 
 def ar(n, k, phi, seed=0):
     noise = np.random.default_rng(seed).normal(size=(n + 200, k))
     return signal.lfilter([np.sqrt(1 - phi**2)], [1, -phi], noise, axis=0)[200:]
+
+
+def noise_of(values, regressors=None):
+    values = values.reshape(len(values), -1)
+    columns = np.empty((len(values), 0)) if regressors is None else regressors
+    return ResidualNoise(values, orthonormal(columns, ~np.isnan(values[:, 0])))
 
 
 WEIGHTS = {
@@ -25,9 +32,9 @@ WEIGHTS = {
 def test_the_variance_is_that_of_the_toeplitz_form(name):
     weights = np.nan_to_num(WEIGHTS[name])
     exact = 9 * weights @ linalg.toeplitz(0.7 ** np.arange(len(weights))) @ weights
-    found = Noise(3 * ar(5000, 20, 0.7)).contrast(WEIGHTS[name])
+    found = noise_of(3 * ar(5000, 20, 0.7)).contrast(weights)
     assert np.median(found.variance) == pytest.approx(exact, rel=0.08)
-    assert 0.5 < np.median(found.doubt) / np.log(found.variance).std() < 2.5
+    assert 0.5 < np.median(found.log_se) / np.log(found.variance).std() < 2.5
 
 
 @pytest.mark.parametrize("missing", [0, 0.3])
@@ -39,7 +46,7 @@ def test_what_a_fit_absorbs_is_made_good(degree, missing):
     weights = np.linalg.pinv(design * seen[:, None])
     values = ar(n, 300, phi)
     residuals = np.where(seen[:, None], values - design @ weights @ values, np.nan)
-    found = Noise(residuals, design).contrast(weights[1])
+    found = noise_of(residuals, design).contrast(weights[1])
     exact = weights[1] @ linalg.toeplitz(phi ** np.arange(n)) @ weights[1]
     assert np.median(found.variance) == pytest.approx(exact, rel=0.15)
     reach = stats.t.isf(0.025, found.df) * np.sqrt(found.variance / exact)
@@ -48,8 +55,8 @@ def test_what_a_fit_absorbs_is_made_good(degree, missing):
 
 def test_the_basis_of_the_regressors_does_not_matter():
     time, values = np.arange(200.0), ar(200, 1, 0.5)[:, 0]
-    plain = Noise(values, np.c_[time, time**2]).contrast(time - time.mean())
-    other = Noise(values, np.c_[time**0, 1e9 + time, time**2 - time, 2 * time])
+    plain = noise_of(values, np.c_[time, time**2]).contrast(time - time.mean())
+    other = noise_of(values, np.c_[time**0, 1e9 + time, time**2 - time, 2 * time])
     assert np.allclose(other.contrast(time - time.mean()), plain)
 
 
@@ -57,7 +64,7 @@ def test_the_basis_of_the_regressors_does_not_matter():
 @given(st.integers(8, 80), st.integers(1, 200), st.floats(-0.999, 0.999), st.integers(0, 99))
 def test_any_weights_have_a_positive_variance(n, steps, phi, seed):
     weights = np.random.default_rng(seed).normal(size=steps)
-    found = Noise(ar(n, 2, phi, seed), np.arange(n * 1.0)).contrast(weights)
+    found = noise_of(ar(n, 2, phi, seed), np.arange(n * 1.0)).contrast(weights)
     assert np.isfinite(found).all()
     assert np.min(found) > 0
 
@@ -69,6 +76,6 @@ def test_recurring_weights_never_lose_their_variance_to_ripples_of_the_curve():
     exact = weights @ linalg.toeplitz(0.6 ** np.arange(400)) @ weights
     values = noise[:, 50:].T
     residuals = values - np.outer(episodes, weights @ values)
-    found = Noise(residuals, 1.0 * episodes[:, None]).contrast(weights).variance / exact
+    found = noise_of(residuals, 1.0 * episodes[:, None]).contrast(weights).variance / exact
     assert found.min() > 0.2
     assert np.median(found) == pytest.approx(1, abs=0.1)

@@ -148,7 +148,10 @@ def test_an_impossible_design_is_named(call, message):
 @dataclass(frozen=True, eq=False, repr=False)
 class Scored(OneGroupModel):
     def _sampling(self, nobs):
-        return Sampling(2 / np.sqrt(nobs), null_std_error=3 / np.sqrt(nobs), doubt=0.1)
+        return Sampling(2 / np.sqrt(nobs), null_std_error=3 / np.sqrt(nobs))
+
+    def _log_se(self, d):
+        return 0.1
 
     def _basis(self, question):
         return Basis([])
@@ -161,7 +164,7 @@ def test_a_test_may_take_its_standard_error_under_the_null(side):
     )
 
 
-def test_doubt_about_the_variance_gives_a_range():
+def test_the_error_of_the_variance_gives_a_range():
     plan = Scored().plan(effect_size=0.01, alpha=0.05, power=0.8)
     assert np.array(plan.nobs_range) / plan.nobs == pytest.approx(np.exp([-0.196, 0.196]), rel=1e-4)
 

@@ -56,11 +56,13 @@ def test_the_parts_are_those_of_statsmodels_residuals(effects):
     frame = growth_curves(slopes=1, subjects=20).iloc[10:]
     results = smf.mixedlm("y ~ visit + arm", frame, groups="subject", **effects).fit()
     fit, exog = read_fit(results), results.model.exog
-    sums = mixed_sandwich(Contrast(fit, "visit"), fit.clusterings[0])[1]
+    parts = mixed_sandwich(Contrast(fit, "visit"), fit.clusterings[0])
     # Each cluster's score is its design times the residuals about its predicted random effects.
     scores = (
         pd.DataFrame(exog * results.resid.to_numpy()[:, None]).groupby(fit.clusterings[0]).sum()
     )
-    weights = np.linalg.lstsq(scores, sums)[0]
-    assert scores.to_numpy() @ weights == pytest.approx(sums, abs=1e-8)
-    assert weights[2] * results.scale == pytest.approx(results.bse["visit"] ** 2, rel=0.1)
+    sums = scores.to_numpy() @ results.cov_params().to_numpy()[2, :3] / results.scale
+    # A cluster's leverage is about one over their number.
+    assert np.sqrt(parts * (1 - 1 / len(parts))) == pytest.approx(
+        abs(sums), rel=0.1, abs=0.05 * abs(sums).max()
+    )

@@ -60,21 +60,21 @@ def assumptions(plan):
 
 class TestCovariances:
     @pytest.mark.parametrize("model", [smf.ols, smf.logit, smf.poisson])
-    @pytest.mark.parametrize("covariance", ["HC0", "HAC", "cluster"])
+    @pytest.mark.parametrize("covariance", ["HC0", "cluster"])
     def test_a_fitted_one_is_respected(self, data, model, covariance):
-        keywords = {"HAC": {"maxlags": 20}, "cluster": {"groups": data.cluster}}.get(covariance)
+        keywords = {"groups": data.cluster} if covariance == "cluster" else None
         options = {"cov_kwds": keywords} if keywords else {}
         results = model("hit ~ x + z", data).fit(cov_type=covariance, use_t=True, **options)
         planner = RegressionPower(results, "x", dependence=None if keywords else 1)
         margin = np.ptp(results.conf_int().loc["x"]) / 2
         assert planner.solve_precision(nobs=len(data), alpha=0.05) == pytest.approx(margin)
 
-    def test_one_with_too_few_lags_is_overruled(self, data):
+    def test_hac_gives_way_to_the_analysis_that_holds_its_level(self, data):
         model = smf.ols("y ~ x + z", data)
         short = RegressionPower(model.fit(cov_type="HAC", cov_kwds={"maxlags": 1}), "x")
         plan = short.plan(effect_size=0.2, **STUDY)
         assert plan.nobs == pytest.approx(size(model.fit(), "x", 0.2), rel=0.02)
-        assert "takes the larger" in assumptions(plan)
+        assert "estimates the dependence anew" in assumptions(plan)
 
     @pytest.mark.parametrize(
         "build",
@@ -142,7 +142,7 @@ class TestTerms:
     @any_memory
     def test_the_plan_says_how_much_more(self, data):
         model = pickle.loads(pickle.dumps(RegressionPower(smf.logit("hit ~ x", data).fit(), "x")))
-        plan = model.plan(effect_size=[0.1, 0.5], **STUDY)
+        plan = model.plan(effect_size=[0.1, 2], **STUDY)
         assert plan.additional_nobs.tolist() == [plan.nobs[0] - 2000, 0]
         assert model.plan(effect_size=0.1, **STUDY).duration == pd.Timedelta(days=plan.nobs[0])
         assert repr(model) == "RegressionPower(term='x', pilot_nobs=2000)"
@@ -320,8 +320,10 @@ class TestFixedInTime:
         known = EffectiveSampleSize.from_acf(0.7 ** np.arange(100))
         model = RegressionPower(results, term, time=range(130), dependence=known)
         for nobs in 110, 130, 175, 1000:
-            pull = np.linalg.pinv(interrupted(nobs))[term]
-            exact = results.scale * pull @ linalg.matmul_toeplitz(0.7 ** np.arange(nobs), pull)
+            weights = np.linalg.pinv(interrupted(nobs))[term]
+            exact = (
+                results.scale * weights @ linalg.matmul_toeplitz(0.7 ** np.arange(nobs), weights)
+            )
             assert std_error(model, nobs) == pytest.approx(exact**0.5, rel=0.025)
 
     @pytest.mark.parametrize("term", range(1, 4))
@@ -350,8 +352,8 @@ class TestFixedInTime:
             return 3 * np.exp(2j * np.pi * steps / 365.2425)
 
         results = smf.ols("y ~ t", data.assign(y=data.z + wave(data.t).to_numpy().real)).fit()
-        pull = np.linalg.pinv(sm.add_constant(np.arange(7305)))[1]
-        exact = np.sqrt(pull @ pull + abs(pull @ wave(np.arange(7305))) ** 2 / 2)
+        weights = np.linalg.pinv(sm.add_constant(np.arange(7305)))[1]
+        exact = np.sqrt(weights @ weights + abs(weights @ wave(np.arange(7305))) ** 2 / 2)
         assert std_error(RegressionPower(results, "t"), 7305) == pytest.approx(exact, rel=0.3)
 
 

@@ -102,6 +102,11 @@ def test_one_sided_tests_split_the_p_value():
     assert (larger < smaller) == (trend_test(X).estimate > 0)
 
 
+def std_errors(result, nobs):
+    plan = result.plan(nobs=nobs, alpha=0.05)
+    return plan.margin / stats.t.isf(0.025, plan.df)
+
+
 @pytest.mark.parametrize("nobs", [10, 100, 3000])
 def test_plans_have_the_exact_variance_of_the_longer_record(nobs):
     x = ar(2000, k=(12,))
@@ -111,7 +116,7 @@ def test_plans_have_the_exact_variance_of_the_longer_record(nobs):
         (trend_test(x), time / (time @ time)),
         (mean_test(x[1950:], x[:1950], paired=False), step),
     ]:
-        errors = result._follow_up._sampling(nobs, np.arange(12)).std_error
+        errors = std_errors(result, nobs)
         assert np.median(errors) == pytest.approx(exact_error(weights), rel=0.1)
 
 

@@ -131,6 +131,10 @@ class SeasonalEstimate(Dependence):
         variance += np.vecdot(swings, height[rows]) / sizes**2
         return 1 / variance.max(axis=-1)
 
+    def power_df(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the df of the t test that is as powerful as that of a new record's own mean."""
+        return self.noise.power_df(nobs, series)
+
     def log_inflation_se(self, nobs: Floats, series: Positions) -> Floats:
         """Return the standard error of the log of `inflation`."""
         part = self._of_noise(nobs, series) / self.inflation(nobs, series)

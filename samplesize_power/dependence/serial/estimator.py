@@ -8,12 +8,13 @@ import numpy as np
 
 from samplesize_power._types import Array, Floats, Integers, Positions
 from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate, sample_acf, sum_variances
-from samplesize_power.dependence.serial import blocks, curve, scales
+from samplesize_power.dependence.serial import blocks, bootstrap, curve, scales
 from samplesize_power.dependence.serial.moments import Moments
 from samplesize_power.dependence.serial.tuning import MIN_NOBS, SAMPLE_GAP_COST, TUNING, Tuning
 
 #: Columns are taken in batches that stay in the processor's cache.
 _BATCH_VALUES, _BATCH_COLUMNS = 2**20, 320
+_DF_KNOTS = np.r_[1, bootstrap.LENGTHS, 2 * bootstrap.LENGTHS[-1]]
 
 
 class Status(IntEnum):
@@ -106,10 +107,7 @@ class SerialEstimate(Tabulated):
         others = nobs / inflation - 1  # the effective size less one
         self.std = unit * np.sqrt(squares / np.maximum(nobs - 1, 0))
         self.std_error = unit * np.sqrt(squares / (nobs * others))
-        # Two things leave the standard error in doubt: the factor, and skew, as with rare events.
-        # The log of a variance with df degrees of freedom has a variance of about 2 / (df - 1).
-        df = 1 / (1 / (1 + 2 / error) + skew * inflation)
-        self.df = np.maximum(np.minimum(df, tuning.df_share * others), 1)
+        self.df = scales.interval_df(error, others, skew * inflation, tuning)
         self._causes = (  # in the order of _CAUSES
             self.outlier >= 0,
             trend_share > tuning.trend_share,
@@ -170,6 +168,17 @@ class SerialEstimate(Tabulated):
         covariance = (factor - 1 / factor) / self.nobs[series]
         own = self.log_inflation_se(nobs, series) ** 2 + self.variance_error[series] ** 2
         return np.sqrt(own + 2 * covariance)
+
+    def power_df(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the df of the t test that is as powerful as that of a new record's own mean."""
+        return interpolate(_DF_KNOTS, self._power_df, nobs, series)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _power_df(self) -> Array:
+        partials = np.hstack([record.scales.partials[:, 0] for record in self._records])
+        df = bootstrap.power_df(partials, self._tuning)
+        return np.vstack([df[:1], df, 2 * df[-1:]])
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samplesize_power._types import Array, Integers
+from samplesize_power._types import Array, Floats, Integers
 from samplesize_power.dependence.serial import autoregression, averaging
 from samplesize_power.dependence.serial.autoregression import LAG
 from samplesize_power.dependence.serial.blocks import Blocks, sizes
@@ -129,6 +129,23 @@ class _Design:
         weight: Array = np.exp(log_weight - log_weight.max(axis=0))
         weight /= weight.sum(axis=0)
         return weight
+
+
+def interval_df(error: Array, others: Array, skew: Floats, tuning: Tuning) -> Array:
+    """Return the df of a mean's interval, from the variance of the log of its factor.
+
+    `others` is the effective size less one, and `skew` the squared skewness of the mean.
+    """
+    # The log of a variance with df degrees of freedom has a variance of about 2 / (df - 1).
+    df = 1 / (1 / (1 + 2 / error) + skew)
+    return np.maximum(np.minimum(df, tuning.df_share * others), 1)
+
+
+@lru_cache(maxsize=16)
+def one_scale(n: int, tuning: Tuning) -> _Design:
+    """Return the design of series of `n` values that are seen at the finest scale alone."""
+    size = np.array([[n]], float)
+    return _Design(size, size, size, np.array([n]), tuning)
 
 
 @lru_cache(maxsize=64)

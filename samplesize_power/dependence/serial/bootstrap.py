@@ -1,0 +1,69 @@
+"""What a new record pays in power for estimating its own variance, by a parametric bootstrap.
+
+Its degrees of freedom are random, and few cost more power than many gain. Faint memory costs most,
+since a record cannot tell it from long memory. The estimator sees a record through its sample
+partial autocorrelations, which are nearly independent and normal. So those are drawn around the
+pilot's, and no record need be simulated. The same draws serve every size, which keeps it smooth.
+"""
+
+from functools import cache
+
+import numpy as np
+from scipy import special, stats
+
+from samplesize_power._types import Array
+from samplesize_power.dependence.serial import autoregression, scales
+from samplesize_power.dependence.serial.blocks import Blocks
+from samplesize_power.dependence.serial.tuning import LAGS, Tuning
+
+#: The lengths of the new records. Beyond them the degrees of freedom go as the length.
+LENGTHS: Array = 8 * 2.0 ** np.arange(10)
+_DRAWS, _BATCH = 48, 8
+#: The level and the power at which a t test is matched to the record's own.
+_ALPHA, _POWER = 0.05, 0.8
+_DF = np.geomspace(1, 1000, 60)
+
+
+@cache
+def _constants() -> tuple[Array, Array]:
+    """Return stratified normal draws with a row a lag, and the shift that t needs at `_DF`."""
+    shares = np.tile((np.arange(_DRAWS) + 0.5) / _DRAWS, (LAGS, 1))
+    critical = stats.f.isf(_ALPHA, 1, _DF)
+    shifts = np.sqrt(special.ncfdtrinc(1, _DF, 1 - _POWER, critical))
+    return special.ndtri(np.random.default_rng(0).permuted(shares, axis=1)), shifts
+
+
+def power_df(partials: Array, tuning: Tuning) -> Array:
+    """Return the df of the t test that is as powerful as a new record's own, at `LENGTHS`.
+
+    `partials` are those of the process, with one row a lag and one column a series.
+    """
+    batches = np.array_split(np.nan_to_num(partials), -(-partials.shape[1] // _BATCH), axis=1)
+    margins = np.concatenate([_margins(batch, tuning) for batch in batches], axis=1)
+    # A record's mean is independent of its margin. Newton's steps find the shift for the power.
+    shift = np.quantile(margins, _POWER, axis=-1, keepdims=True)
+    for _ in range(4):
+        miss = special.ndtr(shift - margins).mean(axis=-1, keepdims=True) - _POWER
+        slope = np.exp(-((shift - margins) ** 2) / 2).mean(axis=-1, keepdims=True) / 2.5066
+        shift -= (miss / slope).clip(-1, 1)
+    df = np.exp(np.interp(-shift[..., 0], -_constants()[1], np.log(_DF)))
+    return np.minimum.accumulate(np.minimum(df, LENGTHS[:, None] - 1)[::-1])[::-1]
+
+
+def _margins(partials: Array, tuning: Tuning) -> Array:
+    """Return the margins of new records in standard errors, by length, series and draw."""
+    true, n = partials[:, None, :, None], LENGTHS[:, None, None]
+    noise = _constants()[0][:, None, None] / np.sqrt(n * (1 - true**2))
+    sample = np.tanh(np.arctanh(true) + noise) - tuning.mean_bias / n
+    acf = autoregression.acf(sample.clip(-0.999, 0.999).reshape(LAGS, len(LENGTHS), -1))
+    pooled = []
+    for length, products in zip(LENGTHS, acf.swapaxes(0, 1), strict=True):
+        size, ends = np.array([[length]]), np.zeros((1, 2, 1, 1))
+        blocks = Blocks(size, size, size, size, products[:, None], ends, None)
+        pooled.append(scales.one_scale(int(length), tuning).fit(blocks)[1])
+    factor, error, _ = np.swapaxes(pooled, 0, 1).reshape(3, *sample.shape[1:])
+    df = scales.interval_df(error, n / factor - 1, 0.0, tuning)
+    gains = autoregression.information(partials)
+    effective = 1 + gains.cumsum(axis=0)[np.minimum(LENGTHS, LAGS).astype(np.intp) - 2]
+    effective += gains[-1] * np.maximum(LENGTHS - LAGS, 0)[:, None]
+    return -special.stdtrit(df, _ALPHA / 2) * np.sqrt(factor * effective[..., None] / n)
