@@ -1,4 +1,5 @@
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,13 @@ def test_imports_run_downward_only_and_no_wing_imports_another(folder):
     for file in (PACKAGE / folder).rglob("*.py"):
         imported = re.findall(r"^\s*from samplesize_power\.(\w+)", file.read_text("utf-8"), re.M)
         assert set(imported) & set(FOLDERS) <= {folder, *below}, file.name
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = {
+        ".".join(file.relative_to(PACKAGE).with_suffix("").parts): re.findall(
+            r"^\s*from samplesize_power\.([\w.]+) import", file.read_text("utf-8"), re.M
+        )
+        for file in PACKAGE.rglob("*.py")
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) >= len(graph)

@@ -1,4 +1,4 @@
-"""The mean of a series without cycles: long memory, gaps, the doubt, and the warnings."""
+"""The mean of a series without cycles: long memory, gaps, errors and warnings."""
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def gaps_change_the_factor_smoothly(rng, effort):
         yield mean_of(f"{missing:,} of 10,000 missing: change in the log", change, 0, most)
 
 
-def the_doubt_holds_the_true_variance(rng, effort):
+def the_error_holds_the_true_variance(rng, effort):
     for name, process in {
         "AR 0.8": ar(0.8),
         "skewed": linear([0.4], shocks=skewed),
@@ -64,7 +64,7 @@ def the_doubt_holds_the_true_variance(rng, effort):
         for m in 5, 3000:
             miss = np.log(found.std**2 * found.inflation(m, series) / process.inflation(m))
             held = abs(miss) < 1.96 * found.log_variance_se(m, series)
-            yield share(f"{name}, mean of {m:,}: within 1.96 doubts", held, 0.85, 1)
+            yield share(f"{name}, mean of {m:,}: within 1.96 errors", held, 0.85, 1)
 
 
 def warnings_fire_on_bad_records_alone(rng, effort):
@@ -89,6 +89,6 @@ SCENARIOS = [
     a_plan_under_long_memory_keeps_its_margin,
     slow_drift_is_covered,
     gaps_change_the_factor_smoothly,
-    the_doubt_holds_the_true_variance,
+    the_error_holds_the_true_variance,
     warnings_fire_on_bad_records_alone,
 ]

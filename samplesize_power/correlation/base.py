@@ -1,5 +1,6 @@
 """What the two models of a correlation share."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from samplesize_power._types import Floats, Many, Values, broadcasts
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.resolve import as_pair_dependence
+from samplesize_power.dependence.sampling import SamplingCurve
 from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import DOMAINS
 from samplesize_power.model.questions import PrecisionModel
@@ -84,6 +86,10 @@ class CorrelationModel(OneSamplePower, PrecisionModel):
         return self._answer(
             "precision", margin=margin, nobs=nobs, alpha=alpha, effect_size=effect_size
         )
+
+    def _make_curve(self) -> SamplingCurve | None:
+        curve = super()._make_curve()
+        return curve and replace(curve, factors={})  # a correlation takes no variance from a pilot
 
     def _read_dependence(self, dependence: DependenceLike) -> Dependence:
         return as_pair_dependence(dependence)

@@ -11,7 +11,6 @@ from samplesize_power._types import Array, Floats, Integers, Positions
 from samplesize_power.dependence.acf import SIZES, interpolate
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.contrasts import (
-    OFF,
     Contrast,
     ResidualNoise,
     block_loads,
@@ -46,7 +45,7 @@ def measure(
 ) -> Measured:
     """Find how a weighted sum varies. The other arguments are those of `ResidualNoise`."""
     noise, seen = ResidualNoise(residuals, basis, omitted), ~np.isnan(residuals[:, 0])
-    if recurs and "freq" not in OFF:
+    if recurs:
         variance, df, log_se = by_frequency(weights[seen], residuals[seen], basis[seen])
     else:
         variance, df, log_se = noise.contrast(weights)

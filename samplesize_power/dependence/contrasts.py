@@ -5,7 +5,6 @@ their sum has the variance -sum(a(i) a(j) V(j - i)) over all pairs i < j. That i
 inflation factor V(m) / m, so any weights come down to a row of loads on the factor at `SIZES`.
 """
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +16,11 @@ from samplesize_power.dependence.cycles import Cycles
 from samplesize_power.dependence.estimands import Blocks
 from samplesize_power.dependence.serial import estimator
 
-OFF = os.environ.get("OFF", "").split()
 #: However much of the memory a fit may have absorbed, the residuals are taken to keep this share.
 _LEAST_KEPT = 0.25
-#: A contrast depends on windows of about this many times its own time scale.
-_REACH = 3 if "reach" not in OFF else 1
+#: A step or a slope compares two stretches of its own time scale, which lie up to one more apart.
+#: So it rests on windows of up to this many.
+_REACH = 3
 
 
 class Contrast(NamedTuple):
@@ -47,8 +46,8 @@ def _loads(lengths: Array, products: Array, squares: Array) -> Array:
 
 
 def weight_loads(weights: Array) -> Array:
-    """Return one row of loads, summed over columns of weights that have 0 at any gaps."""
-    products = lag_sums(weights.reshape(len(weights), -1).T, len(weights)).sum(axis=1)
+    """Return one row of loads, for weights that have 0 at any gaps."""
+    products = lag_sums(weights[None], len(weights))[:, 0]
     lengths = np.arange(1.0, len(weights) + 1)
     return _loads(lengths[None], np.diff(products, 2, append=[0, 0])[None], products[:1])
 
@@ -104,36 +103,28 @@ class ResidualNoise:
         sizes, series = SIZES[:, None], np.arange(residuals.shape[1])
         factor = np.asarray(record.inflation(sizes, series))
         self._log_se = np.asarray(record.log_variance_se(sizes, series))
-        kept = self._kept(basis, factor)
-        self._df = record.df * kept[-1] ** (1 - 1 / max(basis.shape[1], 1))
-        if "keptdf" in OFF:
-            self._df = record.df
+        kept = self._kept(basis)
         self._most_df = np.maximum(record.nobs - 1.0 - basis.shape[1], 1)
         variance = record.std_error**2 * record.nobs / record.record_inflation / kept[0]
-        #: V(m) / m at `SIZES`.
-        self._long_run = variance * np.minimum(factor * kept[0] / kept, sizes) + swings / sizes
-        self.variance = self._long_run[0]
+        #: V(m) / m at `SIZES`, of the noise and of the omitted cycles.
+        self._long_run = variance * np.minimum(factor * kept[0] / kept, sizes)
+        self._swings = swings / sizes
+        self.variance = variance + swings[0]
 
-    def _kept(self, basis: Array, factor: Array) -> Array:
+    def _kept(self, basis: Array) -> Array:
         """Return the share of V that the residuals keep, at `SIZES`.
 
         A fit absorbs the noise that looks like its regressors, and a slow regressor takes it from
         just the frequencies that decide V.
         """
-        nobs, loads = self.record.nobs, weight_loads(basis)[0]
-        if "kept" in OFF:
-            return np.ones_like(factor)
+        nobs = self.record.nobs
         # An estimate with this error is as good as one from windows of `reach` values, whose sums
         # lose what the regressors' own window sums hold.
         products = lag_sums(basis.T, len(basis)).sum(axis=1)
         reach = np.minimum(nobs * self._log_se**2 / 2, SIZES[:, None]).clip(1, len(products))
         windows = (2 * products.cumsum() - products[0]).cumsum()
         of_windows = np.interp(reach, np.arange(1, len(windows) + 1), windows) / reach
-        if "windows" in OFF:
-            of_windows = 0 * of_windows
-        if "ofvar" in OFF:
-            loads = 0 * loads
-        return np.maximum(1 - np.maximum(loads @ factor, of_windows) / nobs, _LEAST_KEPT)
+        return np.maximum(1 - of_windows / nobs, _LEAST_KEPT)
 
     def contrast(self, weights: Array) -> Contrast:
         """Return the sampling of one weighted sum of each series, with a weight of 0 at a gap."""
@@ -145,19 +136,18 @@ class ResidualNoise:
         squares, found = loads.sum(axis=1, keepdims=True), loads @ self._long_run
         # The weights' time scale, which is m for a mean of m values.
         scale = np.maximum((loads @ np.sqrt(SIZES)[:, None] / squares) ** 2, 1)
-        # An estimated curve need not be that of any process, and recurring weights can add its
-        # ripples up to nothing. Two neighbouring sums of that length are free of this, so their
-        # difference takes over as the form falls below half of what it implies.
+        # An estimated V need not be that of any process, and the form can add its ripples up to
+        # nothing. The difference of two neighbouring sums of that length is free of this, so it
+        # takes over as the form falls below half of what it implies.
         once, twice = (interpolate(SIZES, self._long_run, k * scale, series) for k in (1, 2))
         implied = squares * (2 * once - twice) - np.maximum(found, 0)
-        if "implied" in OFF:
-            implied = 0 * implied
         variance = np.maximum(np.maximum(found, implied), squares * self.variance / nobs)
+        variance += np.maximum(loads @ self._swings, 0)
         log_se, within, whole = (
             interpolate(SIZES, self._log_se, size, series)
             for size in (_REACH * scale, np.minimum(_REACH * scale, nobs), nobs)
         )
-        df = np.clip(self._df * (whole / within) ** 2, 1, self._most_df)
+        df = np.clip(self.record.df * (whole / within) ** 2, 1, self._most_df)
         return Contrast(variance, df, np.asarray(log_se))
 
 
@@ -175,18 +165,17 @@ def unequal_variances(weights: Array, residuals: Array) -> tuple[Array, Array]:
     """Return a factor for noise that is greater where the weights are, and the error of its log.
 
     The noise is judged by its changes from step to step, which a short stretch shows in full. The
-    ratio is shrunk toward 1 by its own error, and quieter noise earns nothing.
+    ratio counts by degrees once it passes two standard errors, and quieter noise earns nothing.
     """
     changes = np.diff(residuals, axis=0) ** 2
     seen = ~np.isnan(changes[:, 0])
     shares, changes = abs(weights[1:] * weights[:-1])[seen], changes[seen]
-    if not shares.any() or "unequal" in OFF:
+    if not shares.any():
         return np.ones(changes.shape[1]), np.zeros(changes.shape[1])
     shares = shares / shares.sum()
     log_ratio = np.log(shares @ changes / changes.mean(axis=0))
     # A normal square has a relative variance of 2, and neighbours that share a value add half.
-    spread = 1.5 * np.fmax(np.median(changes, axis=0) * 0, 2)
-    error = spread * (shares @ shares - 1 / len(shares))
+    error = 3 * (shares @ shares - 1 / len(shares))
     trust = np.fmax(1 - (4 * error / log_ratio**2) ** 2, 0)
     factor = np.exp(np.fmax(log_ratio, 0) * trust)
     return factor, np.sqrt(np.maximum(error, 0)) * (1 - 1 / factor)

@@ -120,18 +120,22 @@ class Coefficient(Stretch):
         The steps at which a regressor starts anew.
     spikes : int
         The steps after each of those that need a block to themselves.
+    is_level : bool
+        Whether the regressors change at the breaks alone.
     """
 
     columns: Columns
     contrast: Array
     breaks: Integers
     spikes: int = 0
+    is_level: bool = False
 
     def blocks(self, nobs: Array) -> Blocks:
         """Return the weights of least squares at some sizes."""
         end = self.end(nobs)[:, None]
         corners = np.minimum([self.steps[0], *self.breaks, np.inf], end)
         count = int(np.clip(_MOST_BLOCKS // (len(self.breaks) + 1), 2, _BLOCKS))
+        count = 1 if self.is_level else count
         starts = np.linspace(corners[:, :-1], corners[:, 1:], count, endpoint=False, axis=-1)
         spikes = corners[:, :-1, None] + np.arange(self.spikes)
         starts = np.sort(np.concatenate([starts, spikes], axis=-1).reshape(len(end), -1))

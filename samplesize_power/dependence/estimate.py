@@ -69,7 +69,7 @@ class Estimate(Dependence):
 
     def power_df(self, nobs: Floats, series: Positions) -> Floats:
         """Return the most that the df of a new record of `nobs` values count for in power."""
-        return nobs + 0 * series
+        return nobs * np.ones(np.shape(series))
 
     def cycles(self) -> pd.DataFrame:
         """Return a row for each cycle that was found."""

@@ -8,7 +8,7 @@ from samplesize_power._types import Array
 from samplesize_power.data.grid import Grid
 from samplesize_power.data.table import Table, on_grid
 from samplesize_power.dependence import cycles
-from samplesize_power.dependence.contrasts import ResidualNoise
+from samplesize_power.dependence.contrasts import by_frequency
 from samplesize_power.dependence.cycles.periods import DAYS
 from samplesize_power.dependence.estimate import describe_order, subject
 from samplesize_power.dependence.least_squares import orthonormal, residualise
@@ -194,6 +194,7 @@ def _follows(series: Array, cycle: Array) -> bool:
     unit = orthonormal(cycle, ~np.isnan(series))
     if not unit.size:
         return False
-    variance, df, _ = ResidualNoise(residualise(series[:, None], unit), unit).contrast(unit[:, 0])
+    left = np.nan_to_num(residualise(series[:, None], unit))
+    variance, df, _ = by_frequency(unit[:, 0], left, unit)
     t = unit[:, 0] @ np.nan_to_num(series - np.nanmean(series)) / np.sqrt(variance)
     return bool(2 * special.stdtr(df, -abs(t))[0] < _FOLLOWS)

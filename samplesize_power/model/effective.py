@@ -122,6 +122,10 @@ class CurveEquation:
         """Return the first size from which every larger one is as good as `effective`."""
         return design.apply(self._inflate, np.isfinite(effective), effective)
 
+    def is_monotone(self, solves_size: bool) -> bool:
+        """Tell whether to read the curve's envelope. Power from a series never counts on a dip."""
+        return solves_size or (self.curve.is_serial and self.equation.question == "power")
+
     def sizes(self, d: Design) -> Domain:
         """Return the sizes that may be planned."""
         domain = domain_of(self.sample.size, self.rules, d)
@@ -147,7 +151,7 @@ class CurveEquation:
 
         if is_size or unknown in self.sample.splits:
             rules = {**rules, unknown: stepped}
-        formula = partial(self.evaluate, self.equation.formula, is_size)
+        formula = partial(self.evaluate, self.equation.formula, self.is_monotone(is_size))
         return replace(self.equation, formula=formula, rules=rules, guess=self._guess)
 
     def _guess(self, unknown: str, design: Design) -> Floats | None:

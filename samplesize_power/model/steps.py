@@ -28,9 +28,10 @@ def size_steps(
         The design as solved, in whole units, and as confirmed.
     """
     equation, sample = model._along(question), model._sample
-    size, effective = root.get(sample.size), equation.effective(root, monotone=is_solved)
+    monotone = equation.is_monotone(is_solved)
+    size, effective = root.get(sample.size), equation.effective(root, monotone)
     df, known = equation.study_df(root), root.is_complete("")
-    own = model._factors(question, equation.deflate(root, is_solved)[0], df)
+    own = model._factors(question, equation.deflate(root, monotone)[0], df)
     factors = equation.factors(root)
     factors |= {"a longer record that is worse": equation.effective(root) / effective, **own}
     needed = effective

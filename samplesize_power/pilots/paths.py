@@ -92,7 +92,15 @@ def continued(contrast: Contrast, order: Integers, steps: Integers) -> tuple[Coe
     least = min(max(origin + degree + 1, len(kept) + lost + 2, contrast.rank + 1), len(steps))
     vector = np.append(contrast.vector[kept], 0)
     spikes = 0 if fit.memory is None else 2 * lost + _SPIKES
+    changes = steps[1:][np.diff(columns[:, kept], axis=0).any(axis=1)]
     estimand = Coefficient(
-        steps, least, origin, columns=design, contrast=vector, breaks=breaks, spikes=spikes
+        steps,
+        least,
+        origin,
+        columns=design,
+        contrast=vector,
+        breaks=breaks,
+        spikes=spikes,
+        is_level=not spikes and bool(np.isin(changes, breaks).all()),
     )
     return estimand, degree > 0

@@ -166,8 +166,8 @@ class Plan(Reportable, _Quantities[Count, Real]):
         step
         textbook               NaN   350.77
         dependence            2.98  1045.29
-        degrees of freedom    1.19  1248.75
-        rounding              1.12  1400.00
+        degrees of freedom    1.21  1263.81
+        rounding              1.11  1400.00
         """
         labels = self._layout.row_labels()
         sizes = pd.DataFrame(self._steps(), range(len(labels)), dtype=float)

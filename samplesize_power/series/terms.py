@@ -46,7 +46,7 @@ def difference(of_x: Mask, observed: Mask) -> Term:
             f"{len(y):,} in y, where each needs {MIN_STRETCH} and both together {MIN_NOBS}"
         )
     if y.searchsorted(x[0]) == y.searchsorted(x[-1]):
-        limit = f"y is too short: a longer x cannot make up for its {len(y):,} values."
+        limit = f"y is too short. A longer x cannot make up for its {len(y):,} values."
         note = "A plan lengthens x, and holds y as it is."
         return Term(regressor, Step(x, least, others=y), note, limit)
     # The schedule is followed at least until x has had a second turn.

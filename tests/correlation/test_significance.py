@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 
 from samplesize_power import (
     CorrelationFisherPower,
+    EffectiveSampleSize,
     UnreliableEstimateWarning,
     UnusableSeriesWarning,
     correlation_test,
@@ -157,7 +158,8 @@ def test_a_cycle_is_kept_if_asked_or_if_only_one_has_it():
 
 
 def test_a_cycle_too_faint_to_be_found_is_shared_all_the_same():
-    assert "share a weekly" in correlation_test(X + WEEK, Y + WEEK / 24).summary()
+    assert EffectiveSampleSize(Y + WEEK / 16).seasons.empty
+    assert "share a weekly" in correlation_test(X + WEEK, Y + WEEK / 16).summary()
 
 
 def test_a_plan_is_long_enough_to_show_the_shared_cycle():

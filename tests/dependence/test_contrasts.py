@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import linalg, signal, stats
 
-from samplesize_power.dependence.contrasts import ResidualNoise
+from samplesize_power.dependence.contrasts import ResidualNoise, by_frequency
 from samplesize_power.dependence.least_squares import orthonormal
 
 
@@ -69,13 +69,20 @@ def test_any_weights_have_a_positive_variance(n, steps, phi, seed):
     assert np.min(found) > 0
 
 
-def test_recurring_weights_never_lose_their_variance_to_ripples_of_the_curve():
+def test_recurring_weights_have_the_variance_of_their_own_frequencies():
     episodes = (np.arange(400) + 45) % 80 < 10
     weights = (episodes - episodes.mean()) / episodes.var() / 400
     noise = signal.lfilter([0.8], [1, -0.6], np.random.default_rng(0).normal(size=(1000, 450)))
     exact = weights @ linalg.toeplitz(0.6 ** np.arange(400)) @ weights
     values = noise[:, 50:].T
     residuals = values - np.outer(episodes, weights @ values)
-    found = noise_of(residuals, 1.0 * episodes[:, None]).contrast(weights).variance / exact
+    basis = orthonormal(1.0 * episodes[:, None], np.ones(400, bool))
+    found = by_frequency(weights, residuals, basis).variance / exact
     assert found.min() > 0.2
     assert np.median(found) == pytest.approx(1, abs=0.1)
+
+
+def test_ripples_of_the_curve_never_take_a_slopes_variance_away():
+    noise, time = noise_of(ar(150, 1000, -0.2)), np.arange(78) - 38.5
+    exact = time @ linalg.toeplitz((-0.2) ** np.arange(78)) @ time
+    assert noise.contrast(time).variance.min() > 0.05 * exact

@@ -63,4 +63,5 @@ def test_design_effects_serve_as_dependence(model):
     for e in from_weights([1, 2, 9]), from_duplicates([5, 5, 6]), clusters:
         # At this margin the clusters are too many for their degrees of freedom to matter.
         inflated = model(dependence=e).solve_precision(margin=1e-4, alpha=0.05)
-        assert inflated == pytest.approx(e.inflation() * model().solve_precision(1e-4, None, 0.05))
+        expected = e.inflation() * model().solve_precision(1e-4, None, 0.05)
+        assert inflated == pytest.approx(expected)

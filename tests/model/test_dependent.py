@@ -23,7 +23,8 @@ def test_a_frame_gives_one_answer_a_column_with_a_range():
     pilot = pd.DataFrame({"white": noise, "slow": signal.lfilter([1], [1, -0.8], noise)})
     effects = pd.Series({"slow": 0.1, "white": 0.2})
     plan = ssp.TTestPower(dependence=pilot).plan(effect_size=effects, alpha=0.05, power=0.8)
-    assert plan.nobs.to_dict() == pytest.approx({"slow": 9 * 787, "white": 198}, rel=0.1)
+    before_df = plan.explain()["nobs"].xs("dependence", level="step").to_dict()
+    assert before_df == pytest.approx({"slow": 9 * 787, "white": 198}, rel=0.1)
     assert ((plan.nobs_range[0] <= plan.nobs) & (plan.nobs < plan.nobs_range[1])).all()
     assert plan.kind == "approximate"
 

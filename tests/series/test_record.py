@@ -77,7 +77,7 @@ def test_a_plan_for_the_record_itself_is_its_interval(alpha):
 )
 def test_new_records_deliver_what_was_planned(phi, effect):
     plan = EffectiveSampleSize(ar(50_000, phi)).plan(effect_size=effect, alpha=0.05, power=0.8)
-    records = ar((plan.nobs + 100, 1000), phi, seed=1)[100:] + effect
+    records = ar((plan.nobs + 100, 4000), phi, seed=1)[100:] + effect
     assert 0.76 < np.mean(EffectiveSampleSize(records).conf_int().lower > 0) < 0.88
 
 

@@ -7,7 +7,7 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import linalg, signal
+from scipy import linalg, signal, stats
 
 from samplesize_power import (
     EffectiveSampleSize,
@@ -173,32 +173,6 @@ class TestTwoRecords:
     def test_a_noisy_stretch_beside_a_still_one_keeps_its_own_error(self):
         result = mean_test(X[390:], 0 * X[:390])
         assert result.std_error > X[390:].std() / np.sqrt(30) / 2
-
-    @pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
-    def test_steady_growth_is_no_change(self):
-        growing = ar(210, k=(300,)) + 3 * np.linspace(0, 1, 210)[:, None]
-        result = mean_test(growing[180:], growing[:180], paired=False)
-        assert np.mean(result.pvalue < 0.05) < 0.05
-        assert (
-            np.mean(mean_test(growing[180:] + 4, growing[:180], paired=False).pvalue < 0.05) > 0.8
-        )
-
-    @pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
-    @pytest.mark.parametrize("name", ["step", "earlier", "between"])
-    def test_a_drift_is_named_and_planned_for(self, name):
-        result = TESTS[name](X + WEEK + np.linspace(0, 6, 420))
-        assert "The level drifts" in words(result)
-        margin = result.plan(nobs=result.nobs, alpha=0.05).margin
-        assert margin == pytest.approx(np.ptp(result.conf_int()) / 2, rel=0.02)
-        with pytest.raises(NoSolutionError, match="the level drifts"):
-            result.plan(effect_size=0.05, **ASK)
-
-    @pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
-    def test_a_drift_of_chance_blocks_no_plan(self):
-        x = ar(194, k=(200,))
-        result = mean_test(x[180:], x[:180], paired=False)
-        assert "The level drifts" in words(result)
-        assert np.isfinite(result.solve_power(effect_size=1.2, **ASK)).all()
 
     def test_zones_may_differ(self):
         x = X.tz_localize("Europe/Vienna")

@@ -14,7 +14,7 @@ from samplesize_power.dependence.serial.tuning import MIN_NOBS, SAMPLE_GAP_COST,
 
 #: Columns are taken in batches that stay in the processor's cache.
 _BATCH_VALUES, _BATCH_COLUMNS = 2**20, 320
-_DF_KNOTS = np.r_[1, bootstrap.LENGTHS, 2 * bootstrap.LENGTHS[-1]]
+_DF_KNOTS = np.log([1, *bootstrap.LENGTHS, 2 * bootstrap.LENGTHS[-1]])
 
 
 class Status(IntEnum):
@@ -171,14 +171,14 @@ class SerialEstimate(Tabulated):
 
     def power_df(self, nobs: Floats, series: Positions) -> Floats:
         """Return the df of the t test that is as powerful as that of a new record's own mean."""
-        return interpolate(_DF_KNOTS, self._power_df, nobs, series)
+        return np.exp(interpolate(_DF_KNOTS, self._power_df, np.log(nobs), series))
 
     @cached_property
     @np.errstate(all="ignore")
     def _power_df(self) -> Array:
         partials = np.hstack([record.scales.partials[:, 0] for record in self._records])
         df = bootstrap.power_df(partials, self._tuning)
-        return np.vstack([df[:1], df, 2 * df[-1:]])
+        return np.log(np.vstack([df[:1], df, 2 * df[-1:]]))
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:

@@ -128,7 +128,7 @@ def test_a_trend_is_fitted_together_with_the_cycle():
     cycle = sine(120, 12) + sine(120, 4, 1.5)
     values = cycle[:72] + 3 * steps[:72] + noise(72, 0)
     year = cycles.find(values, place(months), regressors=steps[:72] * 1.0)
-    assert (year.describe(), year.period) == ("a yearly cycle", 12)
+    assert (year.describe(), year.longest) == ("a yearly cycle", 12)
     design = np.column_stack([steps**0, steps, year.basis(steps)])
     forecast = design[72:] @ np.linalg.lstsq(design[:72], values)[0]
     assert forecast == pytest.approx(cycle[72:] + 3 * steps[72:], abs=1.5)
