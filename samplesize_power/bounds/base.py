@@ -31,6 +31,7 @@ _BEYOND_CHANCE = 1e-4
 
 
 Pair: TypeAlias = tuple[Floats, Floats]
+Formula: TypeAlias = Callable[..., Floats]
 
 
 def width(bounds: Pair) -> Floats:
@@ -52,6 +53,11 @@ def reach(effect_size: Floats, bounds: Pair, alternative: Alternative) -> Floats
 def fall_back(effect_size: Floats, alternative: Alternative) -> Floats:
     """Return the side on which the null lies, seen from the true mean."""
     return -SIDES[alternative] or where(effect_size < 0, 1, -1)
+
+
+def _critical(unit_margin: Formula, d: Design) -> Floats:
+    """Return the distance from the null, on the unit range, beyond which the test rejects."""
+    return d.call(unit_margin, tail=d.alpha / d.n_models, side=SIDES[d.alternative])
 
 
 def _effects(bounds: Pair) -> Domain:
@@ -80,9 +86,9 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
     _domains: ClassVar = BOUND_DOMAINS
     _sample: ClassVar[OneSample] = OneSample(least_inflation=1.0)
     #: Bounds the chance that the average misses the mean by more than `distance` on a `side`.
-    _unit_tail: ClassVar[Callable[..., Floats]]
+    _unit_tail: ClassVar[Formula]
     #: Gives the distance at which that bound falls to `tail`.
-    _unit_margin: ClassVar[Callable[..., Floats]]
+    _unit_margin: ClassVar[Formula]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -108,9 +114,9 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
     ) -> None:
         """Warn where an average of values in [0, 1] is too far from a setting's limit on it."""
         rate = rel_entr(seen, limit) + rel_entr(1 - seen, 1 - limit)
-        if not anywhere(doubted := np.exp(-self._effective_nobs(d) * rate) < _BEYOND_CHANCE):
+        if not anywhere(contradicted := np.exp(-self._effective_nobs(d) * rate) < _BEYOND_CHANCE):
             return
-        first = np.argmax(doubted)
+        first = np.argmax(contradicted)
         row, label = d.take(first), layout.row_labels().tolist()[first]
         warn(
             f"The data{f' at {label!r}' if layout.shape else ''} contradict {name}, beyond chance: "
@@ -140,20 +146,18 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
     def _two_tails(self, d: Design, margin: Floats, bounds: Pair, n_models: Floats) -> Floats:
         return n_models * d.call(self._unit_tail, distance=margin / width(bounds), side=0)
 
-    def _critical(self, d: Design) -> Floats:
-        """Give the distance from the null, on the unit range, beyond which the test rejects."""
-        return d.call(self._unit_margin, tail=d.alpha / d.n_models, side=SIDES[d.alternative])
-
     def _guaranteed_power(
         self, d: Design, effect_size: Floats, bounds: Pair, alternative: Alternative
     ) -> Floats:
-        spare = clip(reach(effect_size, bounds, alternative) - self._critical(d), 0.0, np.inf)
+        spare = clip(
+            reach(effect_size, bounds, alternative) - _critical(self._unit_margin, d), 0.0, np.inf
+        )
         miss = d.call(self._unit_tail, distance=spare, side=fall_back(effect_size, alternative))
         return where(spare == 0, np.float64(0), 1 - clip(miss, 0.0, 1.0))
 
     # A subclass may have formulas of its own, with other inputs.
-    _tail: ClassVar[Callable[..., Floats]] = _two_tails
-    _power: ClassVar[Callable[..., Floats]] = _guaranteed_power
+    _tail: ClassVar[Formula] = _two_tails
+    _power: ClassVar[Formula] = _guaranteed_power
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if unknown == "nobs":
@@ -162,13 +166,19 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
             return self._least_size(question, d)
         if unknown == "margin":
             return d.call(width) * d.call(self._unit_margin, tail=d.alpha / d.n_models, side=0)
-        for_power = d.call(self._unit_margin, tail=1 - d.power, side=d.call(fall_back))
+        return self._invert_power(self._unit_tail, self._unit_margin, unknown, d)
+
+    def _invert_power(
+        self, unit_tail: Formula, unit_margin: Formula, unknown: str, d: Design
+    ) -> Floats:
+        """Solve for alpha or the effect, under a bound and its inverse."""
+        for_power = d.call(unit_margin, tail=1 - d.power, side=d.call(fall_back))
         side = SIDES[d.alternative]
         if unknown == "alpha":
             spare = clip(d.call(reach) - for_power, 0.0, np.inf)
-            alpha = d.n_models * d.call(self._unit_tail, distance=spare, side=side)
+            alpha = d.n_models * d.call(unit_tail, distance=spare, side=side)
             return where((alpha > 0) & (alpha < 1), alpha, np.nan)
-        effect = (side or 1) * d.call(width) * (self._critical(d) + for_power)
+        effect = (side or 1) * d.call(width) * (_critical(unit_margin, d) + for_power)
         return where(domain_of(unknown, self._domains, d).excludes(effect), np.nan, effect)
 
     def _basis(self, question: Question) -> Basis:
@@ -223,7 +233,7 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
                 "The interval is numpy.average(values, weights=weights), give or take "
                 "solve_precision(nobs=len(values), alpha=alpha)."
             )
-        design, layout = self._design({**summarise(data), "alpha": alpha}, "margin")
+        design, layout = self._design({**summarise(data), "alpha": alpha, "margin": None}, "margin")
         lower, upper = self._interval(self._admit(design), layout)
         self._check_claim(design, layout)
         return layout.interval(lower, upper)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from samplesize_power._types import Floats, Values
-from samplesize_power.bounds.base import SIDES, Pair, fall_back, reach, width
+from samplesize_power.bounds.base import SIDES, Formula, Pair, fall_back, reach, width
 from samplesize_power.bounds.bentkus_tail import (
     likely_margin,
     likely_tail,
@@ -111,29 +111,35 @@ class BentkusPower(RangedBound):
         "nobs": EXACT_SIZES,
     }
 
-    def _unit_tail(self, d: Design, distance: Floats, side: Floats, quick: bool = False) -> Floats:
-        return each_row(likely_tail if quick else worst_tail, distance, side, d)
+    def _unit_tail(self, d: Design, distance: Floats, side: Floats) -> Floats:
+        return each_row(worst_tail, distance, side, d)
 
-    def _unit_margin(self, d: Design, tail: Floats, side: Floats, quick: bool = False) -> Floats:
-        return each_row(likely_margin if quick else worst_margin, tail, side, d)
+    def _unit_margin(self, d: Design, tail: Floats, side: Floats) -> Floats:
+        return each_row(worst_margin, tail, side, d)
 
     def _least_size(self, question: Question, d: Design) -> Floats:
         return d.each(_size_for_power if question == "power" else _size_for_margin)
 
-    def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
-        if unknown in ("nobs", "margin"):
-            return super()._search(question, unknown, d)
+    def _invert_power(
+        self, unit_tail: Formula, unit_margin: Formula, unknown: str, d: Design
+    ) -> Floats:
+        invert = super()._invert_power
+
+        def solve(tail: Formula, margin: Formula, d: Design) -> Floats:
+            found = invert(tail, margin, unknown, d)
+            if unknown != "alpha":
+                return found
+            # The test's margin errs upward, so leave it that room: a small power has none to spare.
+            return np.minimum(found * (1 + tolerance(found / d.n_models)), 1 - 1e-15)
+
         # The quick bound never asks for more, so its answer stands if the certified power agrees.
-        quick = self._for_power(unknown, d.replace(quick=True))
+        quick = solve(
+            lambda d, distance, side: each_row(likely_tail, distance, side, d),
+            lambda d, tail, side: each_row(likely_margin, tail, side, d),
+            d,
+        )
         reached = d.replace(**{unknown: quick}).apply(
             lambda rows: rows.call(self._power), np.isfinite(quick)
         )
         short = np.isnan(reached) | (reached < d.power)
-        return where(short, d.apply(partial(self._for_power, unknown), short), quick)
-
-    def _for_power(self, unknown: str, d: Design) -> Floats:
-        found = np.asarray(super()._search("power", unknown, d))[()]
-        if unknown != "alpha":
-            return found
-        # The test's margin errs upward, so leave it that room: a small power has none to spare.
-        return np.minimum(found * (1 + tolerance(found / d.n_models)), 1 - 1e-15)
+        return where(short, d.apply(partial(solve, unit_tail, unit_margin), short), quick)

@@ -1,4 +1,4 @@
-"""Sampling without replacement: what a sample from a finite population is worth."""
+"""Sampling without replacement: the effective size of a sample from a finite population."""
 
 from dataclasses import dataclass
 

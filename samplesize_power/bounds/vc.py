@@ -16,7 +16,7 @@ from samplesize_power.solving.elementwise import clip, where
 from samplesize_power.solving.equation import TINY
 
 
-def _log_growth(size: Floats, vc_dim: Floats) -> Floats:
+def _log_labellings(size: Floats, vc_dim: Floats) -> Floats:
     """Bound the log of the number of ways to label `size` points, by Sauer's lemma."""
     shattered = np.minimum(vc_dim, size)
     return shattered * (1 + np.log(size / shattered))
@@ -25,9 +25,9 @@ def _log_growth(size: Floats, vc_dim: Floats) -> Floats:
 def _least_alpha(margin: Floats, nobs: Floats, vc_dim: Floats) -> Floats:
     """Return the least of the three tails, in the order of `VCPower._margin`."""
     n = nobs
-    classical = log(4) + _log_growth(2 * n, vc_dim) - n * margin**2 / 8
-    devroye = log(4) + _log_growth(n * n, vc_dim) + 4 * margin + (4 - 2 * n) * margin**2
-    spare = clip(margin - np.sqrt(2 * _log_growth(n, vc_dim) / n), 0.0, np.inf)
+    classical = log(4) + _log_labellings(2 * n, vc_dim) - n * margin**2 / 8
+    devroye = log(4) + _log_labellings(n * n, vc_dim) + 4 * margin + (4 - 2 * n) * margin**2
+    spare = clip(margin - np.sqrt(2 * _log_labellings(n, vc_dim) / n), 0.0, np.inf)
     alpha = np.exp(np.minimum(np.minimum(classical, devroye), log(2) - 2 * n * spare**2))
     return where(alpha < 1, clip(alpha, TINY, 1.0), np.nan)
 
@@ -65,10 +65,10 @@ class VCPower(PrecisionModel):
 
     def _margin(self, nobs: Floats, alpha: Floats, vc_dim: Floats) -> Floats:
         n, level = nobs, -np.log(alpha / 4)
-        classical = np.sqrt(8 * (_log_growth(2 * n, vc_dim) + level) / n)
-        root = np.sqrt(1 + (n - 2) * (_log_growth(n * n, vc_dim) + level) / 2)
+        classical = np.sqrt(8 * (_log_labellings(2 * n, vc_dim) + level) / n)
+        root = np.sqrt(1 + (n - 2) * (_log_labellings(n * n, vc_dim) + level) / 2)
         devroye = where(n > 2, (1 + root) / (n - 2), np.inf)
-        massart = np.sqrt(2 * _log_growth(n, vc_dim) / n) + np.sqrt((level - log(2)) / (2 * n))
+        massart = np.sqrt(2 * _log_labellings(n, vc_dim) / n) + np.sqrt((level - log(2)) / (2 * n))
         return np.minimum(np.minimum(classical, devroye), massart)
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
@@ -80,7 +80,7 @@ class VCPower(PrecisionModel):
         guess = d.vc_dim / d.margin**2 if unknown == "nobs" else d.nobs * d.margin**2
         for _ in range(3):
             if unknown == "nobs":
-                guess = (_log_growth(guess * guess, d.vc_dim) + level) / (2 * d.margin**2)
+                guess = (_log_labellings(guess * guess, d.vc_dim) + level) / (2 * d.margin**2)
             else:
                 guess = (2 * d.nobs * d.margin**2 - level) / (1 + np.log(d.nobs**2 / guess))
         return guess

@@ -137,7 +137,7 @@ class CorrelationExactPower(CorrelationModel):
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats:
         # The exact test needs about one observation fewer than Fisher's formula says.
-        return fisher_guess(question, unknown, d.replace(method="pearson", controls=d.controls - 1))
+        return fisher_guess(question, unknown, d, "pearson", d.controls - 1)
 
     def _basis(self, question: Question) -> Basis:
         return Basis(["The variables are jointly normal."], "exact")

@@ -29,13 +29,13 @@ from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import check_choice, count
 
 
-def fisher_guess(question: Question, unknown: str, d: Design) -> Floats:
+def fisher_guess(
+    question: Question, unknown: str, d: Design, method: str, controls: Floats
+) -> Floats:
     """Invert the formulas of Fisher's transformation."""
-    lost = lost_pairs(d.method, d.controls)
+    lost = lost_pairs(method, controls)
     effect = d.null if unknown == "effect_size" else d.effect_size
-    std_error = fisher_error(
-        effect, lost + 1 if unknown == "nobs" else d.nobs, d.method, d.controls
-    )
+    std_error = fisher_error(effect, lost + 1 if unknown == "nobs" else d.nobs, method, controls)
     if question == "precision":
         rest = 1 - effect**2
         width = np.arctanh(2 * d.margin / (rest + np.hypot(rest, 2 * d.margin * effect)))
@@ -124,7 +124,7 @@ class CorrelationFisherPower(CorrelationModel):
         return spread * (1 - effect_size**2) / (1 - (effect_size * spread) ** 2)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats:
-        return fisher_guess(question, unknown, d)
+        return fisher_guess(question, unknown, d, self.method, d.controls)
 
     def _read_dependence(self, dependence: DependenceLike) -> Dependence:
         return as_pair_dependence(dependence, ranked=self.method != "pearson")

@@ -243,9 +243,9 @@ class RegretPower(PowerModel):
         if effect_size is not None and max_effect is not None:
             raise ValueError("Give effect_size if it is known, or else max_effect; not both.")
         search = trial.minimax_nobs if effect_size is None else trial.least_regret_nobs
-        pairs = {"effect_size": effect_size, "max_effect": max_effect}.items()
-        given = {name: value for name, value in pairs if value is not None}
-        return self._evaluate("nobs", lambda d: d.each(search), alpha=0.5, **given)
+        limit = {} if max_effect is None else {"max_effect": max_effect}
+        given = {"effect_size": effect_size, "nobs": None, "alpha": 0.5, **limit}
+        return self._evaluate("nobs", lambda d: d.each(search), "nobs", "effect_size", **given)
 
     @broadcasts
     def rule_of_thumb(self, effect_size: Values, *, relaxed: bool = False) -> float | Many:
@@ -323,9 +323,11 @@ class RegretPower(PowerModel):
         )
 
     @np.errstate(all="ignore")
-    def _evaluate(self, name: str, formula: Callable[[Design], Floats], **given: Values) -> Values:
-        design, layout = self._design(given)
-        design = design.replace(alternative="larger", max_effect=design.get("max_effect"))
+    def _evaluate(
+        self, name: str, formula: Callable[[Design], Floats], *searched: str, **given: Values | None
+    ) -> Values:
+        """Evaluate a formula, which may try values of its own for the `searched` arguments."""
+        design, layout = self._design(given, *searched)
         value = design.apply(formula, design.is_complete(""))
         return layout.restore(as_integers(value) if name == "nobs" else value, name)
 
@@ -348,7 +350,7 @@ class RegretPower(PowerModel):
 
     def _extras(self, d: Design) -> dict[str, Floats]:
         known = d.is_complete("power")
-        regret = d.apply(trial.trial_regret, known)
+        regret = d.apply(lambda rows: rows.call(trial.trial_regret), known)
         per_arm = trial.arm_size(d)
         return {"nobs1": per_arm, "nobs2": per_arm, "gap": regret / d.population, "regret": regret}
 

@@ -289,11 +289,8 @@ class StagedExperiment(Reportable):
         design = Design(baseline=self.baseline, std=self.std, **flat)
         check_design(design, OUTCOME_DOMAINS)
         looks = RULES[self.rule](self.population)
-        rows = [
-            {} if np.isnan(effect) else self._follow(looks, design.replace(effect_size=effect))
-            for effect in np.ravel(design.effect_size)
-        ]
-        return rows, layout
+        rows = map(design.take, range(np.size(design.effect_size)))
+        return [{} if np.isnan(d.effect_size) else self._follow(looks, d) for d in rows], layout
 
     def _follow(self, looks: list[Look], d: Design) -> dict[str, float | str]:
         pooled, exact = self.rule == "pooled", True

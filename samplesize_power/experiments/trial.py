@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import ndtr, ndtri
 
-from samplesize_power._types import Floats
+from samplesize_power._types import Alternative, Floats
 from samplesize_power.distributions.binomial import reaches
 from samplesize_power.experiments.counts import win_chance
 from samplesize_power.experiments.outcomes import effect_range, outcome_span, success_rates
@@ -16,7 +16,7 @@ from samplesize_power.solving.certified import first_whole
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.elementwise import where
 
-#: A search checks every size in doubt, up to this many; of more, it checks an even spread.
+#: A search checks every size that may fail, up to this many; of more, it checks an even spread.
 _MOST_SIZES = 2000
 
 
@@ -45,10 +45,10 @@ def _tail(d: Design, upper: bool, handicap: int = 0) -> Floats:
     return d.each(exact)
 
 
-def trial_regret(d: Design) -> Floats:
+def trial_regret(d: Design, alternative: Alternative = "larger") -> Floats:
     """Return the size of the effect times the expected number of people on the worse arm."""
-    upper = d.alternative != "smaller"
-    adopt = _tail(d.replace(alpha=d.alpha / 2) if d.alternative == "two-sided" else d, upper)
+    upper = alternative != "smaller"
+    adopt = _tail(d.replace(alpha=d.alpha / 2) if alternative == "two-sided" else d, upper)
     wrong = where((d.effect_size > 0) == upper, 1 - adopt, adopt)
     per_arm = arm_size(d)
     return abs(d.effect_size) * (per_arm + (d.population - 2 * per_arm) * wrong)
@@ -90,7 +90,7 @@ def minimax_nobs(d: Design) -> float:
 def worst_regret(d: Design) -> float:
     """Return the largest regret of one trial over the effects of either sign."""
     allowed = effect_range(d)
-    limit = outcome_span(d.std) if d.max_effect is None else d.max_effect
+    limit = d.get("max_effect", outcome_span(d.std))
     ends = [min(allowed.high, limit)]
     if d.baseline is not None:
         ends.append(max(allowed.low, -limit))

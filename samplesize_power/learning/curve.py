@@ -50,6 +50,8 @@ class LearningCurve(Reportable):
     errors : array_like
         The validation error at each size, or a row of errors with a column for each fold. Lower
         is better, and 0 is perfect. Missing values are left out.
+    measure : str, optional
+        What the errors are, such as ``"1 - AUC"``, for labels and messages.
 
     Attributes
     ----------
@@ -81,9 +83,9 @@ class LearningCurve(Reportable):
     _measured: pd.DataFrame
     _best: power_law.Curves
     _draws: power_law.Curves
-    _measure: str = ""  # what the errors are, if they come from a scorer
+    _measure: str
 
-    def __init__(self, sizes: Data, errors: Data) -> None:
+    def __init__(self, sizes: Data, errors: Data, *, measure: str = "") -> None:
         measured = summarise(sizes, errors)
         nobs, means = measured.index.to_numpy(), measured["error"].to_numpy()
         if not means.any():
@@ -100,6 +102,7 @@ class LearningCurve(Reportable):
             _measured=measured,
             _best=best,
             _draws=draws,
+            _measure=measure,
         )
 
     @classmethod
@@ -170,9 +173,7 @@ class LearningCurve(Reportable):
             random_state=random_state,
             progress=progress,
         )
-        curve = cls(sizes, errors)
-        vars(curve)["_measure"] = measure
-        return curve
+        return cls(sizes, errors, measure=measure)
 
     @property
     def _largest(self) -> float:
