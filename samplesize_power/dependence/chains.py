@@ -1,35 +1,62 @@
 """Pool the chains of a sampler, so that chains that disagree count for little."""
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtrc, fdtrc
 
-from samplesize_power._types import Array, Floats, Positions
-from samplesize_power.data.table import Pools
+from samplesize_power._types import Array, Floats, Mask, Positions
+from samplesize_power.data.table import Pools, Table
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.pilot import Pilot
 
 #: The spread of the chains' means counts from the first of these p-values, and fully at the second.
-_DOUBTFUL, _CERTAIN = 0.05, 0.001
+_USUAL_LEVEL, _STRICT_LEVEL = 0.05, 0.001
 
 
-def pool_chains(pilot: Pilot, pools: Pools | None) -> Estimate:
+def pool_chains(pilot: Pilot, table: Table) -> Estimate:
     """Return the estimate for each quantity: the pilot itself, if its table has no chains."""
-    return pilot if pools is None else Chains(pilot, pools)
+    if table.pools is None:
+        return pilot
+    return Chains(pilot, table.pools, _differ_in_spread(pilot, table, table.pools))
+
+
+@np.errstate(all="ignore")
+def _differ_in_spread(pilot: Pilot, table: Table, pools: Pools) -> Mask:
+    """Tell which quantities have chains of unequal spread, by both Bartlett's test and Levene's."""
+    members = pools.members
+    used = (members >= 0) & (pilot.record_inflation[members] > 0)
+    sizes = np.where(used, (pilot.nobs / np.maximum(pilot.record_inflation, 1))[members], 0)
+    shares = sizes / sizes.sum(axis=1, keepdims=True)
+    ratios = np.where(used, (pilot.std[members] / np.fmax.reduce(pilot.std[members].T)[:, None]), 1)
+    bartlett = sizes * np.log((shares * ratios**2).sum(axis=1, keepdims=True) / ratios**2)
+    # Bartlett's test costs nothing, but mistakes heavy tails for unequal spread.
+    if not (found := chdtrc(used.sum(axis=1) - 1, bartlett.sum(axis=1)) < _STRICT_LEVEL).any():
+        return found
+    centres = np.zeros(len(pilot.mean))
+    centres[members[used]] = np.nansum(shares * pilot.mean[members], axis=1)[used.nonzero()[0]]
+    centres = centres.reshape(-1, table.values.shape[1])[
+        0 if table.groups is None else table.groups
+    ]
+    distances = Pilot(table._replace(values=abs(table.values - centres)))
+    return found & Chains(distances, pools, np.zeros_like(found)).disagree
 
 
 class Chains(Estimate):
     """The mean over several chains of each quantity.
 
     Each chain gives the variance of its own mean. The spread of those means gives it a second
-    time. The two are weighed by their degrees of freedom, and the spread takes over as an F test
-    finds it the larger.
+    time, and takes over as an F test finds it the larger.
+
+    Attributes
+    ----------
+    disagree : ndarray of bool
+        Which quantities have chains whose means differ beyond chance.
     """
 
     is_serial = is_estimated = True
 
     @np.errstate(all="ignore")
-    def __init__(self, pilot: Pilot, pools: Pools) -> None:
+    def __init__(self, pilot: Pilot, pools: Pools, unequal_spread: Mask) -> None:
         self._pilot, self._members = pilot, pools.members
         self.shape, self.name = pools.layout.shape, pilot.name
         self.labels = pools.layout.axes[0] if self.shape else None
@@ -62,14 +89,11 @@ class Chains(Estimate):
         within_df = within**2 / (parts**2 / np.fmax(dfs, 1)).sum(axis=1)
         between = spread / (count - 1)
         pvalue = fdtrc(count - 1, within_df, between / within)
-        trust = np.nan_to_num(np.log(pvalue / _DOUBTFUL) / np.log(_CERTAIN / _DOUBTFUL)).clip(0, 1)
-        between_df = (count - 1) * ~self._single.any(axis=1)
-        weight = trust + (1 - trust) * between_df / (within_df + between_df)
+        evidence = np.log(pvalue / _USUAL_LEVEL) / np.log(_STRICT_LEVEL / _USUAL_LEVEL)
         # Chains too short for their memory understate their own variance: it is only a floor.
         short = (shares * pilot.unreliable[self._members]).sum(axis=1) * (count > 1)
-        raised = weight + (1 - weight) * short
-        excess = (between - within) * np.where(between > within, raised, weight * (1 - short))
-        excess[count == 1] = 0
+        weight = 1 - (1 - np.nan_to_num(evidence).clip(0, 1)) * (1 - short)
+        excess = np.where(count > 1, weight * np.fmax(between - within, 0), 0)
         total = within + excess
 
         unread = (self._members >= 0) & ~used
@@ -79,16 +103,16 @@ class Chains(Estimate):
         self.record_inflation = np.where(usable, self.nobs * total / marginal, np.nan)
         self.std = unit[:, 0] * np.sqrt(variance)
         self.std_error = np.where(usable, unit[:, 0] * np.sqrt(total), np.nan)
-        self.df = 1 / ((1 - raised) ** 2 / within_df + raised**2 / np.maximum(count - 1, 1))
+        self.df = 1 / ((1 - weight) ** 2 / within_df + weight**2 / np.maximum(count - 1, 1))
         # Chains that are surely apart stay so. A lesser excess may be chance, and shrinks with
         # a longer run like the rest.
-        self._apart = trust == 1
-        lasting = excess * self._apart / marginal + (shares**2 * self._single).sum(axis=1)
+        self.disagree = pvalue < _STRICT_LEVEL
+        lasting = excess * self.disagree / marginal + (shares**2 * self._single).sum(axis=1)
         self._lasting = np.where(usable, lasting, np.nan)
-        scale = np.where(self._apart, 1, total / within) / marginal
+        scale = np.where(self.disagree, 1, total / within) / marginal
         self._variances = np.where(self._single, 0, stds**2 + errors**2) * scale[:, None]
         self._flawed = unread | self._single | (used & pilot.unreliable[self._members])
-        self.unreliable = usable & (self._apart | self._flawed.any(axis=1))
+        self.unreliable = usable & (self.disagree | unequal_spread | self._flawed.any(axis=1))
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the factor for `nobs` draws in all."""
@@ -107,16 +131,21 @@ class Chains(Estimate):
         return count * self._pilot.power_df(np.maximum(nobs / count, 1), self._members[series, 0])
 
     def caveat(self, series: int) -> str | None:
-        """Say that the chains disagree, or else what is wrong with the first that has a fault."""
-        if self._apart[series] and self.unreliable[series]:
+        """Say how the chains disagree, or what is wrong with the first that has a fault."""
+        if self.disagree[series] and self.unreliable[series]:
             return (
-                "its chains disagree about the mean, so they have not mixed and each is worth "
+                "its chains disagree about the mean, so they have not mixed and each counts as "
                 "about one draw. Look for a chain that is stuck, or run them longer"
             )
         if self._flawed[series].any() or np.isnan(self.record_inflation[series]):
             chain = self._flawed[series].argmax()
             fault = self._pilot.caveat(self._members[series, chain])
             return f"in its chain at position {chain}, {fault}"
+        if self.unreliable[series]:
+            return (
+                "its chains differ in spread, so they have not mixed, and its figure is too "
+                "hopeful. Look for a chain that is stuck in a narrow region, or run them longer"
+            )
         return None
 
     def acf(self, nlags: int) -> Array:

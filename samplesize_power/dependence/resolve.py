@@ -34,7 +34,7 @@ def as_dependence(source: object) -> Dependence:
     if (known := _known(source)) is not None:
         return _usable(known)
     table = read_table(cast(Data, source))
-    pilot = pool_chains(Pilot(table), table.pools)
+    pilot = pool_chains(Pilot(table), table)
     _usable(pilot)
     pilot.issue_warnings()
     return pilot

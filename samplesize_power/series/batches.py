@@ -43,7 +43,7 @@ class Tally:
     def ess(self, table: Table) -> Array | float:
         """Return each series' figure. One with too few values is NaN, which is no fault."""
         try:
-            found = pool_chains(self._estimate(table), table.pools)
+            found = pool_chains(self._estimate(table), table)
         except TooFewValuesError:
             return np.nan
         self._total += len(found.nobs)

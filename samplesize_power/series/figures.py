@@ -108,7 +108,7 @@ def effective_sample_size(
         table = read_table(frame, time, by, chains)
         if window is not None:
             return table.cells.restore(batches.of_windows(table).ravel(), "ess")
-        found = pool_chains(estimate(table), table.pools)
+        found = pool_chains(estimate(table), table)
     except TooFewValuesError as error:
         if by is not None:
             raise

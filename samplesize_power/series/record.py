@@ -124,7 +124,7 @@ class EffectiveSampleSize(Reportable, CurveModel):
         check_choice("method", method, ("auto", "sample"))
         if not isinstance(data, Dependence):
             table = read_table(data, time, by, chains)
-            data = _warned(pool_chains(Pilot(table, method, seasons), table.pools))
+            data = _warned(pool_chains(Pilot(table, method, seasons), table))
         super().__init__(dependence=data)
 
     def _read_dependence(self, dependence: DependenceLike) -> Dependence:

@@ -1,5 +1,7 @@
 """Pooled chains are worth what their mean's true variance says, and a stuck one shows."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,6 +37,41 @@ def test_a_chain_that_is_elsewhere_leaves_about_one_draw_a_chain(offset):
 def test_a_chain_that_never_moves_shows_even_at_the_mean():
     with pytest.warns(UnreliableEstimateWarning, match="position 2, it is constant"):
         assert ess(DRAWS[0].where(DRAWS.chain != 2, 0)) < 20
+
+
+@pytest.mark.parametrize("phi", [0, 0.6])
+def test_a_chain_with_a_fifth_of_the_spread_is_named(phi):
+    draws = chains(phi, 2, 4, 1000)
+    draws[1, 2] /= 5
+    field = xr.DataArray(draws, dims=["p", "chain", "draw"])
+    with pytest.warns(UnreliableEstimateWarning, match="1 of 2.*differ in spread"):
+        ess(field)
+    for form in field, field.to_series().unstack("p"):
+        with pytest.warns(UnreliableEstimateWarning, match=r"^Series 1 needs.*differ in spread"):
+            EffectiveSampleSize(form)
+
+
+def pooled(draws):
+    with warnings.catch_warnings(action="ignore", category=UnreliableEstimateWarning):
+        return EffectiveSampleSize(xr.DataArray(draws, dims=["p", "chain", "draw"]))
+
+
+def test_heavy_tails_are_not_taken_for_unequal_spread():
+    found = pooled(np.random.default_rng(0).standard_t(3, (200, 4, 500))).dependence
+    assert sum("in spread" in str(found.caveat(p)) for p in range(200)) <= 1
+
+
+def test_chains_that_are_slightly_apart_widen_the_interval_before_any_warning():
+    draws = chains(0, 100, 4, 1000)
+    centred = draws - draws.mean(axis=2, keepdims=True)
+    # The F statistic is about 4, and its p-value 0.007.
+    apart = pooled(centred + np.sqrt(3 / 1000) * np.array([[1], [1], [-1], [-1]]))
+    assert 1.3 < np.median(apart.std_error / pooled(centred).std_error) < 2
+
+
+def test_chains_too_short_for_their_memory_still_cover():
+    limits = pooled(chains(0.99, 400, 4, 900)[..., -300:]).conf_int()
+    assert ((limits["lower"] < 0) & (limits["upper"] > 0)).mean() > 0.95
 
 
 def test_one_chain_is_a_series():
