@@ -4,6 +4,7 @@ Usage: python -m benchmarks.learning_curve_backtest [number of seeds]
 """
 
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,16 @@ from sklearn.tree import DecisionTreeClassifier
 from statsmodels.datasets import fair
 
 from samplesize_power import LearningCurve
+from samplesize_power.learning import power_law
 from samplesize_power.learning.validation import validation_errors
 
 SHARES = [*np.arange(1, 9) / 32, 1]
+SWITCHES = {
+    "as fitted": {},
+    "no prior on the exponent": {"_EXPONENT_SPREAD": np.inf},
+    "no departure from the power law": {"_PACE_SPREAD": 0},
+    "no use of the folds' spread": {"_FOLD_WEIGHT": 0},
+}
 
 
 def pairs():
@@ -39,11 +47,14 @@ def pairs():
     }
 
 
-def backtest(task, seed):
+def measure(task, seed):
     options = {"cv": 5, "groups": None, "scoring": None, "n_jobs": None, "progress": False}
-    sizes, errors, _ = validation_errors(*task, train_sizes=SHARES, random_state=seed, **options)
+    return validation_errors(*task, train_sizes=SHARES, random_state=seed, **options)[:2]
+
+
+def backtest(sizes, errors, used=8):
     try:
-        curve = LearningCurve(sizes[:-1], errors[:-1])
+        curve = LearningCurve(sizes[:used], errors[:used])
     except ValueError:
         return {"refused": 1}
     measured, (lower, upper) = errors[-1].mean(), curve.conf_int(sizes[-1])
@@ -51,7 +62,8 @@ def backtest(task, seed):
         "measured": measured,
         "predicted": curve.predict(sizes[-1]),
         "miss %": 100 * abs(curve.predict(sizes[-1]) / measured - 1),
-        "last size's miss %": 100 * abs(errors[-2].mean() / measured - 1),
+        "log miss": abs(np.log(curve.predict(sizes[-1]) / measured)),
+        "last size's miss %": 100 * abs(errors[used - 1].mean() / measured - 1),
         "95% covers": float(lower <= measured <= upper),
         "upper/lower": upper / lower,
         "refused": 0,
@@ -60,10 +72,14 @@ def backtest(task, seed):
 
 if __name__ == "__main__":
     seeds = range(int(sys.argv[1]) if len(sys.argv) > 1 else 10)
-    runs = {
-        name: pd.DataFrame([backtest(task, s) for s in seeds]) for name, task in pairs().items()
-    }
+    curves = {name: [measure(task, seed) for seed in seeds] for name, task in pairs().items()}
+    runs = {name: pd.DataFrame([backtest(*c) for c in own]) for name, own in curves.items()}
     table = pd.DataFrame({name: run.mean() for name, run in runs.items()}).T
     table.loc["all"] = pd.concat(runs).drop(columns=["measured", "predicted"]).mean()
     print(f"Means over {len(seeds)} seeds of five folds each")
     print(table.to_string(float_format="{:.4g}".format, na_rep=""))
+    print("From the four smallest sizes")
+    for name, switch in SWITCHES.items():
+        with patch.dict(vars(power_law), switch):
+            found = pd.DataFrame([backtest(*c, used=4) for own in curves.values() for c in own])
+        print(name, found[["log miss", "95% covers"]].mean().round(3).to_dict())

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import sqrt
+from math import log, sqrt
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,6 +18,10 @@ NOT_A_TEST = (
     "This is a decision, not a significance test: it gives no p-value, and with no true effect "
     "it adopts the treatment about half the time."
 )
+#: The chance of a warning about a `std` that is right.
+_FALSE_ALARM = 1e-3
+#: The share that the test of a variance stakes on each pair. Skewed outcomes call for a small one.
+_STAKE = 0.02
 
 
 class Comparison(NamedTuple):
@@ -126,20 +130,19 @@ def check_spread(arms: Sequence[Array], std: float) -> None:
 
 
 def _too_wide(arms: Sequence[Array]) -> bool:
-    """Return whether a variance of 1 is too little. Whatever the law, it errs at most 0.1%."""
-    # Half the squared difference of a pair has mean 1, and so has each of these products. By
-    # Ville's inequality their average passes 1,000, at any size, with a chance of 1 in 1,000.
+    """Return whether a variance of 1 is too little. It seldom errs, whatever the law."""
+    # Half the squared difference of a pair has mean 1, and so has this product. By Ville's
+    # inequality it passes 1 / _FALSE_ALARM, at any size, with at most that chance.
     gaps = np.concatenate([(arm[1::2] - arm[:-1:2]) ** 2 / 2 for arm in arms])
-    log_products = [np.log1p(weight * (gaps - 1)).sum() for weight in (0.02, 0.1, 0.5)]
-    return bool(np.exp(log_products).mean() > 1000)
+    return bool(np.log1p(_STAKE * (gaps - 1)).sum() > -log(_FALSE_ALARM))
 
 
 def _too_narrow(squares: Array) -> bool:
     """Return whether a variance of 1 is too much even with rare large outcomes yet to come."""
-    # Outcomes with a chance of 7 / n are absent from one sample in 1,000. They are taken to be
-    # larger than any seen, by a factor that is about 9 for normal data and grows with the tails.
-    kurtosis = np.mean((squares / squares.mean()) ** 2)
-    unseen = 7 / len(squares) * squares.max() * (max(kurtosis, 3) ** 3 / 3) ** 2
+    # Outcomes of this chance may well be absent so far. They are taken to be larger than any seen,
+    # by a factor that is 9 for normal data and grows with the tails.
+    chance, kurtosis = -log(_FALSE_ALARM) / len(squares), np.mean((squares / squares.mean()) ** 2)
+    unseen = chance * squares.max() * (kurtosis**3 / 3) ** 2
     return len(squares) >= 30 and squares.mean() + unseen < 1
 
 

@@ -7,7 +7,6 @@ floor, and its exponent. Sizes are relative to the largest, and noise is on the 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.optimize import least_squares
 
 from samplesize_power._types import Array, Floats
@@ -17,10 +16,6 @@ _SHARES = 1 - ((np.arange(128) + 0.5) / 128) ** 2
 _DRAWS = 4000
 #: The prior of the exponent is lognormal, with this median and this deviation of its log.
 _TYPICAL_EXPONENT, _EXPONENT_SPREAD = 0.5, 0.7
-#: The noise's deviation falls as this power of the size.
-_NOISE_DECAY = 0.25
-#: This share of the noise's variance is common to nearby sizes, whose training sets overlap.
-_SHARED_NOISE = 0.7
 #: No real curve is a power law: past the data, its fall is off by a lognormal factor this wide.
 _PACE_SPREAD = 0.3
 #: The folds' own estimate of the noise counts as this many sizes.
@@ -56,21 +51,18 @@ def fit(sizes: Array, errors: Array, variances: Array) -> tuple[Curves, Curves]:
 
     `variances` are those of the logs of the errors as the folds show them, or NaN.
     """
-    logs, noise = np.log(errors), sizes**-_NOISE_DECAY
-    overlap = np.sqrt(np.minimum.outer(sizes, sizes) / np.maximum.outer(sizes, sizes))
-    correlation = _SHARED_NOISE * overlap + (1 - _SHARED_NOISE) * np.eye(len(sizes))
-    whiten = solve_triangular(np.linalg.cholesky(correlation), np.diag(1 / noise), lower=True)
-    constant = whiten.sum(axis=1)
+    # As for any estimate from n examples, the noise's variance falls as 1 / n.
+    logs, precision, total = np.log(errors), np.sqrt(sizes), sizes.sum()
 
     def profile(share: Floats, exponent: Floats) -> tuple[Floats, Array]:
-        """Return the best log level for each shape, and the whitened residuals."""
-        rest = (logs - np.log(share + (1 - share) * sizes**-exponent)) @ whiten.T
-        level = rest @ constant / (constant @ constant)
-        return level, rest - np.multiply.outer(level, constant)
+        """Return the best log level for each shape, and the weighted residuals."""
+        rest = (logs - np.log(share + (1 - share) * sizes**-exponent)) * precision
+        level = rest @ precision / total
+        return level, rest - np.multiply.outer(level, precision)
 
     known = np.isfinite(variances)
     weight = _FOLD_WEIGHT if known.any() else 0
-    seen = weight * np.mean((variances / noise**2)[known]) if weight else 0.0
+    seen = weight * np.mean((variances * sizes)[known]) if weight else 0.0
     freedom = len(sizes) - 1 + weight
 
     levels, squares = np.empty((2, len(_EXPONENTS), len(_SHARES)))
@@ -98,7 +90,7 @@ def fit(sizes: Array, errors: Array, variances: Array) -> tuple[Curves, Curves]:
     rng = np.random.default_rng(0)
     cells = np.searchsorted(np.cumsum(mass) / mass.sum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
     rows, columns = np.unravel_index(cells, mass.shape)
-    spread = np.sqrt(squares[rows, columns] * (1 + 1 / (constant @ constant)) / freedom)
+    spread = np.sqrt(squares[rows, columns] * (1 + 1 / total) / freedom)
     level = np.exp(levels[rows, columns] + spread * rng.standard_t(freedom, _DRAWS))
     pace = rng.lognormal(0, _PACE_SPREAD, _DRAWS)
     return best, Curves(level, _SHARES[columns], _EXPONENTS[rows], pace)

@@ -142,6 +142,6 @@ def round_up(value: Floats) -> Floats:
 def as_integers(value: Floats) -> Floats:
     """Return whole numbers as integers, unless NaN or a fraction is among them."""
     if type(value) is np.float64:
-        return cast(Floats, np.int64(value)) if value % 1 == 0 and abs(value) < 2.0**63 else value
+        return cast(Floats, np.int64(value)) if abs(value) < 2.0**63 and value % 1 == 0 else value
     whole = np.all((value == np.floor(value)) & (magnitude(value) < 2.0**63))
     return cast(Floats, np.asarray(value).astype(np.int64)[()]) if whole else value

@@ -224,7 +224,7 @@ def test_the_true_std_of_skewed_revenue_seldom_warns(share, sigma, recwarn):
     for _ in range(300):
         arms = (rng.random((2, 500)) < share) * rng.lognormal(0, sigma, (2, 500))
         recwarn.clear()
-        for size in 31, 123, 500:
+        for size in 5, 31, 123, 500:
             check_spread(arms[:, :size], std)
         warned += len(recwarn) > 0
     assert warned <= 3

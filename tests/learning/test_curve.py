@@ -68,6 +68,25 @@ def test_under_the_floor():
     assert "nobs_high" in CURVE.plan(error=0.2).summary()
 
 
+def test_the_interval_allows_for_the_folds_and_for_a_curve_that_is_no_power_law():
+    exact = LearningCurve(SIZES, ERRORS)
+    within, beyond = (np.ptp(np.log(exact.conf_int(nobs))) for nobs in (1600, 16_000))
+    fall = np.log(exact.predict(1600) / exact.predict(16_000))
+    assert beyond - within > fall
+    folded = LearningCurve(SIZES, ERRORS[:, None] * [0.8, 1, 1.2])
+    assert np.ptp(np.log(folded.conf_int(1600))) > within + 0.05
+
+
+def test_one_high_first_error_is_not_taken_for_a_sudden_floor():
+    assert LearningCurve(SIZES[:4], [0.3, 0.2, 0.21, 0.19]).exponent < 1.5
+
+
+def test_a_plan_whose_range_has_no_end():
+    plan = CURVE.plan(error=CURVE.floor * 1.01)
+    assert plan.nobs_low <= plan.nobs < plan.nobs_high == np.inf
+    assert "inf" in plan.summary()
+
+
 def test_labels_and_missing_values():
     nobs = pd.DataFrame({"a": [100, np.nan], "b": [1000, 10_000]})
     (lower, upper), middle = CURVE.conf_int(nobs), CURVE.predict(nobs)
