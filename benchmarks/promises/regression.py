@@ -1,10 +1,11 @@
-"""Plan from each kind of fit for power 0.8, then draw that study many times and refit it.
+"""Plan from each kind of fit for power 0.8, then draw that study many times and analyse it.
 
-A new pilot is drawn for every ten studies.
+The analysis is the one that every plan names: the margin of RegressionPower on the final fit. A new
+pilot is drawn for every ten studies, so power is the mean over pilots.
 
 Refits are dear, so the noise is stratified: its component along the regressor takes evenly spread
 quantiles. Each study keeps its distribution, and the count of rejections strays far less than a
-binomial one. The standard errors that go with the figures are the binomial ones all the same.
+binomial one. Where the effect only shifts the estimate, one refit shows both level and power.
 """
 
 from collections.abc import Callable
@@ -16,7 +17,7 @@ import statsmodels.api as sm
 from scipy import signal, special, stats
 
 import samplesize_power as ssp
-from benchmarks.promises import share
+from benchmarks.promises import Figure, share
 
 STUDIES_A_PILOT = 10
 FAMILIES = sm.families
@@ -54,17 +55,15 @@ def design(*columns):
     return np.column_stack([*columns, np.ones(len(columns[0]))])
 
 
-def wald(results, plan):
-    return np.asarray(results.pvalues)[0] < 0.05
-
-
-def by_t(results, plan):
-    return abs(results.tvalues[0]) > stats.t.isf(0.025, plan.n_clusters - 2)
-
-
-def by_margin(results, plan, timed=True):
-    model = ssp.RegressionPower(results, 0, time=range(plan.nobs) if timed else None)
-    return abs(results.params[0]) > model.solve_precision(nobs=plan.nobs, alpha=0.05)
+def stratified_share(label, outcomes, quantiles, low, high):
+    """Return the share of true outcomes, with a standard error from neighbouring strata."""
+    if len(outcomes) < 10 * STUDIES_A_PILOT:
+        return share(label, outcomes, low, high)
+    order, deviations = quantiles.argsort(), np.empty(len(outcomes))
+    deviations[order] = np.convolve(np.pad(1.0 * outcomes[order], 1, "edge"), [-1, 2, -1], "valid")
+    by_pilot = np.bincount(np.arange(len(outcomes)) // STUDIES_A_PILOT, deviations / 6**0.5)
+    std_error = np.linalg.norm(by_pilot) / len(outcomes)
+    return Figure(f"{label} (s.e. {std_error:.3f})", outcomes.mean(), low, high, std_error)
 
 
 class Kind(NamedTuple):
@@ -76,25 +75,42 @@ class Kind(NamedTuple):
     runs: int
     pilot_nobs: int = 1000
     pilot_effect: float = 0.0
-    final: Callable | None = None  # draws the final study, if it is fitted otherwise
-    rejects: Callable = wald
     timed: bool = False
-    term: object = 0
+    term: int = 0
+    is_linear: bool = True  # whether the effect only shifts the estimate
 
-    def figure(self, rng, effort):
-        runs = max(round(self.runs * effort), 4)
+    def figures(self, rng, effort):
+        # Refits are dear, so a quick run is quicker still.
+        runs = max(round(self.runs * effort**1.5), STUDIES_A_PILOT)
         quantiles, outcomes = (rng.permutation(runs) + rng.random(runs)) / runs, []
         for run, quantile in enumerate(quantiles):
             if run % STUDIES_A_PILOT == 0:
-                plan = self.plan(rng)
-            results = (self.final or self.draw)(Chance(rng, quantile), plan.nobs, self.effect)
-            outcomes.append(self.rejects(results, plan))
-        return share(f"{self.label}: power in {runs:,} refits", outcomes, 0.76, 0.86)
+                nobs = self.plan(rng).nobs
+            estimate, margin = self.analyse(Chance(rng, quantile), nobs, self.effect)
+            null = estimate - self.effect, margin
+            if not self.is_linear:
+                null = self.analyse(Chance(rng, quantile), nobs, 0.0)
+            outcomes.append([abs(estimate) > margin, abs(null[0]) > null[1]])
+        power, level = np.transpose(outcomes)
+        yield stratified_share(f"{self.label}: power", power, quantiles, 0.77, 0.86)
+        yield stratified_share(f"{self.label}: level", level, quantiles, 0, 0.06)
+
+    def read(self, chance, nobs, effect):
+        results = self.draw(chance, nobs, effect)
+        time = range(nobs) if self.timed else None
+        return results, ssp.RegressionPower(results, self.term, time=time)
+
+    def analyse(self, chance, nobs, effect):
+        """Return a study's estimate and its margin. One that is refused rejects nothing."""
+        try:
+            results, model = self.read(chance, nobs, effect)
+        except (ValueError, np.linalg.LinAlgError):
+            return 0.0, np.inf
+        margin = model.solve_precision(nobs=model.pilot_nobs, alpha=0.05)
+        return np.asarray(results.params)[self.term], margin
 
     def plan(self, rng):
-        pilot = self.draw(Chance(rng, rng.random()), self.pilot_nobs, self.pilot_effect)
-        time = range(self.pilot_nobs) if self.timed else None
-        model = ssp.RegressionPower(pilot, self.term, time=time)
+        model = self.read(Chance(rng, rng.random()), self.pilot_nobs, self.pilot_effect)[1]
         try:
             return model.plan(effect_size=self.effect, alpha=0.05, power=0.8)
         except ssp.NoSolutionError:  # now and then, the time before a step seems too short
@@ -102,7 +118,7 @@ class Kind(NamedTuple):
 
 
 def figures(kinds, rng, effort):
-    return (kind.figure(rng, effort) for kind in kinds)
+    return (figure for kind in kinds for figure in kind.figures(rng, effort))
 
 
 def linear(chance, nobs, effect, model=sm.OLS, spread=np.ones_like, **options):
@@ -123,10 +139,14 @@ def heavy_tailed(chance, nobs, effect, model, **options):
     return model(effect * x + special.logit(chance.uniform(x)), design(x)).fit(**options)
 
 
-def two_of_three_arms(chance, nobs, effect, **options):
-    first, second = (np.arange(nobs) % 3 == arm for arm in (0, 1))
-    y = effect * first + chance.noise(1.0 * first - second)
-    return sm.OLS(y, design(first, second)).fit(**options)
+def many_terms(chance, nobs, effect):
+    x, *others = chance.normal(8, nobs)
+    return sm.OLS(effect * x + chance.noise(x), design(x, *others)).fit()
+
+
+def rare_arm(chance, nobs, effect, spread=1):
+    x = np.arange(nobs) % 20 == 0
+    return sm.OLS(effect * x + np.where(x, spread, 1) * chance.noise(x - 0.05), design(x)).fit()
 
 
 def pairs(chance, nobs, effect, **options):
@@ -134,45 +154,28 @@ def pairs(chance, nobs, effect, **options):
     y = effect * x + chance.normal(nobs)[pair] + chance.noise(x - 0.5)
     if options.get("cov_type") == "cluster":
         options["cov_kwds"] = {"groups": pair}
-    return sm.OLS(y, np.column_stack([x, np.eye(nobs // 2)[pair]])).fit(use_t=True, **options)
+    return sm.OLS(y, np.column_stack([x, np.eye(nobs // 2)[pair]])).fit(**options)
 
 
 def least_squares(rng, effort):
-    hc2 = {"cov_type": "HC2", "use_t": True}
     uneven = partial(linear, spread=lambda x: 0.5 + abs(x))
     known = partial(linear, cov_type="fixed scale", cov_kwds={"scale": 1.0})
+    quantile = partial(heavy_tailed, model=sm.QuantReg, q=0.4, p_tol=1e-4)
     kinds = [
-        Kind("OLS", linear, 0.3, 500, final=partial(linear, **hc2)),
-        Kind("OLS, unequal variances", uneven, 0.4, 500, final=partial(uneven, **hc2)),
-        *(
-            Kind(f"OLS, {name}", partial(uneven, cov_type=name), 0.4, 500)
-            for name in ("HC0", "HC1", "HC2", "HC3")
-        ),
-        Kind("OLS, fixed scale", known, 0.3, 500),
-        Kind("WLS", weighted, 0.15, 500, final=partial(weighted, **hc2)),
-        Kind("GLS, unequal variances", partial(weighted, model=sm.GLS), 0.15, 500),
-        Kind(
-            "OLS, a contrast",
-            two_of_three_arms,
-            0.6,
-            400,
-            term="x1 - x2",
-            rejects=lambda results, plan: results.t_test([1, -1, 0]).pvalue < 0.05,
-        ),
-        Kind("OLS, fixed effects of pairs", pairs, 0.7, 400, 200),
-        Kind("OLS, the same with clusters", partial(pairs, cov_type="cluster"), 0.8, 400, 200),
-        *(
-            Kind(
-                f"{model.__name__}, unequal variances",
-                partial(uneven, model=model),
-                0.4,
-                150,
-                rejects=partial(by_margin, timed=False),
-            )
-            for model in (sm.RLM, sm.QuantReg)
-        ),
-        Kind("RLM", partial(heavy_tailed, model=sm.RLM), 0.4, 300),
-        Kind("QuantReg", partial(heavy_tailed, model=sm.QuantReg, q=0.4, p_tol=1e-4), 0.3, 400),
+        Kind("OLS", linear, 0.3, 6000),
+        Kind("OLS, a small study of nine terms", many_terms, 0.7, 6000),
+        Kind("OLS, unequal variances", uneven, 0.6, 8000),
+        Kind("OLS, a rare arm with three in the pilot", rare_arm, 0.7, 6000, 60),
+        Kind("OLS, a rare and noisy arm", partial(rare_arm, spread=3), 3.5, 8000, 2000),
+        Kind("OLS, fixed scale", known, 0.3, 4000),
+        Kind("WLS", weighted, 0.15, 5000),
+        Kind("GLS, unequal variances", partial(weighted, model=sm.GLS), 0.15, 4000),
+        Kind("OLS, fixed effects of pairs", pairs, 0.7, 4000, 200),
+        Kind("OLS, the same with clusters", partial(pairs, cov_type="cluster"), 0.8, 4000, 200),
+        Kind("RLM", partial(heavy_tailed, model=sm.RLM), 0.4, 3500),
+        Kind("RLM, unequal variances", partial(uneven, model=sm.RLM), 0.4, 5000),
+        Kind("QuantReg", quantile, 0.3, 3000),
+        Kind("QuantReg, unequal variances", partial(uneven, model=sm.QuantReg), 0.4, 3000),
     ]
     return figures(kinds, rng, effort)
 
@@ -205,49 +208,38 @@ def amounts(chance, nobs, effect):
     return sm.GLM(y, design(x), FAMILIES.Gamma(FAMILIES.links.Log())).fit()
 
 
-def survival(chance, nobs, effect, size=1):
+def survival(chance, nobs, effect, size=1, offset=0):
     group = np.arange(nobs) // size
-    x = group % 2
-    times = -np.log(chance.uniform(x)) * np.exp(-effect * x)
+    x, known = group % 2, offset * chance.normal(nobs)
+    times = -np.log(chance.uniform(x)) * np.exp(-effect * (x - 0.5) - known)
     ends = chance.rng.uniform(1, 3, nobs)
-    # Weeks, because a fit takes as long as there are distinct times.
-    model = sm.PHReg(np.ceil(20 * np.minimum(times, ends)), x[:, None], times < ends)
+    # Days, because a fit takes as long as there are distinct times.
+    days = np.ceil(100 * np.minimum(times, ends))
+    model = sm.PHReg(days, x[:, None], times < ends, offset=known, ties="efron")
     return model.fit(groups=group if size > 1 else None)
 
 
 def generalised(rng, effort):
     probit = partial(binary, model=sm.Probit, inverse=special.ndtr)
-    poisson = partial(counts, model=sm.Poisson)
-    geometric = partial(sm.NegativeBinomial, loglike_method="geometric")
-    nb1 = partial(sm.NegativeBinomialP, p=1)
+    geometric = partial(counts, model=partial(sm.NegativeBinomial, loglike_method="geometric"))
+    nb1 = partial(counts, model=partial(sm.NegativeBinomialP, p=1), shape=np.abs)
     kinds = [
-        Kind("Logit", binary, 0.4, 500, pilot_effect=0.4),
-        Kind("Logit, a large effect and none in the pilot", binary, 0.8, 500),
-        Kind(
-            "Logit, HC0, a large effect in the pilot",
-            partial(binary, cov_type="HC0"),
-            0.4,
-            500,
-            2000,
-            1.5,
-        ),
-        Kind("Probit", probit, 0.3, 400),
-        Kind("GLM, shares with freq_weights", shares, 0.1, 300, 20000),
-        Kind("GLM, successes and failures", partial(shares, as_trials=False), 0.1, 300),
-        Kind("GLM, gamma", amounts, 0.2, 300),
-        Kind("Poisson, overdispersed", poisson, 0.4, 300, final=partial(poisson, cov_type="HC0")),
-        Kind("NegativeBinomial", partial(counts, model=sm.NegativeBinomial), 0.5, 200),
-        Kind("NegativeBinomialP, p=1", partial(counts, model=nb1, shape=np.abs), 0.5, 150),
-        Kind(
-            "NegativeBinomial, geometric",
-            partial(counts, model=geometric, shape=np.ones_like),
-            0.5,
-            150,
-        ),
-        Kind("PHReg", survival, 0.7, 200),
-        Kind("PHReg, a large effect in the pilot", survival, 0.6, 150, pilot_effect=1.5),
+        Kind("Logit", binary, 0.4, 2500, pilot_effect=0.4),
+        Kind("Logit, a large effect and none in the pilot", binary, 0.8, 2500),
+        Kind("Logit, a large effect in the pilot", binary, 0.4, 2500, 2000, 1.5),
+        Kind("Probit", probit, 0.3, 2000),
+        Kind("GLM, shares with freq_weights", shares, 0.1, 2500, 20000),
+        Kind("GLM, successes and failures", partial(shares, as_trials=False), 0.1, 2500),
+        Kind("GLM, gamma", amounts, 0.2, 3500),
+        Kind("Poisson, overdispersed", partial(counts, model=sm.Poisson), 0.6, 3000),
+        Kind("NegativeBinomial", partial(counts, model=sm.NegativeBinomial), 0.5, 2000),
+        Kind("NegativeBinomialP, p=1", nb1, 0.5, 1500),
+        Kind("NegativeBinomial, geometric", partial(geometric, shape=np.ones_like), 0.5, 2000),
+        Kind("PHReg", survival, 0.7, 600),
+        Kind("PHReg, a large effect in the pilot", survival, 0.6, 600, pilot_effect=1.5),
+        Kind("PHReg, an offset", partial(survival, offset=1.5), 0.7, 600, pilot_effect=1.5),
     ]
-    return figures(kinds, rng, effort)
+    return figures([kind._replace(is_linear=False) for kind in kinds], rng, effort)
 
 
 SCENARIOS = [least_squares, generalised]

@@ -10,11 +10,13 @@ from benchmarks.promises.regression import (
     FAMILIES,
     Kind,
     ar1,
-    by_t,
     design,
     figures,
     survival,
 )
+
+#: The default ones fail to converge in about one small study of fifty.
+METHODS = ["bfgs", "powell"]
 
 
 def clustered_rows(chance, nobs, effect, size=5, within=False):
@@ -26,11 +28,9 @@ def clustered_rows(chance, nobs, effect, size=5, within=False):
     return effect * x + 0.6 * shared[group] + own, design(x), group
 
 
-def clustered(chance, nobs, effect, cov_type="cluster", **settings):
+def clustered(chance, nobs, effect):
     y, exog, group = clustered_rows(chance, nobs, effect)
-    return sm.OLS(y, exog).fit(
-        cov_type=cov_type, cov_kwds={"groups": group, **settings}, use_t=True
-    )
+    return sm.OLS(y, exog).fit(cov_type="cluster", cov_kwds={"groups": group})
 
 
 def latent_logit(chance, nobs, effect, fit):
@@ -49,15 +49,15 @@ def binary_gee(y, exog, group):
 
 
 def mixed(chance, nobs, effect, within=False):
-    return sm.MixedLM(*clustered_rows(chance, nobs, effect, within=within)).fit()
+    return sm.MixedLM(*clustered_rows(chance, nobs, effect, within=within)).fit(method=METHODS)
 
 
-def random_slopes(chance, nobs, effect, size=8):
+def random_slopes(chance, nobs, effect, size=8, modelled=True):
     group, x = np.arange(nobs) // size, np.tile(np.linspace(-1, 1, size), nobs // size)
     count = group[-1] + 1
     slopes, own = np.split(chance.noise(np.r_[np.full(count, x @ x / count), x]), [count])
     y = (effect + slopes[group]) * x + chance.normal(count)[group] + own
-    return sm.MixedLM(y, design(x), group, design(x)).fit()
+    return sm.MixedLM(y, design(x), group, design(x) if modelled else None).fit(method=METHODS)
 
 
 def uneven_clusters(chance, nobs, effect):
@@ -69,9 +69,9 @@ def uneven_clusters(chance, nobs, effect):
     return sm.OLS(y, design(arm[group])).fit(**options)
 
 
-def gee(chance, nobs, effect, **options):
+def gee(chance, nobs, effect):
     rows = clustered_rows(chance, nobs, effect)
-    return sm.GEE(*rows, cov_struct=sm.cov_struct.Exchangeable()).fit(**options)
+    return sm.GEE(*rows, cov_struct=sm.cov_struct.Exchangeable()).fit()
 
 
 def panel(chance, nobs, effect, cov_type, entities=15):
@@ -95,25 +95,23 @@ def serial_panel(chance, nobs, effect, periods=20):
 
 
 def clusters(rng, effort):
+    logit, marginal = (partial(latent_logit, fit=fit) for fit in (cluster_logit, binary_gee))
     kinds = [
-        Kind("OLS, cluster", clustered, 0.8, 400),
-        Kind("OLS, clusters of unequal size", uneven_clusters, 0.6, 400, 2000),
-        Kind("OLS, hac-panel", serial_panel, 0.2, 400, 3000),
-        Kind("OLS, hac-groupsum", partial(panel, cov_type="hac-groupsum"), 0.15, 400, 4500),
-        Kind("OLS, two-way clusters", partial(panel, cov_type="cluster"), 0.15, 400, 4500),
-        Kind("Logit, cluster", partial(latent_logit, fit=cluster_logit), 0.8, 300, 2000),
-        Kind("GEE", gee, 0.9, 100, rejects=by_t),
-        Kind("GEE, naive", partial(gee, cov_type="naive"), 0.9, 100, rejects=by_t),
-        Kind("GEE, bias-reduced", partial(gee, cov_type="bias_reduced"), 0.9, 100, rejects=by_t),
-        Kind("GEE, binary", partial(latent_logit, fit=binary_gee), 1.1, 150, rejects=by_t),
-        Kind("MixedLM", mixed, 1.0, 100, 750, rejects=by_t),
-        Kind("MixedLM, within clusters", partial(mixed, within=True), 0.35, 100, 500),
-        Kind("MixedLM, random slopes", random_slopes, 0.75, 100, 800, rejects=by_t),
-        Kind("PHReg, groups", partial(survival, size=2), 0.6, 150),
+        Kind("OLS, cluster", clustered, 0.8, 6000),
+        Kind("OLS, a few clusters", clustered, 2, 6000),
+        Kind("OLS, clusters of unequal size", uneven_clusters, 0.6, 6000, 2000),
+        Kind("OLS, hac-panel", serial_panel, 0.2, 6000, 3000),
+        Kind("OLS, hac-groupsum", partial(panel, cov_type="hac-groupsum"), 0.15, 2000, 4500),
+        Kind("OLS, two-way clusters", partial(panel, cov_type="cluster"), 0.15, 3000, 4500),
+        Kind("Logit, cluster", logit, 0.8, 2500, 2000, is_linear=False),
+        Kind("GEE", gee, 0.9, 2000),
+        Kind("GEE, binary", marginal, 1.1, 1000, is_linear=False),
+        Kind("MixedLM", mixed, 1.0, 900, 500),
+        Kind("MixedLM, within clusters", partial(mixed, within=True), 0.35, 900, 500),
+        Kind("MixedLM, random slopes", random_slopes, 0.75, 500, 800),
+        Kind("MixedLM, slopes left out", partial(random_slopes, modelled=False), 0.75, 900, 800),
+        Kind("PHReg, groups", partial(survival, size=2), 0.6, 500, is_linear=False),
     ]
-    if not sm.__version__.startswith("0.14"):
-        for name in "cluster-jk", "cluster-crv3":
-            kinds.append(Kind(f"OLS, {name}", partial(clustered, cov_type=name), 0.9, 300, 750))
     return figures(kinds, rng, effort)
 
 

@@ -11,26 +11,26 @@ from benchmarks.promises.regression import (
     FAMILIES,
     Kind,
     ar1,
-    by_margin,
     design,
     figures,
 )
 
 
-def hac(nobs):
-    return {"cov_type": "HAC", "cov_kwds": {"maxlags": int(1.3 * nobs**0.5)}}
-
-
-def serial(chance, nobs, effect, phi=0.6, robust=True):
+def serial(chance, nobs, effect, phi):
     x = ar1(phi, chance.normal(nobs))
-    model = sm.OLS(effect * x + chance.series(phi, x), design(x))
-    return model.fit(**hac(nobs) if robust else {})
+    return sm.OLS(effect * x + chance.series(phi, x), design(x)).fit()
 
 
-def serial_logit(chance, nobs, effect, robust=True):
+def level(chance, nobs, effect):
+    ones, days = np.ones(nobs), pd.date_range("2020", periods=nobs)
+    noise = ar1(0.8, chance.noise(ar1(0.8, ones)[::-1]))
+    return sm.OLS(pd.Series(effect + noise, days), pd.Series(ones, days)).fit()
+
+
+def serial_logit(chance, nobs, effect):
     x = ar1(0.7, chance.normal(nobs))
     hits = special.ndtr(chance.series(0.7, x)) > special.expit(1 - effect * x)
-    return sm.Logit(1.0 * hits, design(x)).fit(disp=0, **hac(nobs) if robust else {})
+    return sm.Logit(1.0 * hits, design(x)).fit(disp=0)
 
 
 def wandering(chance, nobs):
@@ -65,19 +65,21 @@ def glsar(y, x):
     return sm.GLSAR(y, design(x), 1).iterative_fit(2)
 
 
-def arima(y, x, cov_type=None):
-    model = sm.tsa.ARIMA(y, design(x), order=(1, 0, 0), trend="n", concentrate_scale=True)
-    return model.fit(cov_type=cov_type)
+def arima(y, x):
+    return sm.tsa.ARIMA(y, design(x), order=(1, 0, 0), trend="n", concentrate_scale=True).fit()
 
 
 def drifting(y, x):
     return sm.tsa.SARIMAX(y.cumsum(), x.cumsum(), order=(1, 1, 0)).fit(disp=0)
 
 
-def series(regressor, fit):
+def series(regressor, fit, is_whitened=False):
     def draw(chance, nobs, effect):
         x = regressor(chance, nobs)
-        return fit(effect * x + chance.series(0.5, x), x)
+        if not is_whitened:
+            return fit(effect * x + chance.series(0.5, x), x)
+        shocks = chance.noise(signal.lfilter([1, -0.5], 1, x - x.mean()))
+        return fit(effect * x + ar1(0.5, shocks), x)
 
     return draw
 
@@ -93,7 +95,8 @@ def daily_shares(chance, nobs, effect):
     chances = special.expit(effect * x + 0.3 * chance.series(0.6, x))
     days, trials = pd.date_range("2020", periods=len(x)), np.full(len(x), 50)
     observed = pd.Series(chance.rng.binomial(50, chances) / 50, days)
-    return sm.GLM(observed, pd.DataFrame(design(x), days), FAMILIES.Binomial(), freq_weights=trials)
+    exog = pd.DataFrame(design(x), days)
+    return sm.GLM(observed, exog, FAMILIES.Binomial(), freq_weights=trials).fit()
 
 
 def autoregression(chance, nobs, effect):
@@ -102,62 +105,29 @@ def autoregression(chance, nobs, effect):
     return sm.tsa.AutoReg(y, 1, exog=x).fit()
 
 
-def by_day(model):
-    return sm.GLM(model.endog, model.exog, model.family).fit(**hac(len(model.endog)))
-
-
 def time_series(rng, effort):
-    fixed = {"rejects": by_margin, "timed": True}
+    whitened = partial(series, is_whitened=True)
     kinds = [
-        *(
-            Kind(
-                f"OLS, AR({phi})",
-                partial(serial, phi=phi, robust=False),
-                0.2,
-                400,
-                final=partial(serial, phi=phi),
-                timed=True,
-            )
-            for phi in (0.5, 0.8)
-        ),
-        Kind("OLS, HAC", serial, 0.2, 400),
+        Kind("OLS, the mean of 120 values of AR(0.8)", level, 0.3, 2500, 120),
+        Kind("OLS, AR(0.5)", partial(serial, phi=0.5), 0.2, 2000, timed=True),
+        Kind("OLS, AR(0.8)", partial(serial, phi=0.8), 0.2, 2000, timed=True),
+        Kind("Logit, AR(0.7)", serial_logit, 0.3, 1200, 2000, timed=True, is_linear=False),
+        Kind("OLS, a step", series(step, ols), 0.65, 1000, 214, timed=True),
+        Kind("OLS, a trend", series(trend, ols), 0.2, 1000, 300, timed=True),
+        Kind("OLS, a change of slope", series(ramp, ols), 0.6, 1000, 240, timed=True),
+        Kind("OLS, a few episodes", series(episodes, ols), 0.45, 2500, 400, timed=True),
+        Kind("Poisson, a step", counted_step, -0.35, 600, 230, timed=True, is_linear=False),
         Kind(
-            "Logit, AR(0.7)",
-            partial(serial_logit, robust=False),
-            0.3,
-            300,
-            2000,
-            final=serial_logit,
-            timed=True,
+            "GLM, dated shares with freq_weights", daily_shares, 0.1, 1000, 40000, is_linear=False
         ),
-        Kind("OLS, a step", series(step, ols), 0.65, 200, 214, **fixed),
-        Kind("OLS, a trend", series(trend, ols), 0.2, 200, 300, **fixed),
-        Kind("OLS, a change of slope", series(ramp, ols), 0.6, 200, 240, **fixed),
-        Kind("OLS, a few episodes", series(episodes, ols), 0.45, 300, 400, **fixed),
-        Kind("Poisson, a step", counted_step, -0.35, 200, 230, **fixed),
-        Kind(
-            "GLM, dated shares with freq_weights",
-            lambda *study: daily_shares(*study).fit(),
-            0.1,
-            200,
-            40000,
-            final=lambda *study: by_day(daily_shares(*study)),
-        ),
-        Kind("GLS, AR(0.5)", series(wandering, gls), 0.3, 300, 300),
-        Kind("GLSAR", series(wandering, glsar), 0.25, 300),
-        Kind("GLSAR, a step", series(step, glsar), 0.65, 400, 214),
-        Kind("GLSAR, a trend", series(trend, glsar), 0.2, 300, 300),
-        Kind(
-            "AutoReg",
-            autoregression,
-            0.3,
-            300,
-            term=2,
-            rejects=lambda results, plan: results.pvalues[2] < 0.05,
-        ),
-        Kind("ARIMA", series(wandering, arima), 0.25, 100, 600),
-        Kind("ARIMA, a step", series(step, partial(arima, cov_type="oim")), 0.7, 100, 214),
-        Kind("SARIMAX, differenced", series(wandering, drifting), 0.25, 100, 600),
+        Kind("GLS, AR(0.5)", whitened(wandering, gls), 0.3, 4000, 300),
+        Kind("GLSAR", whitened(wandering, glsar), 0.25, 4000),
+        Kind("GLSAR, a step", whitened(step, glsar), 0.65, 2000, 214),
+        Kind("GLSAR, a trend", whitened(trend, glsar), 0.2, 3500, 300),
+        Kind("AutoReg", autoregression, 0.3, 2500, term=2, is_linear=False),
+        Kind("ARIMA", whitened(wandering, arima), 0.25, 800, 600),
+        Kind("ARIMA, a step", whitened(step, arima), 0.7, 600, 214),
+        Kind("SARIMAX, differenced", whitened(wandering, drifting), 0.25, 800, 600),
     ]
     return figures(kinds, rng, effort)
 

@@ -1,6 +1,6 @@
 """Line up several arguments that each have one entry a row."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -174,7 +174,7 @@ def read_sequence(name: str, data: Data) -> tuple[Array, pd.Index | None]:
 
 
 def times_of_rows(
-    labels: pd.Index | None, nobs: int, time: Key = None, frame: Data | None = None
+    labels: pd.Index | None, nobs: int, time: Key, frame: Data | None, dropped: Sequence[int]
 ) -> pd.Index | None:
     """Return the times of the rows that a fit kept, or None if nothing says that they have any.
 
@@ -184,19 +184,28 @@ def times_of_rows(
         The labels of the rows that were kept.
     nobs : int
         Their number.
-    time : hashable or array_like, optional
-        A column or level of `frame`, or a time for each row of `frame` or of the fit.
-    frame : DataFrame, optional
+    time : hashable, array_like or None
+        A column or level of `frame`, or a time for each row that was given, or that was kept.
+    frame : DataFrame or None
         The data before incomplete rows were dropped.
+    dropped : sequence of int
+        The positions of those rows, where the fit has noted them.
     """
     kept = pd.Series(0, pd.RangeIndex(nobs) if labels is None else labels)
     if time is None:
-        return split_times(kept)[1]
-    if frame is not None and (
-        is_name(time) or (not has_labels(time) and len(as_pandas(time)) != nobs)
-    ):
-        whole = as_pandas(frame)
-        time = pd.Series(take_times(whole, time)[1], index_of(whole))
+        times = split_times(kept)[1]
+        # A slice of a large table may have row ids that look like years.
+        is_id = times is not None and times.dtype.kind in "iu" and kept.index.names == [None]
+        return None if is_id else times
+    # Labels that repeat cannot say which rows were kept, so positions come first.
+    by_label = has_labels(time) and labels is not None and labels.is_unique
+    if not by_label and (is_name(time) or len(as_pandas(time)) != nobs):
+        whole = np.empty(nobs + len(dropped)) if frame is None else as_pandas(frame)
+        whole = kept if frame is None and is_name(time) else whole
+        times = take_times(whole, time)[1]
+        if len(times) == nobs + len(dropped):
+            return times.delete(list(dropped))
+        time = pd.Series(times, index_of(whole))
     return take_times(np.empty(nobs) if labels is None else kept, time)[1]
 
 

@@ -3,20 +3,25 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import lapack
 
 from samplesize_power._types import Array, ArrayLike, Integers
-from samplesize_power.dependence.sandwich import cluster_sums, sandwich
+from samplesize_power.dependence.sandwich import cluster_sums, log_variance_se, sandwich
 from samplesize_power.pilots.fitted import Fit
 
 Term: TypeAlias = str | int | Sequence[float] | ArrayLike
+STATE_ICC = "State that with TTestIndPower(dependence=EffectiveSampleSize.from_icc(...))."
 
-#: A sandwich estimate that rests on this many rows is trusted halfway below the pooled one.
-_FEW_ROWS = 20
+
+class Variance(NamedTuple):
+    """A contrast's variance in the pilot."""
+
+    value: float
+    df: float
+    log_se: float | None  # the standard error of its log, unless it is known
 
 
 class Contrast:
@@ -31,9 +36,11 @@ class Contrast:
     vector : ndarray
         Its weight on each column of the design.
     basis : ndarray
-        An orthonormal basis of the design.
+        A basis of the design that is orthonormal under the working covariance.
     weights : ndarray
         The weight of each row's outcome in the estimate.
+    squares : float
+        The estimate's variance under the working covariance, with a scale of 1.
     direction : ndarray
         The change of the coefficients that adds 1 to the contrast and moves the fit least.
     """
@@ -51,11 +58,17 @@ class Contrast:
             )
         self.estimate = float(self._row @ np.asarray(fit.results.params)[: len(self._row)])
         transform = self._orthonormaliser()
-        coordinates = self.vector @ transform
         self.basis = fit.design @ transform
-        self.weights = self.basis @ coordinates
-        self.squares = float(coordinates @ coordinates)
-        self.direction = transform @ coordinates / self.squares
+        self.weights = self.basis @ (self.vector @ transform)
+        if fit.instruments is not None:
+            instruments = fit.instruments @ transform
+            bread = np.linalg.inv(self.basis.T @ instruments)
+            self.weights = instruments @ (bread @ (self.vector @ transform))
+            transform = transform @ np.linalg.cholesky(bread)
+            self.basis = fit.design @ transform
+        self._coordinates = self.vector @ transform
+        self.squares = float(self._coordinates @ self._coordinates)
+        self.direction = transform @ self._coordinates / self.squares
         self.rank = transform.shape[1]
         if fit.family is not None:
             self._check_separation()
@@ -99,6 +112,8 @@ class Contrast:
     @cached_property
     def influence(self) -> Array:
         """What each row adds to the estimate's error."""
+        if self.fit.influence is not None:
+            return self.fit.influence[:, : len(self._row)] @ self._row
         return self.weights * self._residual
 
     @cached_property
@@ -108,8 +123,7 @@ class Contrast:
         if slopes is None:
             return residual
         # statsmodels takes one density for all rows. Weigh each by its weight in the estimate.
-        slope = np.average(slopes, weights=self.weights**2)
-        return residual / max(slope, slopes.mean() / 4)
+        return residual / np.average(slopes, weights=self.weights**2)
 
     def slope_error(self) -> float:
         """Return the standard error that an M-estimate's density gives the log of the variance."""
@@ -126,67 +140,55 @@ class Contrast:
 
     @cached_property
     def fitted_variance(self) -> float:
-        """The variance that the fit reports."""
+        """The variance that the fit reports, or NaN if that is none."""
+        if self.fit.family is not None and self.fit.results.normalized_cov_params is None:
+            return np.nan  # statsmodels could not invert the Hessian
         variance = self.variance_from(self.fit.results.cov_params())
-        if not 0 < variance < np.inf:
-            raise ValueError(
-                f"The fit gives {self.name!r} a variance of {variance:.3g}, so there is nothing "
-                "to plan from. Fit a simpler model, or choose another covariance."
-            )
-        return variance
+        return variance if 0 < variance < np.inf else np.nan
 
     def pooled_variance(self) -> float:
         """Return the variance if all rows are independent and equally noisy."""
-        return self.squares * (self._residual @ self._residual) / (len(self.weights) - self.rank)
+        df = (len(self.weights) if self.fit.repeats is None else self.fit.nobs) - self.rank
+        return self.squares * (self._residual @ self._residual) / df
 
-    def sandwich_variance(self) -> float:
-        """Return the HC2 variance, drawn up to the pooled one where few rows carry it."""
-        fit, shares = self.fit, self.weights**2 / self.squares
-        leverage = np.einsum("ij,ij->i", self.basis, self.basis)
-        squares, weighted = self._residual**2, shares
-        if fit.repeats is not None:
-            repeats = np.maximum(fit.repeats, 1)
-            squares = squares + self._within_rows() * fit.repeats
-            total, squares = squares.sum(), squares / repeats
-            leverage, weighted = leverage / repeats, shares / repeats
-            df = fit.nobs - self.rank
-        else:
-            total, df = squares.sum(), len(squares) - self.rank
-        robust, pooled = float(shares @ sandwich(np.sqrt(squares), leverage)), total / df
-        if pooled < 1 and df < 50 * _FEW_ROWS and self._has_counts():
-            # A small pilot of counts can be underdispersed by chance, so shrink toward 1.
-            pooled = (total + _FEW_ROWS) / (df + _FEW_ROWS)
-        rows = 1 / (shares @ weighted)
-        return self.squares * max(robust, (rows * robust + _FEW_ROWS * pooled) / (rows + _FEW_ROWS))
+    def sandwich(self, clusters: Integers | None = None) -> Variance:
+        """Return the sandwich variance over some clusters, or by default over the rows.
 
-    def _within_rows(self) -> Array | float:
-        """Return the squared residual of a trial about its row's share, if rows are shares."""
-        fit, outcome = self.fit, self.fit.results.model.endog
-        if not has_trials(fit):
-            return 0.0
-        return outcome * (1 - outcome) / (fit.mean * (1 - fit.mean))
-
-    def _has_counts(self) -> bool:
-        if type(self.fit.family).__name__ not in ("Binomial", "Poisson"):
-            return False
-        counts = self.fit.results.model.endog * self.fit.prior
-        return bool(abs(counts - counts.round()).max() < 1e-6)
-
-    def cluster_parts(self, clusters: Integers) -> Array:
-        """Return each cluster's part in the clustered variance."""
-        absorbed = sparse.csc_array((self.weights, clusters, np.arange(len(clusters) + 1)))
-        own = cluster_sums(self.weights**2, clusters)
-        leverage = ((absorbed @ self.basis) ** 2).sum(axis=1) / own.clip(1e-300)
-        return sandwich(cluster_sums(self.influence, clusters), leverage)
-
-
-def has_trials(fit: Fit) -> bool:
-    """Tell whether each row holds the share of successes among its `freq_weights` trials."""
-    return (
-        fit.repeats is not None
-        and type(fit.family).__name__ == "Binomial"
-        and np.array_equal(fit.prior, fit.repeats)
-    )
+        It is unbiased under the working covariance, and has Satterthwaite's degrees of freedom.
+        """
+        fit, absorbed = self.fit, self.weights[:, None] * self.basis
+        repeats = 1.0 if fit.repeats is None or clusters is not None else fit.repeats.clip(1)
+        if clusters is not None:
+            absorbed = cluster_sums(absorbed, clusters)
+        # The units' parts in the error have the variances `own`. The fit takes from their
+        # covariance the products of the rows of `absorbed`.
+        own = absorbed @ self._coordinates
+        leverage = np.einsum("ij,ij->i", absorbed, absorbed) / (
+            own.clip(1e-12 * own.max()) * repeats
+        )
+        seen = leverage < 1 - 1e-6
+        unseen = own[~seen].sum() / self.squares
+        if clusters is not None and unseen > 1e-6:
+            raise ValueError(
+                f"{self.name!r} rests on a cluster that the model fits exactly, as it does an only "
+                f"treated one, so the pilot cannot show how such clusters vary. {STATE_ICC}"
+            )
+        gain = seen / ((1 - leverage * seen) * repeats)
+        spread = np.sum(((gain * absorbed.T) @ absorbed) ** 2)
+        spread += (gain * own) ** 2 @ (repeats * (1 - 2 * leverage))
+        df = float(np.clip(self.squares**2 / max(spread, 1e-300), 1, fit.nobs - self.rank))
+        if fit.residual is None:  # the fit has summed its own scores, without any correction
+            variance = self.fitted_variance * self.squares / (own @ (1 - leverage))
+            return Variance(variance, df, np.sqrt(2 / df))
+        sums = self.influence if clusters is None else cluster_sums(self.influence, clusters)
+        parts = seen * sandwich(sums / repeats, leverage)
+        # A row that is fitted exactly is taken to be as noisy as the others.
+        variance = np.sum(repeats * parts) + unseen * self.pooled_variance()
+        log_se = log_variance_se(parts, df, repeats=repeats)
+        error = self.slope_error()
+        return Variance(
+            variance, max(1 / (1 / df + error**2 / 2), 1), float(np.hypot(log_se, error))
+        )
 
 
 def _read_term(term: Term, names: list[str]) -> tuple[str, Array, float]:

@@ -1,14 +1,15 @@
 """Read any accepted statsmodels fit into one form: coefficients, covariance and design."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Integers
+from samplesize_power._types import Array, Floats, Integers
+from samplesize_power.pilots.working import gee_instruments, mixed_instruments
 
 if TYPE_CHECKING:
     from statsmodels.base.model import LikelihoodModelResults
@@ -21,7 +22,7 @@ _REGULARISED = "A regularised fit has no standard errors to plan from. Use fit()
 _MOST_TIES = 0.05
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Fit:
     """A fitted model, seen where possible as the last step of weighted least squares.
 
@@ -34,12 +35,14 @@ class Fit:
     exog : ndarray
         Their regressors, and then any other columns that were fitted.
     design, residual : ndarray
-        The regressors and the residuals, weighted or whitened. `residual` is None where the rows
-        have no scores that can be summed.
+        The regressors and the residuals, weighted or whitened. `residual` is None where the
+        model's own covariance must stand.
     covariance : str
         The kind of the fitted covariance, in lower case.
-    is_classical : bool
-        Whether the covariance is only a default that a sandwich estimate should replace.
+    instruments : ndarray or None
+        What the estimate makes orthogonal to the residuals, where that is not the design.
+    influence : ndarray or None
+        What each row adds to each parameter's error, where least squares is no guide to that.
     clusterings : list of ndarray
         Each row's cluster, from 0, for each way in which the rows are clustered.
     family, mean, prior
@@ -60,11 +63,12 @@ class Fit:
     design: Array
     residual: Array | None = None
     covariance: str = "nonrobust"
-    is_classical: bool = False
+    instruments: Array | None = None
+    influence: Array | None = None
     clusterings: list[Integers] = field(default_factory=list)
     family: "Family | None" = None
     mean: Array = field(default_factory=lambda: np.empty(0))
-    prior: Array | float = 1.0
+    prior: Floats = 1.0
     slopes: Array | None = None
     repeats: Array | None = None
     memory: tuple[Array, Array] | None = None
@@ -92,7 +96,8 @@ def read_fit(results: Results) -> Fit:
     penalised = type(results).__name__.startswith(("L1", "Regularized"))
     if penalised or getattr(results, "regularized", False):
         raise TypeError(_REGULARISED)
-    if hasattr(results, "results_constrained") or getattr(results, "fixed_params", None):
+    constrained = hasattr(results, "results_constrained") or getattr(model, "constraint", None)
+    if constrained or getattr(results, "fixed_params", None):
         raise TypeError(
             "A constrained fit does not keep the design of its free coefficients. Fit the model "
             "without constraints: drop a term that is 0, sum regressors that share a coefficient, "
@@ -106,14 +111,17 @@ def read_fit(results: Results) -> Fit:
         )
     # GLSAR stops after three rounds by default, and is efficient after one.
     converged = getattr(results, "converged", True) or type(model).__name__ == "GLSAR"
-    if not (getattr(results, "mle_retvals", None) or {}).get("converged", converged):
+    converged = (getattr(results, "mle_retvals", None) or {}).get("converged", converged)
+    if not converged or not np.isfinite(results.params).all():
         raise ValueError(
             "The fit did not converge, so its standard errors mean nothing. Raise maxiter, "
             "rescale the regressors, or try another method."
         )
     if results.df_resid < 1:
         raise ValueError("The pilot has no more observations than coefficients.")
-    return _READERS[type(model).__name__](results)
+    fit = _READERS[type(model).__name__](results)
+    # A scale that the user has stated is known better than the residuals could show it.
+    return replace(fit, residual=None) if fit.covariance.startswith("fixed") else fit
 
 
 def _plain(results: Results) -> Fit:
@@ -121,20 +129,21 @@ def _plain(results: Results) -> Fit:
     exog = np.asarray(results.model.exog, float)
     names = list(results.model.exog_names[: exog.shape[1]])
     covariance = getattr(results, "cov_type", "nonrobust").lower()
-    fit = Fit(results, names, range(len(names)), exog, exog, covariance=covariance)
-    settings = getattr(results, "cov_kwds", None) or {}
+    clusterings = _clusterings(covariance, getattr(results, "cov_kwds", None) or {}, len(exog))
+    columns = range(len(names))
+    return Fit(results, names, columns, exog, exog, covariance=covariance, clusterings=clusterings)
+
+
+def _clusterings(covariance: str, settings: Mapping[str, Array], nobs: int) -> list[Integers]:
     if covariance.startswith("cluster"):
-        groups = np.asarray(settings["groups"]).reshape(len(exog), -1)
-        fit.clusterings = [_codes(labels) for labels in groups.T]
-    elif covariance == "hac-groupsum":
-        fit.clusterings = [_codes(settings["time"])]
-    elif covariance == "hac-panel":
+        return [_codes(labels) for labels in np.asarray(settings["groups"]).reshape(nobs, -1).T]
+    if covariance == "hac-panel":
         # As statsmodels does, start a new entity where the label changes or time goes back.
         by_label = settings["groups"] is not None
         keys = np.asarray(settings["groups" if by_label else "time"])
         starts = keys[1:] != keys[:-1] if by_label else keys[1:] < keys[:-1]
-        fit.clusterings = [np.append(0, starts.cumsum())]
-    return fit
+        return [np.append(0, starts.cumsum())]
+    return [_codes(settings["time"])] if covariance == "hac-groupsum" else []
 
 
 def _codes(labels: Array) -> Integers:
@@ -147,55 +156,47 @@ def _check_noise(outcome: Array, residual: Array) -> None:
 
 
 def _least_squares(results: Results) -> Fit:
-    fit, model = _plain(results), results.model
-    fit.design, fit.residual = model.wexog, model.wendog - model.wexog @ np.asarray(results.params)
-    _check_noise(model.wendog, fit.residual)
-    fit.is_classical = fit.covariance == "nonrobust"
-    return fit
+    model = results.model
+    _check_noise(model.wendog, residual := model.wendog - model.wexog @ np.asarray(results.params))
+    return replace(_plain(results), design=model.wexog, residual=residual)
 
 
 def _gls(results: Results) -> Fit:
     fit, sigma = _least_squares(results), results.model.sigma
-    if np.ndim(sigma) == 2:
-        fit.is_classical = False
-        # A covariance that depends on the lag alone says that row order is time.
-        if sigma[0, 1:].any() and np.allclose(np.diagonal(sigma, 1), sigma[0, 1], atol=0):
-            weights = results.model.cholsigmainv[-1, ::-1][: len(sigma) // 4 + 1]
-            reach = np.flatnonzero(abs(weights) > 1e-4 * abs(weights[0]))[-1]
-            fit.memory = weights[: reach + 1] / weights[0], np.ones(1)
-    return fit
+    # A covariance that depends on the lag alone says that row order is time.
+    is_full = np.ndim(sigma) == 2 and sigma[0, 1:].any()
+    if not is_full or not np.allclose(np.diagonal(sigma, 1), sigma[0, 1], atol=0):
+        return fit
+    weights = results.model.cholsigmainv[-1, ::-1][: len(sigma) // 4 + 1]
+    reach = np.flatnonzero(abs(weights) > 1e-4 * abs(weights[0]))[-1]
+    return replace(fit, memory=(weights[: reach + 1] / weights[0], np.ones(1)))
 
 
 def _glsar(results: Results) -> Fit:
     fit = _least_squares(results)
     if fit.clusterings:
         raise ValueError("GLSAR takes its rows as one series. For a panel, use GEE or MixedLM.")
-    fit.is_classical, fit.memory = False, (np.append(1, -results.model.rho), np.ones(1))
-    return fit
+    return replace(fit, memory=(np.append(1, -results.model.rho), np.ones(1)))
 
 
-def _generalised(results: Results, family: "Family", mean: Array) -> Fit:
-    fit, model = _plain(results), results.model
-    fit.family, fit.mean = family, np.asarray(mean)
-    fit.prior = getattr(model, "iweights", 1.0) * getattr(model, "n_trials", 1.0)
-    _check_noise(model.endog, error := model.endog - fit.mean)
-    slope = family.link.deriv(fit.mean)
-    root = np.sqrt(fit.prior / (slope**2 * family.variance(fit.mean)))
-    fit.design, fit.residual = fit.exog * root[:, None], root * slope * error
-    fit.is_classical = fit.covariance == "nonrobust"
-    return fit
+def _generalised(results: Results, family: "Family", mean: Array, prior: Floats = 1.0) -> Fit:
+    fit, mean = _plain(results), np.asarray(mean)
+    _check_noise(results.model.endog, error := results.model.endog - mean)
+    slope = family.link.deriv(mean)
+    root = np.sqrt(prior / (slope**2 * family.variance(mean)))
+    design, residual = fit.exog * root[:, None], root * slope * error
+    return replace(fit, design=design, residual=residual, family=family, mean=mean, prior=prior)
 
 
 def _glm(results: Results) -> Fit:
-    fit = _generalised(results, results.family, results.mu)
-    if (repeats := results.model.freq_weights * 1.0).max() != 1 or repeats.min() != 1:
-        if (repeats % 1).any():
-            raise ValueError(
-                "freq_weights count observations, but these are not whole numbers. Pass sampling "
-                "or precision weights as var_weights."
-            )
-        fit.repeats = repeats
-    return fit
+    model, repeats = results.model, results.model.freq_weights * 1.0
+    if (repeats % 1).any():
+        raise ValueError(
+            "freq_weights count observations, but these are not whole numbers. Pass sampling "
+            "or precision weights as var_weights."
+        )
+    fit = _generalised(results, results.family, results.mu, model.iweights * model.n_trials)
+    return fit if (repeats == 1).all() else replace(fit, repeats=repeats)
 
 
 def _discrete(results: Results) -> Fit:
@@ -210,21 +211,21 @@ def _discrete(results: Results) -> Fit:
 def _negative_binomial(results: Results) -> Fit:
     from statsmodels.genmod import families
 
-    model = results.model
-    form = getattr(model, "loglike_method", None) or f"nb{model.parameterization}"
-    alpha = 1.0 if form == "geometric" else max(np.asarray(results.params)[-1], 1e-8)
-    # NB1's variance is proportional to the mean, as Poisson's is.
-    family = families.Poisson() if form == "nb1" else families.NegativeBinomial(alpha=alpha)
-    fit = _generalised(results, family, results.predict())
-    fit.is_classical = False
-    return fit
+    model, params = results.model, np.asarray(results.params)
+    form = getattr(model, "loglike_method", None) or f"nb{model.parameterization:g}"
+    if form in ("nb2", "geometric"):
+        alpha = 1.0 if form == "geometric" else max(params[-1], 1e-8)
+        return _generalised(results, families.NegativeBinomial(alpha=alpha), results.predict())
+    # The others are no generalised linear models. NB1's variance goes as the mean, like Poisson's.
+    family = families.Poisson() if form == "nb1" else families.NegativeBinomial(alpha=params[-1])
+    influence = model.score_obs(params) @ np.linalg.pinv(-model.hessian(params))
+    return replace(_generalised(results, family, results.predict()), influence=influence)
 
 
 def _robust(results: Results) -> Fit:
-    fit, norm, scaled = _plain(results), results.model.M, np.asarray(results.sresid)
-    fit.residual, fit.slopes = results.scale * norm.psi(scaled), norm.psi_deriv(scaled)
-    _check_noise(results.model.endog, fit.residual)
-    return fit
+    norm, scaled = results.model.M, np.asarray(results.sresid)
+    _check_noise(results.model.endog, residual := results.scale * norm.psi(scaled))
+    return replace(_plain(results), residual=residual, slopes=norm.psi_deriv(scaled))
 
 
 def _quantile(results: Results) -> Fit:
@@ -235,26 +236,27 @@ def _quantile(results: Results) -> Fit:
             "Many outcomes are tied at the fitted quantile, so it has no normal sampling "
             "distribution. Use SimulatedPower."
         )
-    width = results.bandwidth
-    fit.residual = results.q - (error < 0)
-    fit.slopes = 0.75 * np.maximum(1 - (error / width) ** 2, 0) / width
-    return fit
+    slopes = 0.75 * np.maximum(1 - (error / results.bandwidth) ** 2, 0) / results.bandwidth
+    return replace(fit, residual=results.q - (error < 0), slopes=slopes)
 
 
 def _mixed(results: Results) -> Fit:
     if not hasattr(results, "reml"):
         raise TypeError(_REGULARISED)
-    fit = _plain(results)
-    fit.covariance, fit.clusterings = "model-based", [_codes(results.model.groups)]
-    return fit
+    fit, clusters = _plain(results), _codes(results.model.groups)
+    residual = results.model.endog - fit.exog @ np.asarray(results.fe_params)
+    instruments = mixed_instruments(results, clusters)
+    return replace(fit, residual=residual, instruments=instruments, clusterings=[clusters])
 
 
 def _gee(results: Results) -> Fit:
     if not hasattr(results, "cov_naive"):
         raise TypeError(_REGULARISED)
-    fit = _generalised(results, results.family, results.fittedvalues)
-    fit.residual, fit.clusterings = None, [_codes(results.model.groups)]
-    return fit
+    model = results.model
+    prior = 1.0 if model.weights is None else np.asarray(model.weights, float)
+    fit = _generalised(results, results.family, results.fittedvalues, prior)
+    instruments = gee_instruments(model, fit.design, fit.mean, prior)
+    return replace(fit, instruments=instruments, clusterings=[_codes(model.groups)])
 
 
 def _hazards(results: Results) -> Fit:
@@ -262,11 +264,11 @@ def _hazards(results: Results) -> Fit:
     # The baseline hazard takes the place of a constant in each stratum.
     strata = np.zeros(len(fit.exog)) if model.strata is None else model.strata
     means = pd.DataFrame(fit.exog).groupby(strata).transform("mean").to_numpy()
-    fit.exog = fit.design = fit.exog - means
+    exog = np.column_stack([fit.exog - means, np.ones(len(means))])
     # Before statsmodels 0.15 only the model keeps the groups.
-    if (groups := getattr(results, "groups", model.groups)) is not None:
-        fit.covariance, fit.clusterings = "cluster", [_codes(groups)]
-    return fit
+    groups = getattr(results, "groups", model.groups)
+    clusterings = [] if groups is None else [_codes(groups)]
+    return replace(fit, exog=exog, design=exog, clusterings=clusterings)
 
 
 def _autoregression(results: Results) -> Fit:

@@ -6,23 +6,23 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Floats, Positions, Values
+from samplesize_power._types import Floats, Values
 from samplesize_power.data.keys import Key
 from samplesize_power.data.rows import times_of_rows
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.resolve import as_dependence
 from samplesize_power.dependence.sampling import SamplingCurve
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
-from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.pilot import CurveModel, planned_sizes
 from samplesize_power.pilots.clustered import by_clusters, by_periods
 from samplesize_power.pilots.contrast import Contrast, Term
 from samplesize_power.pilots.fitted import Fit, Results, read_fit
-from samplesize_power.pilots.scaling import Scaling, by_independent_rows, count_events
+from samplesize_power.pilots.independence import check_independence
+from samplesize_power.pilots.scaling import Scaling, by_events, by_rows, by_trials, has_shares
 from samplesize_power.pilots.signal import Signal, find_signal
-from samplesize_power.pilots.timed import Timeline, by_time, check_independence, try_timeline
+from samplesize_power.pilots.timed import Timeline, by_time, try_timeline
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import round_up
@@ -64,10 +64,11 @@ class RegressionPower(CurveModel):
 
     Notes
     -----
-    The variance starts from the fit's covariance. A sandwich estimate replaces the default one of
-    least squares and of generalised linear models, and any that the pilot shows to be too small.
-    It falls as more rows, clusters or periods like the pilot's are added. For a step or a trend
-    it comes from the residuals' autocorrelation, and follows the record as it runs on. Where it
+    A plan is for one analysis, whatever covariance the pilot was fitted with: compare the final
+    estimate with the margin that this class gives on the final fit, at its `pilot_nobs`. For rows
+    and clusters that is a t test with a sandwich variance, corrected for leverage. The variance
+    falls as more rows, clusters or periods like the pilot's are added. For a step or a trend it
+    comes from the residuals' autocorrelation, and follows the record as it runs on. Where it
     depends on the coefficient, as in a logit or a Cox model, it is taken at the stated effect.
 
     Examples
@@ -76,7 +77,7 @@ class RegressionPower(CurveModel):
     >>> import statsmodels.formula.api as smf
     >>> results = smf.ols("foodexp ~ income", sm.datasets.engel.load().data).fit()
     >>> RegressionPower(results, "income").plan(margin=0.05, alpha=0.05).nobs
-    1230
+    1279
     """
 
     term: str
@@ -104,13 +105,13 @@ class RegressionPower(CurveModel):
         scaling = _find_scaling(contrast, time, given)
         vars(self).update(
             term=contrast.name,
-            pilot_nobs=scaling.nobs,
-            curve=scaling.sampling_curve(),
+            pilot_nobs=contrast.fit.nobs,
+            curve=scaling.curve,
             _scaling=scaling,
             _signal=find_signal(contrast),
         )
-        found = scaling.memory or scaling.dependence
-        super().__init__(null=contrast.null or null, equivalence=equivalence, dependence=found)
+        null = contrast.null or null
+        super().__init__(null=null, equivalence=equivalence, dependence=scaling.dependence)
 
     def __repr__(self) -> str:
         settings: dict[str, object] = {"null": self.null} if np.any(self.null) else {}
@@ -128,32 +129,29 @@ class RegressionPower(CurveModel):
     def _limit(self, series: int) -> str:
         return self._scaling.limit
 
-    def _sampling(self, nobs: Floats, series: Positions) -> Sampling:
-        sampling, excess = super()._sampling(nobs, series), self._scaling.excess
-        if excess == 1:
-            return sampling
-        return sampling._replace(null_std_error=sampling.std_error * np.sqrt(excess))
-
     def _adjustments(self, d: Design, question: Question) -> dict[str, Floats]:
         if question == "precision":
-            return {"overstated variance": self._scaling.excess}
-        if self._signal is None:
             return {}
-        return {"variance at the effect": self._signal.ratio(d.effect_size)}
+        factors: dict[str, Floats] = {"shrinkage to the model's variance": self._scaling.shrinkage}
+        if self._signal is not None:
+            factors["variance at the effect"] = self._signal.ratio(d.effect_size)
+        return factors
 
     def _extras(self, nobs: Floats) -> dict[str, Floats]:
-        figures = {name: nobs * rate for name, rate in self._scaling.per_row.items()}
-        if "n_events" in figures:
-            figures["n_events"] = round_up(figures["n_events"])
-        if "n_periods" in figures:  # whose rows were rounded up by less than one
-            figures["n_periods"] = round_up((nobs - 1 + 1e-6) * self._scaling.per_row["n_periods"])
+        figures = {}
+        if rate := self._scaling.event_rate:
+            figures["n_events"] = round_up(nobs * rate)
+        if rows := self._scaling.period_rows:  # which were rounded up by less than one
+            figures["n_periods"] = round_up((nobs - 1 + 1e-6) / rows)
         return figures
 
     def _basis(self, question: Question) -> Basis:
-        notes = [
-            f"The study fits the pilot's model, and tests {self.term!r}.",
-            *self._scaling.notes,
-        ]
+        analysis = (
+            f"The analysis fits the pilot's model, and compares the estimate of {self.term!r} with "
+            "the margin of RegressionPower on that final fit: solve_precision at its pilot_nobs, "
+            "and at twice alpha for a one-sided test."
+        )
+        notes = [analysis, *self._scaling.notes]
         if self._signal is not None and question == "power":
             low, high = self._signal.table[0][[0, -1]]
             notes.append(
@@ -167,21 +165,22 @@ def _find_scaling(contrast: Contrast, time: Key, dependence: Dependence | None) 
     """Decide what the fit's unit of information is."""
     fit = contrast.fit
     times = _read_times(fit, time)
-    if fit.clusterings:
+    if fit.kind == "PHReg":
+        scaling = by_events(contrast, by_clusters(contrast, None) if fit.clusterings else None)
+    elif fit.clusterings:
         scaling = by_clusters(contrast, times if dependence is None else None)
     elif fit.repeats is not None:
-        is_serial = times is not None and dependence is None and times.nunique() >= MIN_NOBS
-        scaling = by_periods(contrast, times) if is_serial else by_independent_rows(contrast)
+        is_open = dependence is None and fit.residual is not None
+        if is_open and times is not None and times.nunique() >= MIN_NOBS:
+            return by_periods(contrast, times)
+        scaling = by_trials(contrast) if has_shares(fit) else by_rows(contrast)
     elif timeline := _timeline(fit, times, dependence):
         return by_time(contrast, timeline, dependence)
     else:
         if dependence is None and fit.residual is not None:
             check_independence(contrast)
-        scaling = by_independent_rows(contrast)
-    if fit.kind == "PHReg":
-        count_events(contrast, scaling)
-    scaling.dependence = dependence if scaling.memory is None else None
-    return scaling
+        scaling = by_rows(contrast)
+    return scaling if dependence is None else scaling.with_dependence(dependence)
 
 
 def _read_times(fit: Fit, time: Key) -> pd.Index | None:
@@ -192,11 +191,7 @@ def _read_times(fit: Fit, time: Key) -> pd.Index | None:
     if fit.kind == "PHReg" or (time is None and data.row_labels is None):
         return None
     frame, dropped = getattr(data, "frame", None), getattr(data, "missing_row_idx", [])
-    by_label = isinstance(time, pd.Series) and data.row_labels is not None
-    if dropped and frame is None and not by_label and np.asarray(time).size == nobs + len(dropped):
-        # A fit to arrays keeps only the positions of the rows that it dropped.
-        time = pd.Index(time).delete(dropped)
-    return times_of_rows(data.row_labels, nobs, time, frame)
+    return times_of_rows(data.row_labels, nobs, time, frame, dropped)
 
 
 def _timeline(fit: Fit, times: pd.Index | None, dependence: Dependence | None) -> Timeline | None:

@@ -1,208 +1,204 @@
 """What a fit's information comes in, and how a contrast's variance falls as more is added."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
+from typing import Self
 
 import numpy as np
 
 from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.dependence.base import Dependence
-from samplesize_power.dependence.estimate import Estimate
-from samplesize_power.dependence.sampling import Line, SamplingCurve, mean_curve
-from samplesize_power.dependence.sandwich import log_variance_se
-from samplesize_power.pilots.contrast import Contrast, has_trials
+from samplesize_power.dependence.sampling import Function, Line, SamplingCurve, mean_curve
+from samplesize_power.pilots.contrast import Contrast, Variance
+from samplesize_power.pilots.fitted import Fit
 from samplesize_power.solving.elementwise import clip
 
-#: A fitted variance that is too low by this factor turns a power of 0.8 into 0.76.
-TOLERATED = 1.1
+#: The degrees of freedom that the model's variance counts for, beside a sandwich that is smaller.
+_PRIOR_DF = 20
+#: A planned study's variance has at least so many degrees of freedom, unless the pilot's has fewer.
+LEAST_DF = 2
 #: So many columns, each zero in all but this share of the rows, are the effects of small groups.
 _MANY_GROUPS, _SMALL_SHARE = 7, 0.15
 #: With fewer trials for each fixed effect, a logit's coefficients are too large by over 10%.
 _TRIALS_A_GROUP = 10
 
 
-@dataclass
+@dataclass(frozen=True)
 class Scaling:
-    """The sampling of a contrast in the pilot, and the rule that carries it to other sizes.
+    """A contrast's sampling curve, with all else that a plan takes from the fit.
 
     Attributes
     ----------
-    nobs, variance, df : float
-        The pilot's size, and the contrast's variance and degrees of freedom at that size.
     log_se : float or None
-        The standard error of the log of `variance`.
-    least : float
-        The smallest size to plan.
-    df_a_row, most_df : float
-        The degrees of freedom that a further row brings, and their limit.
-    lost : float
-        The rows that fitting the other coefficients costs at any size.
-    floor : float
-        The part of `variance` that does not shrink.
-    excess : float
-        The variance that the user's covariance will report, over the true one.
-    reported : float or None
-        The variance that the fit reports, where the plan overrules it.
-    curve : SamplingCurve or None
-        The rule in place of all those, for a regressor that is fixed in time.
-    cluster_size : float or None
-        The mean number of rows in the units of which a plan is made.
-    per_row : dict
-        Further figures of a plan that are proportional to its size.
-    dependence : Dependence or None
-        The dependence that `variance` leaves out, as the user gave it.
-    memory : Estimate or None
-        That of the pilot's own influence values, in place of it, with one value a row or cluster.
+        The standard error of the log of the variance, besides any that the curve has.
     notes, sampling, limit
-        In words: the unit and the analysis, how rows are related, and why a goal may be out of
-        reach.
+        In words: the unit, how rows are related, and why a goal may be out of reach.
+    dependence : Dependence or None
+        That which the curve allows for.
+    shrinkage : float
+        A factor on the variance for power, where few units carry the sandwich.
+    event_rate, period_rows : float or None
+        The events in a row, and the rows in a period, where a plan counts those.
     """
 
-    nobs: float
-    variance: float
-    df: float
+    curve: SamplingCurve
     log_se: float | None
-    least: float
-    df_a_row: float = 1.0
-    most_df: float = inf
-    lost: float = 0.0
-    floor: float = 0.0
-    excess: float = 1.0
-    reported: float | None = None
-    curve: SamplingCurve | None = None
-    cluster_size: float | None = None
-    per_row: dict[str, float] = field(default_factory=dict)
-    dependence: Dependence | None = None
-    memory: Estimate | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
     sampling: str = "The rows are independent."
     limit: str = ""
+    dependence: Dependence | None = None
+    shrinkage: float = 1.0
+    event_rate: float | None = None
+    period_rows: float | None = None
 
-    def sampling_curve(self) -> SamplingCurve:
-        """Return the variance, and all else that a plan needs, at every size."""
-        if self.curve is not None:
-            return self.curve
-        curve = SamplingCurve() if self.dependence is None else mean_curve(self.dependence)
-        if self.memory is not None:
-            curve = mean_curve(self.memory, own_units=True)
-            curve = curve.in_rows(self.nobs / self.memory.nobs[0])
-        unit = (self.variance - self.floor) * (self.nobs - self.lost)
-        sandwich = 1.0 if self.reported is None else self.variance / self.reported
-        return replace(
-            curve,
-            std=np.sqrt(unit / sandwich),
-            textbook=partial(_information, self.lost, self.floor / unit),
-            factors={"sandwich variance": Line(sandwich), **curve.factors},
-            df=curve.df or self.own_df(),
-            least=max(self.least, curve.least),
-            cluster_size=self.cluster_size or curve.cluster_size,
-            pilot_nobs=self.nobs,
+    def noting(self, note: str) -> Self:
+        """Add a sentence to the notes."""
+        return replace(self, notes=(*self.notes, note))
+
+    def with_dependence(self, dependence: Dependence, of_mean: SamplingCurve | None = None) -> Self:
+        """Let the units depend on each other as the values of a mean do, along its curve."""
+        own, of_mean = self.curve, of_mean or mean_curve(dependence)
+        curve = replace(
+            of_mean,
+            std=own.std,
+            textbook=own.textbook,
+            factors={**own.factors, **of_mean.factors},
+            df=of_mean.df or (own.df and partial(_at_effective, own.df, of_mean.inflation)),
+            least=max(own.least, of_mean.least),
+            cluster_size=own.cluster_size or of_mean.cluster_size,
+            pilot_nobs=own.pilot_nobs,
         )
+        return replace(self, curve=curve, dependence=dependence)
 
-    def own_df(self) -> Line | None:
-        """Return the degrees of freedom of the fit's own test, or None for a z test."""
-        if self.df == inf:
-            return None
-        return Line(self.df - self.df_a_row * self.nobs, self.df_a_row, 1.0, self.most_df)
 
-    def adopt(self, contrast: Contrast, has_groups: bool = False, leeway: float = 1.0) -> bool:
-        """Take the fitted variance in place of our own, unless it is too small. Say if it was."""
-        fitted, name = contrast.fitted_variance, f"the fit's {contrast.fit.covariance} covariance"
-        if self.variance > TOLERATED * leeway * fitted:
-            self.notes.append(
-                f"The pilot shows {self.variance / fitted:.3g} times the variance of {name}, and "
-                "the plan takes the larger. The final analysis needs a covariance that shows it."
-            )
-            self.reported = fitted
-            return False
-        if has_groups and fitted > TOLERATED * self.variance:
-            self.excess = fitted / self.variance
-            name += f", which with these fixed effects is {self.excess:.3g} times the true one"
-        else:
-            self.variance = fitted
-        self.notes.append(f"The analysis is a Wald test with {name}.")
-        return True
+def _at_effective(df: Function, inflation: Function, nobs: Floats, series: Positions) -> Floats:
+    return df(nobs / inflation(nobs, series), series)
+
+
+def independent_units(
+    contrast: Contrast,
+    variance: Variance,
+    n_params: float,
+    size: float = 1.0,
+    floor: float = 0.0,
+) -> SamplingCurve:
+    """Return the curve along which more units like the pilot's are added.
+
+    Parameters
+    ----------
+    n_params : float
+        The coefficients that take a unit's information each, in a study of any size.
+    size : float
+        The rows in a unit.
+    floor : float
+        The part of the variance that does not shrink.
+    """
+    nobs, spent = contrast.fit.nobs, n_params * size
+    if np.isnan(variance.value):
+        raise ValueError(
+            f"The fit gives {contrast.name!r} no positive variance, so there is nothing to plan "
+            "from. Fit a simpler model."
+        )
+    lost = min(size * _chance_loss(contrast, n_params, nobs / size), nobs / 2)
+    unit = (variance.value - floor) * (nobs - lost)
+    sandwich = np.nan_to_num(variance.value / contrast.fitted_variance, nan=1.0)
+    return SamplingCurve(
+        np.sqrt(unit / sandwich),
+        partial(_information, lost, floor / unit),
+        factors={"sandwich variance": Line(sandwich)},
+        df=growing_df(variance.df, nobs, spent),
+        least=min(spent + max(size, (nobs - spent) * LEAST_DF / variance.df), nobs),
+        pilot_nobs=nobs,
+    )
 
 
 def _information(lost: float, floor: float, nobs: Floats, series: Positions) -> Floats:
     return 1 / (floor + 1 / clip(nobs - lost, 1e-300, inf))
 
 
-def by_rows(contrast: Contrast, order: Integers | None = None) -> Scaling:
-    """Return the scaling of a fit whose rows are independent. `order` sorts any times."""
-    fit, nobs = contrast.fit, contrast.fit.nobs
-    groups = group_effects(contrast, order)
-    share, n_fixed = groups.sum() / nobs, contrast.rank - groups.sum()
-    df = nobs - contrast.rank
-    if fit.residual is None:
-        variance, log_se = contrast.fitted_variance, np.sqrt(2 / df)
-    else:
-        variance = contrast.sandwich_variance()
-        repeats = 1.0 if fit.repeats is None else np.maximum(fit.repeats, 1)
-        log_se = log_variance_se(contrast.influence**2 / repeats, df, repeats=repeats)
-        log_se = np.hypot(log_se, contrast.slope_error())
-    scaling = Scaling(
-        nobs,
-        variance,
-        df if fit.results.use_t else inf,
-        log_se,
-        least=min((max(n_fixed, 1) + 1) / (1 - share), nobs),
-        df_a_row=1 - share,
-        lost=min(chance_loss(contrast, n_fixed, nobs) / (1 - share), df),
-    )
-    scaling.notes.append(_unit_note(contrast))
-    if share:
-        scaling.cluster_size = _group_size(fit.exog[:, groups])
-        scaling.notes.append(
+def growing_df(df: float, nobs: float, spent: float) -> Line | None:
+    """Return degrees of freedom that go as the rows beyond those `spent`; None for a z test."""
+    slope = df / max(nobs - spent, 1)
+    return None if df == inf else Line(df - slope * nobs, slope, 1.0)
+
+
+def shrinkage(variance: Variance, model: float) -> float:
+    """Return the factor that draws a sandwich up toward the variance under the model."""
+    return 1 + np.fmax(model / variance.value - 1, 0) * _PRIOR_DF / (variance.df + _PRIOR_DF)
+
+
+def own_variance(contrast: Contrast) -> Variance:
+    """Return the variance that the fit reports, as if it were known."""
+    return Variance(contrast.fitted_variance, inf, None)
+
+
+def by_rows(
+    contrast: Contrast, order: Integers | None = None, variance: Variance | None = None
+) -> Scaling:
+    """Return the scaling of independent rows, by default from their sandwich.
+
+    `order` sorts the rows by any times that they have.
+    """
+    fit, factor = contrast.fit, 1.0
+    if variance is None and fit.residual is not None:
+        variance = contrast.sandwich()
+        model = contrast.pooled_variance() if fit.influence is None else contrast.fitted_variance
+        factor = shrinkage(variance, model)
+    variance, groups = variance or own_variance(contrast), group_effects(contrast, order)
+    # Where each group brings an effect of its own, a row brings less than a degree of freedom.
+    n_params, size = contrast.rank - groups.sum(), fit.nobs / (fit.nobs - groups.sum())
+    curve, notes = independent_units(contrast, variance, n_params, size), [_unit_note(fit)]
+    if groups.any():
+        curve = replace(curve, cluster_size=_group_size(fit.exog[:, groups]))
+        notes.append(
             f"The {groups.sum():,} fixed effects grow with the rows: more data are more groups "
             "like the pilot's, not larger ones."
         )
-    return scaling
+    return Scaling(curve, variance.log_se, tuple(notes), shrinkage=factor)
 
 
-def by_independent_rows(contrast: Contrast, order: Integers | None = None) -> Scaling:
-    """Return `by_rows` with the covariance that the analysis will use."""
-    scaling, fit = by_rows(contrast, order), contrast.fit
-    if fit.is_classical:
-        scaling.reported = contrast.fitted_variance
-        scaling.notes.append("The analysis is a Wald test with a sandwich covariance, such as HC2.")
-    elif fit.covariance.startswith("fixed"):
-        scaling.variance, scaling.log_se = contrast.fitted_variance, None
-        scaling.notes.append("The analysis is a Wald test with the scale that the fit was given.")
-    else:
-        scaling.adopt(contrast, scaling.df_a_row < 1, np.exp(contrast.slope_error()))
-    return scaling
+def has_shares(fit: Fit) -> bool:
+    """Tell whether each row holds the share of successes among its `freq_weights` trials."""
+    if type(fit.family).__name__ != "Binomial" or np.any(fit.prior != fit.repeats):
+        return False
+    return bool((fit.results.model.endog % 1).any())
 
 
-def count_events(contrast: Contrast, scaling: Scaling) -> None:
-    """Add what is particular to a Cox model, whose information lies in its events."""
+def by_trials(contrast: Contrast) -> Scaling:
+    """Return the scaling of shares, whose residuals do not show how single trials vary."""
+    curve = independent_units(contrast, Variance(contrast.squares, inf, None), contrast.rank)
+    note = (
+        "The unit is the trial: nobs is the sum of the freq_weights. The margin is that of the "
+        "model's own covariance, since a robust one takes each share for so many equal outcomes."
+    )
+    # The variance goes as one over the count of the rarer outcome.
+    successes = np.sum(contrast.fit.prior * contrast.fit.mean)
+    log_se = min(successes, contrast.fit.nobs - successes) ** -0.5
+    return Scaling(curve, log_se, (note,), "The trials are independent, within each row too.")
+
+
+def by_events(contrast: Contrast, clustered: Scaling | None) -> Scaling:
+    """Return the scaling of a Cox model, whose information lies in its events."""
     model, own = contrast.fit.results.model, contrast.unexplained
-    events = model.status.sum()
+    events, rate = model.status.sum(), model.status.mean()
     if contrast.fitted_variance * events * own.var() > 1e3:
         raise ValueError(
             f"{contrast.name!r} separates the pilot's events, as a group with none does, so it has "
             "no estimate to plan from. Use LogRankPower."
         )
-    scaling.per_row["n_events"] = rate = events / len(own)
-    if not contrast.fit.clusterings:
-        # The other coefficients cost events, and so does each stratum's baseline.
-        strata = 1 if model.strata is None else len(np.unique(model.strata))
-        lost = chance_loss(contrast, contrast.rank + strata, events)
-        scaling.lost = min(lost, events / 2) / rate
-        scaling.least = max(scaling.least, scaling.lost + 1)
-    kurtosis = np.mean(own**4) / own.var() ** 2
-    scaling.log_se = max(np.sqrt((kurtosis - rate) / events), scaling.log_se or 0.0)
-    scaling.notes.append(
+    # The other coefficients cost events, and so does each stratum's baseline.
+    n_params = contrast.rank + (0 if model.strata is None else len(np.unique(model.strata)) - 1)
+    curve = independent_units(contrast, own_variance(contrast), n_params, 1 / rate)
+    scaling, kurtosis = clustered or Scaling(curve, None), np.mean(own**4) / own.var() ** 2
+    log_se = max(np.sqrt((kurtosis - rate) / events), scaling.log_se or 0.0)
+    return replace(scaling, log_se=log_se, event_rate=rate).noting(
         f"The information lies in the events, which {rate:.1%} of the rows have under the pilot's "
         "follow-up. With another follow-up, go by n_events."
     )
 
 
-def _unit_note(contrast: Contrast) -> str:
-    fit = contrast.fit
-    if has_trials(fit):
-        return "The unit is the trial: nobs is the sum of the freq_weights."
+def _unit_note(fit: Fit) -> str:
     if fit.repeats is not None:
         return "The unit is the observation: nobs is the sum of the freq_weights."
     if type(fit.family).__name__ == "Binomial" and (trials := np.mean(fit.prior)) > 1:
@@ -214,15 +210,15 @@ def group_effects(contrast: Contrast, order: Integers | None = None) -> Mask:
     """Return which columns are fixed effects, of which a larger study has more."""
     fit, nobs = contrast.fit, len(contrast.fit.exog)
     none = np.zeros(fit.exog.shape[1], bool)
-    if len(none) <= min(_MANY_GROUPS, nobs / 4) or fit.repeats is not None:
+    if len(none) <= _MANY_GROUPS or fit.repeats is not None:
         return none
     present = fit.exog != 0 if order is None else (fit.exog != 0)[order]
     counts = present.sum(axis=0)
-    small = (counts > 0) & (counts <= max(_SMALL_SHARE * nobs, 3)) & (contrast.vector == 0)
+    small = (counts > 0) & (counts <= _SMALL_SHARE * nobs) & (contrast.vector == 0)
     if order is not None:
         # Seasonal dummies recur, so only those of one unbroken stretch grow with the record.
         small &= nobs - present[::-1].argmax(axis=0) - present.argmax(axis=0) == counts
-    if small.sum() < min(_MANY_GROUPS, max(nobs / 4, 2)):
+    if small.sum() < _MANY_GROUPS:
         return none
     # A term that concerns one of the groups, or the base level, gains only from larger groups.
     regressor = contrast.regressor if order is None else contrast.regressor[order]
@@ -244,17 +240,14 @@ def _group_size(dummies: Array) -> float | None:
     return float(counts[0]) if whole else None
 
 
-def chance_loss(contrast: Contrast, n_params: float, n_units: float) -> float:
+def _chance_loss(contrast: Contrast, n_params: float, n_units: float) -> float:
     """Return the number of units that fitting the other coefficients costs.
 
-    A regressor drawn at random has a variance of 1 / (n - k): each other one explains some of it
-    by chance. In a balanced design none does, and the pilot shows which is the case.
+    Each other regressor that is drawn at random explains some of the term's by chance, which costs
+    one unit. In a balanced design none does, and the pilot shows which is the case.
     """
     regressor, own = contrast.regressor, contrast.unexplained
-    low, high = regressor.min(), regressor.max()
-    if low == high:
+    if not np.ptp(regressor):
         return n_params - 1
     explained = 1 - (own @ own) / (len(own) * regressor.var())
-    # A treatment dummy can be balanced by design, so its own variance is not random.
-    is_dummy = contrast.fit.family is None and not ((regressor > low) & (regressor < high)).any()
-    return max(min(n_params - 2, n_units * explained), 0) + (0 if is_dummy else min(n_params, 2))
+    return max(min(n_params - 1, n_units * explained), 0)

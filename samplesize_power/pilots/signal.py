@@ -129,7 +129,9 @@ class HazardSignal(Signal):
     def __init__(self, contrast: Contrast) -> None:
         super().__init__(contrast, 1.0)
         fit, model = contrast.fit, contrast.fit.results.model
-        predictor = fit.exog @ fit.results.params
+        predictor = fit.exog[:, fit.columns] @ fit.results.params
+        if model.offset is not None:
+            predictor = predictor + model.offset - np.mean(model.offset)
         self._counts, self._own, self._predictor = _pool(1.0, contrast.unexplained, predictor)
         events, nobs = np.sort(model.endog[model.status == 1]), len(predictor)
         entries = np.zeros(nobs) if model.entry is None else np.sort(model.entry)

@@ -1,14 +1,14 @@
-"""A mixed model's plan holds whether or not its random effects are right."""
+"""The plan of a mixed model or a GEE holds whether or not its working covariance is right."""
 
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 from samplesize_power import RegressionPower
 from samplesize_power.pilots.contrast import Contrast
 from samplesize_power.pilots.fitted import read_fit
-from samplesize_power.pilots.mixed import mixed_sandwich
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::statsmodels.tools.sm_exceptions.ConvergenceWarning"
@@ -34,14 +34,16 @@ def test_slopes_that_the_model_lacks_are_planned_for():
     # The study compares the subjects' own slopes.
     slopes = frame.groupby("subject")[["visit", "y"]].apply(lambda x: np.polyfit(*x.T.values, 1)[0])
     assert plan.n_clusters == pytest.approx(4 * 7.85 * slopes.var() / 0.4**2, rel=0.05)
-    assert "random slope" in plan.summary()
 
 
-def test_a_model_that_fits_keeps_its_own_variance():
-    fit = smf.mixedlm("y ~ visit + arm", growth_curves(slopes=0), groups="subject").fit()
-    for term, name in ("visit", "visit"), ("arm", "arm[T.old]"):
-        margin = RegressionPower(fit, term).solve_precision(nobs=fit.nobs, alpha=0.05)
-        assert margin == pytest.approx(1.96 * fit.bse[name], rel=0.02)
+def test_a_sandwich_that_is_low_by_chance_is_drawn_to_the_models_variance():
+    frame = growth_curves(slopes=0, subjects=6)
+    # Give the subjects all but the same slope.
+    centred = frame.visit - 2.5
+    frame["y"] -= 0.9 * centred * (frame.y * centred).groupby(frame.subject).transform("sum") / 17.5
+    fit = smf.mixedlm("y ~ visit", frame, groups="subject").fit()
+    plan = RegressionPower(fit, "visit").plan(effect_size=0.02, alpha=0.05, power=0.8)
+    assert plan.nobs == pytest.approx(0.8 * 36 * 7.85 * (fit.bse["visit"] / 0.02) ** 2, rel=0.03)
 
 
 @pytest.mark.parametrize(
@@ -52,17 +54,34 @@ def test_a_model_that_fits_keeps_its_own_variance():
         {"vc_formula": {"side": "0 + C(side)", "visit": "0 + visit"}},
     ],
 )
-def test_the_parts_are_those_of_statsmodels_residuals(effects):
+def test_the_influence_is_that_of_statsmodels_residuals(effects):
     frame = growth_curves(slopes=1, subjects=20).iloc[10:]
     results = smf.mixedlm("y ~ visit + arm", frame, groups="subject", **effects).fit()
     fit, exog = read_fit(results), results.model.exog
-    parts = mixed_sandwich(Contrast(fit, "visit"), fit.clusterings[0])
+    found = np.bincount(fit.clusterings[0], Contrast(fit, "visit").influence)
     # Each cluster's score is its design times the residuals about its predicted random effects.
     scores = (
         pd.DataFrame(exog * results.resid.to_numpy()[:, None]).groupby(fit.clusterings[0]).sum()
     )
     sums = scores.to_numpy() @ results.cov_params().to_numpy()[2, :3] / results.scale
-    # A cluster's leverage is about one over their number.
-    assert np.sqrt(parts * (1 - 1 / len(parts))) == pytest.approx(
-        abs(sums), rel=0.1, abs=0.05 * abs(sums).max()
-    )
+    assert found == pytest.approx(sums, rel=0.05, abs=0.03 * abs(sums).max())
+
+
+@pytest.mark.filterwarnings("ignore:weights not implemented")
+@pytest.mark.parametrize("structure", ["Independence", "Exchangeable", "Autoregressive"])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_that_of_a_gee_gives_its_robust_covariance(structure, is_weighted):
+    frame = growth_curves(slopes=0.1).sort_values(["subject", "visit"]).iloc[5:]
+    options = {"grid": True} if structure == "Autoregressive" else {}
+    results = smf.gee(
+        "I(1 * (y > 0)) ~ visit + arm",
+        "subject",
+        frame,
+        family=sm.families.Binomial(),
+        cov_struct=getattr(sm.cov_struct, structure)(**options),
+        offset=0.2 * frame.side.to_numpy(),
+        weights=1.0 + frame.subject.to_numpy() % 3 if is_weighted else None,
+    ).fit()
+    fit = read_fit(results)
+    sums = np.bincount(fit.clusterings[0], Contrast(fit, "visit").influence)
+    assert np.linalg.norm(sums) == pytest.approx(results.bse["visit"], rel=1e-4)

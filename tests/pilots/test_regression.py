@@ -9,7 +9,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from scipy import linalg, special, stats
+from scipy import linalg, signal, special, stats
 
 from benchmarks.processes import ar1
 from samplesize_power import (
@@ -18,6 +18,7 @@ from samplesize_power import (
     NoSolutionError,
     RegressionPower,
     TTestIndPower,
+    TTestPower,
     UnreliableEstimateWarning,
 )
 
@@ -50,8 +51,9 @@ def size(results, term, effect, **options):
 
 
 def std_error(model, nobs):
-    """Return a margin at the level at which t and z quantiles are all but equal, over z."""
-    return model.solve_precision(nobs=nobs, alpha=0.9) / stats.norm.isf(0.45)
+    """Return a margin over its quantile."""
+    plan = model.plan(nobs=nobs, alpha=0.05, margin=None)
+    return plan.margin / stats.t.isf(0.025, getattr(plan, "df", np.inf))
 
 
 def assumptions(plan):
@@ -60,14 +62,55 @@ def assumptions(plan):
 
 class TestCovariances:
     @pytest.mark.parametrize("model", [smf.ols, smf.logit, smf.poisson])
-    @pytest.mark.parametrize("covariance", ["HC0", "cluster"])
-    def test_a_fitted_one_is_respected(self, data, model, covariance):
-        keywords = {"groups": data.cluster} if covariance == "cluster" else None
-        options = {"cov_kwds": keywords} if keywords else {}
-        results = model("hit ~ x + z", data).fit(cov_type=covariance, use_t=True, **options)
-        planner = RegressionPower(results, "x", dependence=None if keywords else 1)
-        margin = np.ptp(results.conf_int().loc["x"]) / 2
-        assert planner.solve_precision(nobs=len(data), alpha=0.05) == pytest.approx(margin)
+    def test_that_of_many_clusters_is_statsmodels(self, rows, model):
+        results = model("hit ~ x + z", rows).fit(
+            cov_type="cluster", cov_kwds={"groups": rows.t // 4}
+        )
+        found = std_error(RegressionPower(results, "x"), 2000)
+        assert found == pytest.approx(results.bse["x"], rel=0.005)
+
+    @settings(max_examples=20, deadline=None, derandomize=True)
+    @given(st.integers(0, 999), st.sampled_from([1, 3]))
+    def test_the_sandwich_is_unbiased_and_has_satterthwaites_df(self, seed, members):
+        rng, groups = np.random.default_rng(seed), np.arange(30) // members
+        exog, y = sm.add_constant(rng.exponential(size=(30, 2))), rng.normal(size=30)
+        options = {"cov_type": "cluster", "cov_kwds": {"groups": groups}} if members > 1 else {}
+        model = RegressionPower(sm.OLS(y, exog).fit(**options), 1, dependence=1)
+        # The estimate is a quadratic form, in which each unit has the mean that it should.
+        inverse = np.linalg.pinv(exog)
+        units = np.eye(30 // members)[groups].T * inverse[1]
+        left = units - units @ exog @ inverse
+        form = left.T * ((units**2).sum(axis=1) / (left**2).sum(axis=1)) @ left
+        df = np.trace(form) ** 2 / np.sum(form**2)
+        expected = stats.t.isf(0.025, df) * np.sqrt(y @ form @ y)
+        assert model.solve_precision(nobs=30, alpha=0.05) == pytest.approx(expected)
+
+    def test_the_covariance_that_was_asked_of_the_fit_changes_nothing(self, rows):
+        model = smf.ols("y ~ x + z", rows[:40])
+        sizes = [size(model.fit(cov_type=name), "x", 0.1) for name in ("nonrobust", "HC0", "HC3")]
+        assert sizes == pytest.approx([sizes[0]] * 3)
+
+    @pytest.mark.parametrize("model", [sm.OLS, sm.GLSAR])
+    def test_but_for_a_scale_that_is_known(self, rows, model):
+        results = model(rows.y, rows[["x"]]).fit(cov_type="fixed scale", cov_kwds={"scale": 4})
+        expected = 2000 * NEEDED * (results.bse["x"] / 0.1) ** 2
+        assert size(results, "x", 0.1) == pytest.approx(expected, rel=1e-4)
+
+    @pytest.mark.parametrize("p", [1, 1.0, 1.5])
+    def test_a_negative_binomial_of_any_power_has_its_own_sandwich(self, rows, p):
+        mean = np.exp(rows.w / 2)
+        counts = np.random.default_rng(0).negative_binomial(mean / 4, 0.2)
+        model = sm.NegativeBinomialP(counts, sm.add_constant(rows.w), p=p)
+        results = model.fit(cov_type="HC0", disp=0)
+        found = std_error(RegressionPower(results, "w"), 2000)
+        assert found == pytest.approx(results.bse["w"], rel=0.005)
+
+    def test_a_quantiles_density_costs_degrees_of_freedom(self, rows):
+        df = [
+            RegressionPower(model("y ~ x", rows[:300]).fit(), "x").plan(margin=0.1, alpha=0.05).df
+            for model in (smf.ols, smf.quantreg)
+        ]
+        assert df[1] < 0.7 * df[0]
 
     def test_hac_gives_way_to_the_analysis_that_holds_its_level(self, data):
         model = smf.ols("y ~ x + z", data)
@@ -93,10 +136,13 @@ class TestCovariances:
         assert found == pytest.approx(expected, rel=0.02)
 
     @pytest.mark.parametrize("members", [1, 3])
-    def test_a_rare_category_is_not_planned_from_its_own_few_residuals(self, data, members):
-        results = smf.ols("z ~ rare", data.assign(rare=1 * (data.t < members))).fit()
-        expected = NEEDED * 2000 / members
-        assert size(results, "rare", 1, dependence=1) == pytest.approx(expected, rel=0.2)
+    def test_a_rare_category_is_not_planned_from_its_own_few_residuals(self, members):
+        rng, exog = np.random.default_rng(0), sm.add_constant(1.0 * (np.arange(600) < members))
+        fits = [sm.OLS(y, exog).fit() for y in rng.normal(size=(20, 600))]
+        sizes = np.array([size(results, 1, 0.2, dependence=1) for results in fits])
+        exact = NEEDED * 600 / members / 0.2**2
+        assert sizes.min() > 0.75 * exact
+        assert np.median(sizes) == pytest.approx(exact, rel=0.1)
 
     def test_the_range_holds_the_size_that_the_true_variance_needs(self):
         rng, held = np.random.default_rng(0), []
@@ -153,7 +199,8 @@ class TestStatedEffects:
         x, hit = np.tile([0, 0, 1, 1], 500), np.tile([0, 1], 1000)
         results, rate = sm.Logit(hit, sm.add_constant(x)).fit(), special.expit(1.5 / 2)
         wald = NEEDED * 4 / (rate * (1 - rate)) / 1.5**2
-        assert size(results, 1, [1.5, -1.5], dependence=1) - 2 == pytest.approx(wald, rel=0.005)
+        # A t test takes two more.
+        assert size(results, 1, [1.5, -1.5], dependence=1) - 2 == pytest.approx(wald, abs=1)
 
     def test_an_identity_link_stops_where_a_mean_would_be_negative(self):
         x, y = np.tile([0, 1], 200), np.repeat([0, 2], 200)
@@ -173,16 +220,41 @@ class TestStatedEffects:
         assert plan.n_events == pytest.approx(expected, rel=0.06)
         assert plan.n_events == pytest.approx(plan.nobs * np.mean(waits <= 40), abs=1)
 
+    @pytest.mark.parametrize("shift", [1.0, -1.5])
+    def test_a_cox_model_allows_for_its_offset(self, shift):
+        rng, x = np.random.default_rng(0), np.arange(3000) % 2
+
+        def fit(effect):
+            waits = np.ceil(40 * rng.exponential(np.exp(-(effect + shift) * (x - 0.5))))
+            return sm.PHReg(waits, x[:, None], offset=shift * x, ties="efron").fit()
+
+        expected = 3000 * NEEDED * (fit(0.7).bse[0] / 0.7) ** 2
+        assert size(fit(-0.7), 0, 0.7) == pytest.approx(expected, rel=0.06)
+
+    def test_an_effect_echoes_in_the_lags_of_an_autoregression(self, data):
+        def fit(effect):
+            y = signal.lfilter([1], [1, -0.5], effect * data.x + data.z)
+            return sm.tsa.AutoReg(y, 1, exog=data.x.to_numpy()).fit()
+
+        assert size(fit(1), 2, 0.1) == pytest.approx(size(fit(0.1), 2, 0.1), rel=0.05)
+
 
 class TestUnits:
     def test_frequency_weights_count_as_their_rows(self, rows):
         single = rows.assign(x=rows.x.round(), count=1)
         table = single.groupby(["x", "hit"], as_index=False)["count"].sum()
-        shares = single.groupby("x", as_index=False).agg({"hit": "mean", "count": "sum"})
         expected = size(smf.glm("hit ~ x", single, family=BINOMIAL).fit(), "x", 0.3)
-        for frame in table, shares:
-            results = smf.glm("hit ~ x", frame, family=BINOMIAL, freq_weights=frame["count"]).fit()
-            assert size(results, "x", 0.3) == pytest.approx(expected, rel=0.005)
+        results = smf.glm("hit ~ x", table, family=BINOMIAL, freq_weights=table["count"]).fit()
+        assert size(results, "x", 0.3) == pytest.approx(expected, rel=1e-4)
+
+    @pytest.mark.parametrize("covariance", ["nonrobust", "HC2"])
+    def test_shares_have_the_models_own_covariance(self, rows, covariance):
+        shares = np.random.default_rng(0).binomial(50, 0.3, 40) / 50
+        model = sm.GLM(shares, sm.add_constant(rows.w[:40]), BINOMIAL, freq_weights=[50] * 40)
+        planner = RegressionPower(model.fit(cov_type=covariance), "w")
+        margin = np.ptp(model.fit().conf_int().loc["w"]) / 2
+        assert planner.solve_precision(nobs=2000, alpha=0.05) == pytest.approx(margin, rel=1e-4)
+        assert "own covariance" in assumptions(planner.plan(effect_size=0.1, **STUDY))
 
     def test_dated_shares_are_planned_in_periods(self, data):
         shares = data.assign(share=special.expit(data.noise))
@@ -212,6 +284,16 @@ class TestUnits:
         found = std_error(RegressionPower(results, "a"), 2400)
         assert found == pytest.approx(results.bse["a"] / 10)
 
+    def test_random_regressors_cost_a_row_each(self):
+        rng = np.random.default_rng(0)
+        fits = [
+            sm.OLS(y, sm.add_constant(np.transpose(x))).fit()
+            for y, *x in rng.normal(size=(100, 9, 500))
+        ]
+        found = np.mean([std_error(RegressionPower(results, 1), 30) ** 2 for results in fits])
+        # That is the mean of an inverse Wishart matrix's diagonal.
+        assert found == pytest.approx(1 / (30 - 8 - 2), rel=0.2)
+
     def test_every_clustered_fit_plans_as_the_t_test_of_the_clusters(self, rows):
         frame = rows[:400].assign(g=np.arange(400) // 5, arm=np.arange(400) // 5 % 2)
         frame["y"] = frame.z + rows.w[frame.g].to_numpy()
@@ -230,7 +312,7 @@ class TestUnits:
             ]
         for results in fits:
             plan = RegressionPower(results, "arm").plan(effect_size=[0.5, 9], **STUDY)
-            assert plan.n_clusters.tolist() == [pytest.approx(expected, rel=0.04), 10]
+            assert plan.n_clusters.tolist() == [pytest.approx(expected, abs=1), 4]
             assert (plan.nobs == 5 * plan.n_clusters).all()
 
     @pytest.mark.parametrize("flipped", [False, True])
@@ -245,6 +327,15 @@ class TestUnits:
         plan = two_way.plan(effect_size=0.1, **STUDY)
         assert plan.nobs == 15 * plan.n_clusters
         assert f"added are those in the {'first' if flipped else 'second'}" in assumptions(plan)
+
+    def test_chance_alone_leaves_no_floor(self):
+        rng, groups = np.random.default_rng(0), np.c_[np.divmod(np.arange(900), 30)]
+        options = {"cov_type": "cluster", "cov_kwds": {"groups": groups}}
+        fits = [
+            sm.OLS(y, sm.add_constant(x)).fit(**options) for x, y in rng.normal(size=(12, 2, 900))
+        ]
+        errors = [[std_error(RegressionPower(fit, 1), n) for n in (900, 90_000)] for fit in fits]
+        assert np.divide(*np.transpose(errors)) == pytest.approx(10, rel=0.01)
 
     def test_two_kinds_of_shock_leave_a_floor(self):
         rng, groups = np.random.default_rng(0), np.c_[np.divmod(np.arange(900), 30)]
@@ -274,6 +365,34 @@ class TestTimes:
         ] == pytest.approx([expected] * 3)
         arrays = sm.OLS(holed.y.to_numpy(), sm.add_constant(holed[term].to_numpy()), "drop").fit()
         assert size(arrays, 1, effect, time=range(2000)) == pytest.approx(expected)
+
+    def test_a_design_effect_plans_a_mean_as_the_t_test_does(self, rows):
+        expected = TTestPower(dependence=3).solve_power(0.8, **STUDY)
+        found = size(smf.ols("y ~ 1", rows).fit(), 0, 0.8 * rows.y.std(), dependence=3)
+        assert found == pytest.approx(expected)
+
+    def test_row_ids_are_no_years(self, rows):
+        fits = [
+            smf.ols("y ~ x", rows[:500].set_axis(first + np.arange(500))).fit()
+            for first in (0, 1700)
+        ]
+        assert size(fits[0], "x", 0.1) == size(fits[1], "x", 0.1)
+
+    @pytest.mark.parametrize("model", [smf.ols, smf.glm, smf.rlm])
+    def test_labels_may_repeat_in_a_fit_that_dropped_rows(self, data, model):
+        frame = data[:300].assign(y=data.z.where(data.weight < 2.8)).reset_index(names="day")
+        expected = size(model("y ~ x", frame).fit(), "x", 0.1, time="day")
+        frame = frame.set_axis(np.arange(300) % 100)
+        for time in "day", frame.day, frame.day.to_numpy():
+            assert size(model("y ~ x", frame).fit(), "x", 0.1, time=time) == expected
+
+    @pytest.mark.parametrize("shared", ["levels", "slopes"])
+    def test_rows_that_come_in_runs_are_refused(self, shared):
+        rng = np.random.default_rng(0)
+        (x, y), (arm, run) = rng.normal(size=(2, 2000)), rng.normal(size=(2, 50)).repeat(40, axis=1)
+        x, y = (arm, y + run / 4) if shared == "levels" else (x, y + x * run)
+        with pytest.raises(ValueError, match="come in groups"):
+            RegressionPower(sm.OLS(y, sm.add_constant(x)).fit(), 1)
 
     def test_rows_without_times_are_independent_or_refused(self):
         fair = sm.datasets.fair.load().data
@@ -336,6 +455,15 @@ class TestFixedInTime:
             exact = pilot.scale * model(nobs).normalized_cov_params[term, term]
             assert std_error(planner, nobs) == pytest.approx(exact**0.5, rel=0.015)
 
+    def test_the_error_of_a_fitted_filter_costs_a_trend_more_than_a_short_step(self, data):
+        results = sm.GLSAR(data.noise.to_numpy()[:400], interrupted(400)[:, :2], [0.8]).fit()
+        # By the delta method, the log of the long-run variance has the variance 2/n + 4 * 9/n.
+        trend = RegressionPower(results, 1).plan(nobs=400, alpha=0.05, margin=None)
+        assert trend.df == pytest.approx(400 / 19, rel=0.15)
+        exog = sm.add_constant(1.0 * (np.arange(400) >= 395))
+        step = RegressionPower(sm.GLSAR(data.noise.to_numpy()[:400], exog, [0.8]).fit(), 1)
+        assert step.plan(nobs=400, alpha=0.05, margin=None).df > 5 * trend.df
+
     def test_the_drift_of_a_random_walk_gains_as_a_mean_does(self, data):
         results = sm.tsa.ARIMA(data.z[:200].cumsum(), order=(0, 1, 0), trend="t").fit()
         assert size(results, 0, 0.05) == pytest.approx(
@@ -363,7 +491,20 @@ def panel_step(data):
     return smf.ols("y ~ post", panel).fit(cov_type="hac-groupsum", cov_kwds=settings)
 
 
+def lost_parameters(data):
+    results = smf.negativebinomial("hit ~ x", data).fit(disp=0)
+    results._results.params[:], results.mle_retvals["converged"] = np.nan, True
+    return results
+
+
+def one_treated_cluster(data):
+    results = smf.ols("y ~ I(1 * (cluster == 0))", data)
+    return results.fit(cov_type="cluster", cov_kwds={"groups": data.cluster})
+
+
 REFUSALS = {
+    "mean nothing": (lost_parameters, "x"),
+    "an only treated": (one_treated_cluster, 1),
     "whose terms are": (lambda d: smf.ols("y ~ x", d).fit(), "w"),
     "joint test": (lambda d: smf.ols("y ~ x + z", d).fit(), "x = 0, z = 0"),
     "not all of them zero": (lambda d: smf.ols("y ~ x", d).fit(), [0, 0]),
