@@ -183,7 +183,29 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
 
     def _basis(self, question: Question) -> Basis:
         notes = [f"Every value lies in {self._range_text('bounds')}.", self._choice_note()]
-        return Basis(notes, "guaranteed")
+        if question == "power":
+            notes.append(self._analysis())
+        if self.dependence is not None:
+            notes.append("A design effect or an inflation under 1 is not applied: it counts as 1.")
+        if self._settings.get("population") is None:
+            return Basis(notes, "guaranteed")
+        notes.append("The population is sampled without replacement.")
+        return Basis(notes, "guaranteed", "The sample is drawn at random from the population.")
+
+    def _analysis(self) -> str:
+        """Name the test that a plan for power is for."""
+        return "The test rejects if the average passes the null by over critical, on a tested side."
+
+    def _extras(self, d: Design) -> dict[str, Floats]:
+        if d.get("alternative") is None:
+            return {}
+
+        def critical(d: Design) -> Floats:
+            return d.call(width) * _critical(self._unit_margin, d)
+
+        if self.dependence is not None:
+            d = self._along("power").deflate(d)[0]
+        return {"critical": d.apply(critical, d.is_complete(""))}
 
     def _range_text(self, name: str) -> str:
         low, high = Design(**self._settings).pair(name)

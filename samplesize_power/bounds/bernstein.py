@@ -42,7 +42,8 @@ class BernsteinPower(MeanBound):
     n_models : int or array_like
         The number of models scored on the same sample, for all of which the guarantee holds.
     dependence : Series, DataFrame, array_like, EffectiveSampleSize or float, optional
-        Pilot data or a fixed design effect. The result is then approximate.
+        Pilot data or a fixed design effect. The result is then approximate, and a factor under 1
+        is not applied.
 
     See Also
     --------

@@ -10,6 +10,7 @@ from samplesize_power._types import Alternative, Floats, Values
 from samplesize_power.bounds.base import Pair
 from samplesize_power.bounds.binomial_interval import clopper_pearson, within_margin
 from samplesize_power.bounds.binomial_tail import least_size, worst_margin, worst_tail
+from samplesize_power.bounds.population import FiniteSample, at_most_a_census
 from samplesize_power.bounds.ranged import (
     EXACT_SIZES,
     RANGED_DOMAINS,
@@ -23,45 +24,60 @@ from samplesize_power.distributions.binomial import (
     exact_test_size,
     rejection_rate,
 )
+from samplesize_power.distributions.hypergeometric import most_ones
 from samplesize_power.distributions.normal import normal_guess
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import PROBABILITY, Domain
+from samplesize_power.solving.domains import PROBABILITY, Domain, count
 from samplesize_power.solving.elementwise import anywhere, clip, where
 
 
-def _effects(baseline: Floats, mean_range: Pair) -> Domain:
+def _effects(baseline: Floats, mean_range: Pair, population: Floats | None) -> Domain:
     note = "baseline + effect_size is the true rate, which lies in mean_range."
-    return Domain(mean_range[0] - baseline, mean_range[1] - baseline, "[]", note=note)
+    low, high = (end - baseline for end in mean_range)
+    return Domain(low, high, "[]", note=note, steps=population is not None)
 
 
-def _true_rate(baseline: Floats, effect_size: Floats) -> Floats:
-    return clip(baseline + effect_size, 0.0, 1.0)
+def _true_rate(baseline: Floats, effect_size: Floats, population: Floats | None) -> Floats:
+    """Return the rate at the effect, or the next one towards the null that a population has."""
+    rate = clip(baseline + effect_size, 0.0, 1.0)
+    if population is None:
+        return rate
+    below = most_ones(rate, population) / population
+    above = (population - most_ones(1 - rate, population)) / population
+    return clip(baseline, below, above)
 
 
 def _size_for_margin(d: Design) -> float:
-    return least_size(d.margin, d.alpha / d.n_models, *row_means(d))
+    return least_size(d.margin, d.alpha / d.n_models, *row_means(d), d.population)
 
 
 def _size_for_power(d: Design) -> float:
     return exact_test_size(
-        d.baseline, np.float64(d.call(_true_rate)), d.alpha / d.n_models, d.power, d.alternative
+        d.baseline,
+        np.float64(d.call(_true_rate)),
+        d.alpha / d.n_models,
+        d.power,
+        d.alternative,
+        d.population,
     )
 
 
 def _limit(end: int, d: Design) -> float:
-    count, alpha = np.round(d.average * d.nobs), d.alpha / d.n_models
+    ones, alpha = np.round(d.average * d.nobs), d.alpha / d.n_models
     return (
         np.nan
-        if np.isnan(count + alpha)
-        else within_margin(count, d.nobs, alpha, *row_means(d))[end]
+        if np.isnan(ones + alpha)
+        else within_margin(ones, d.nobs, alpha, *row_means(d), d.population)[end]
     )
 
 
 def _least_alpha(d: Design) -> float:
     rates = d.baseline, np.float64(d.call(_true_rate))
-    level = exact_test_level(np.array([d.nobs]), np.ones(1), *rates, d.power, d.alternative)
+    level = exact_test_level(
+        np.array([d.nobs]), np.ones(1), *rates, d.power, d.alternative, d.population
+    )
     return level * d.n_models if level * d.n_models < 1 else np.nan
 
 
@@ -85,8 +101,12 @@ class BinomialPower(RangedBound):
         The number of models scored on the same sample, among which alpha is shared.
     baseline : float or array_like
         The rate under the null hypothesis, for power. It plays no part in precision.
+    population : int or array_like, optional
+        The size, up to 1e12, of a population that is sampled without replacement. Plans, power and
+        intervals are then exact by the hypergeometric law.
     dependence : Series, DataFrame, array_like, EffectiveSampleSize or float, optional
-        Pilot data or a fixed design effect. The result is then approximate.
+        Pilot data or a fixed design effect. The result is then approximate, and a factor under 1
+        is not applied.
 
     See Also
     --------
@@ -101,6 +121,8 @@ class BinomialPower(RangedBound):
     --------
     >>> BinomialPower().solve_precision(margin=0.05, alpha=0.05)
     400
+    >>> BinomialPower(population=500).solve_precision(margin=0.05, alpha=0.05)
+    220
     >>> BinomialPower().conf_int([1] * 40)
     (0.9119..., 1.0)
     """
@@ -108,19 +130,22 @@ class BinomialPower(RangedBound):
     mean_range: tuple[Values, Values] | None = None
     n_models: Values = 1
     baseline: Values = 0.5
+    population: Values | None = None
 
     _domains: ClassVar = {
         "baseline": PROBABILITY,
+        "population": count(1, 1e12, whole=True),
         **RANGED_DOMAINS,
         "effect_size": _effects,
-        "nobs": EXACT_SIZES,
+        "nobs": lambda population: at_most_a_census(EXACT_SIZES, population),
     }
+    _sample: ClassVar = FiniteSample()
 
     def _unit_tail(self, d: Design, distance: Floats, side: Floats) -> Floats:
-        return each_row(worst_tail, distance, side, d)
+        return each_row(worst_tail, distance, side, d, "population")
 
     def _unit_margin(self, d: Design, tail: Floats, side: Floats) -> Floats:
-        return each_row(worst_margin, tail, side, d)
+        return each_row(worst_margin, tail, side, d, "population")
 
     def _power(
         self,
@@ -131,14 +156,15 @@ class BinomialPower(RangedBound):
         baseline: Floats,
         n_models: Floats,
         mean_range: Pair,
+        population: Floats | None,
     ) -> Floats:
         if anywhere((baseline == 0.5) & ((mean_range[0] > 0.5) | (mean_range[1] < 0.5))):
             raise ValueError(
                 "The test is against baseline=0.5, the default, which mean_range rules out. Give "
                 "the rate to test against as baseline; if that is 0.5, leave mean_range out."
             )
-        rate = _true_rate(baseline, effect_size)
-        return rejection_rate(nobs, nobs, baseline, rate, alpha / n_models, alternative)
+        rate = _true_rate(baseline, effect_size, population)
+        return rejection_rate(nobs, nobs, baseline, rate, alpha / n_models, alternative, population)
 
     def _least_size(self, question: Question, d: Design) -> Floats:
         return d.each(_size_for_power if question == "power" else _size_for_margin)
@@ -147,6 +173,17 @@ class BinomialPower(RangedBound):
         if unknown == "alpha":
             return d.each(_least_alpha)
         return None if unknown == "effect_size" else super()._search(question, unknown, d)
+
+    def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
+        if (
+            unknown == "nobs"
+            and question == "power"
+            and d.population is not None
+            and d.population <= EXACT_SIZES.high
+        ):
+            too_small = "the effect is less than one member of the population."
+            return self._hypothesis.hopeless(unknown, d) or too_small
+        return super()._reason(question, unknown, d)
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         return normal_guess(unknown, d, np.sqrt(d.baseline * (1 - d.baseline)))
@@ -161,7 +198,7 @@ class BinomialPower(RangedBound):
 
     def _interval(self, d: Design, layout: Layout) -> Pair:
         nobs = self._effective_nobs(d)
-        lower, upper = clopper_pearson(d.average * nobs, nobs, d.alpha / d.n_models)
+        lower, upper = clopper_pearson(d.average * nobs, nobs, d.alpha / d.n_models, d.population)
         if self.mean_range is None:
             return lower, upper
         # Where the data rule out the whole of the stated range, it is not to be leant on.
@@ -174,14 +211,32 @@ class BinomialPower(RangedBound):
             ends = [clip(end, *widest) for end in (lower, upper)]
         return where(credible, ends[0], lower), where(credible, ends[1], upper)
 
+    def _extras(self, d: Design) -> dict[str, Floats]:
+        if d.get("alternative") is None:
+            return {}
+        at_null = d.replace(effect_size=0 * d.effect_size)
+        return {
+            "true_alpha": at_null.apply(
+                partial(self._equation("power").solve, "power"), d.is_complete("")
+            )
+        }
+
+    def _analysis(self) -> str:
+        law = "binomial" if self.population is None else "hypergeometric"
+        null = "its baseline" if np.ndim(self.baseline) else f"{self.baseline:g}"
+        test = f"The exact {law} test compares the rate with {null}, with equal tails if two-sided."
+        if self.dependence is None:
+            return test
+        return f"{test} It takes the count and the size divided by the inflation, as conf_int does."
+
     def _basis(self, question: Question) -> Basis:
-        notes = ["Every value is 0 or 1.", *super()._basis(question).notes[1:]]
+        basis = super()._basis(question)
+        notes = ["Every value is 0 or 1.", *basis.notes[1:]]
         if question == "power":
-            null = "its baseline" if np.ndim(self.baseline) else f"{self.baseline:g}"
-            test = f"The exact binomial test compares the rate with {null}."
-            return Basis([*notes[:2], test], "exact")
+            # The exact test makes no use of the range of the mean, which the last note gives.
+            return basis._replace(notes=notes[: -1 if self.mean_range else None], kind="exact")
         if np.any(np.asarray(self.baseline) != 0.5):
             notes.append(
                 "baseline is for tests only. For a margin, it is mean_range that saves data."
             )
-        return Basis(notes, "guaranteed")
+        return basis._replace(notes=notes)

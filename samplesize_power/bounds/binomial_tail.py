@@ -5,12 +5,14 @@ independent 0/1 values with one mean, the binomial is the likeliest to leave a w
 that holds the mean. A smaller binomial with some sure ones and zeros added is such a sum.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.special import ndtri
 
 from samplesize_power._types import Array, Floats
+from samplesize_power.bounds.hypergeometric_tail import worst_miss
+from samplesize_power.bounds.population import size_for
 from samplesize_power.bounds.ranged import largest_variance
 from samplesize_power.distributions.binomial import TIE, at_least, at_most
 from samplesize_power.solving.certified import (
@@ -51,14 +53,33 @@ def _worst(nobs: float, reach: float, low: float, high: float, target: float | N
 
 
 @lru_cache(maxsize=256)
-def worst_tail(nobs: float, margin: float, side: float, low: float, high: float) -> float:
+def worst_tail(
+    nobs: float,
+    margin: float,
+    side: float,
+    low: float,
+    high: float,
+    population: float | None = None,
+) -> float:
     """Return the worst chance of missing on either side, for rates from `low` to `high`."""
+    if population is not None:
+        return worst_miss((nobs, nobs), margin + _EDGE, (low, high), population, None)
     return _worst(nobs, nobs * (min(margin, 1) + _EDGE), low, high, None)
 
 
-def holds(first: float, last: float, margin: float, tail: float, low: float, high: float) -> bool:
+def holds(
+    first: float,
+    last: float,
+    margin: float,
+    tail: float,
+    low: float,
+    high: float,
+    population: float | None = None,
+) -> bool:
     """Return whether every size in a block is certain to keep `worst_tail` within `tail`."""
     reach, tail = first * (min(margin, 1) + _EDGE), tail * TIE
+    if population is not None:
+        return worst_miss((first, last), margin + _EDGE, (low, high), population, tail) <= tail
     if first == last:
         return _worst(last, reach, low, high, tail) <= tail
     low, high = min((low, high), (1 - high, 1 - low))
@@ -72,12 +93,16 @@ def holds(first: float, last: float, margin: float, tail: float, low: float, hig
     return high <= margin and max(float(once), float(at_least(2, last, high))) <= tail
 
 
-def worst_margin(nobs: float, tail: float, side: float, low: float, high: float) -> float:
+def worst_margin(
+    nobs: float, tail: float, side: float, low: float, high: float, population: float | None = None
+) -> float:
     """Return the least margin that keeps `worst_tail` within `tail`."""
 
     def suffices(margin: float) -> bool:
-        return holds(nobs, nobs, margin, tail, low, high)
+        return holds(nobs, nobs, margin, tail, low, high, population)
 
+    if nobs == population:
+        return 0.0
     # The tail does most of its falling where the window gains a count.
     step = 0.5 / nobs
     guess = -ndtri(tail / 2) * np.sqrt(largest_variance(low, high) / nobs)
@@ -87,7 +112,9 @@ def worst_margin(nobs: float, tail: float, side: float, low: float, high: float)
     return first_real(suffices, max(margin - step, _EDGE), margin)
 
 
-def least_size(margin: float, tail: float, low: float, high: float) -> float:
+def least_size(
+    margin: float, tail: float, low: float, high: float, population: float | None = None
+) -> float:
     """Return the first size from which all larger ones keep `worst_tail` within `tail`."""
 
     def certified(first: int, last: int) -> bool:
@@ -97,4 +124,13 @@ def least_size(margin: float, tail: float, low: float, high: float) -> float:
         return not tedious and holds(first, last, margin, tail, low, high)
 
     bernstein = 2 * np.log(2 / tail) * (largest_variance(low, high) / margin + 1 / 3) / margin
-    return settled_size(certified, bernstein, bernstein / 8)
+    safe = settled_size(certified, bernstein, bernstein / 8)
+    if population is None:
+        return safe
+    # A hypergeometric count is a sum of independent 0/1 values, so the binomial's size covers it
+    # if the margin spans a count. Serfling's bound may be lower, and is a census at most.
+    serfling = size_for(np.log(2 / tail) / (2 * margin**2), population)
+    safe = float(np.ceil(np.fmin(np.maximum(safe, 1 / margin), serfling))) - 1
+    return settled_size(
+        partial(holds, margin=margin, tail=tail, low=low, high=high, population=population), safe, 1
+    )

@@ -95,7 +95,8 @@ def compare_bounds(
         The size of a finite population that is sampled without replacement. A method that asks
         for all of it or more is listed as a census.
     dependence : Series, DataFrame, array_like, EffectiveSampleSize or float, optional
-        Pilot data or a fixed design effect. Every size is then approximate.
+        Pilot data or a fixed design effect. Every size is then approximate, and a factor under 1
+        is not applied.
 
     Returns
     -------
@@ -129,7 +130,7 @@ def compare_bounds(
     }
     if np.all(d.pair("bounds")[0] == 0) and np.all(d.pair("bounds")[1] == 1):
         methods["Binomial"] = (
-            BinomialPower(mean_range, n_models, dependence=factor),
+            BinomialPower(mean_range, n_models, population=population, dependence=factor),
             f"values 0 or 1{known}",
         )
     methods["Normal"] = normal, f"normal average, {spread}"
@@ -140,12 +141,11 @@ def compare_bounds(
     nobs = np.asarray(round_up(np.array(sizes, float)))
     notes = np.array([[note] for _, note in methods.values()], object).repeat(nobs.shape[1], 1)
     if population is not None:
-        # The bounds hold without replacement too, and the binomial tail does if the margin
-        # spans a whole count. A census has no error at all.
-        binomial = [name == "Binomial" for name in methods]
-        nobs[binomial] = np.maximum(nobs[binomial], round_up(1 / d.margin))
+        # The bounds hold without replacement too, and a census has no error at all.
         nobs = np.minimum(nobs, d.population)
         notes = np.where(nobs == d.population, "a census", notes + ", no replacement")
+    if dependence is not None:
+        notes += ", inflation at least 1"
     exact = not (nobs >= 2.0**63).any()
     table = pd.concat(
         {

@@ -7,18 +7,11 @@ import numpy as np
 
 from samplesize_power._types import Floats, Values
 from samplesize_power.bounds.base import BOUND_DOMAINS, SIDES, MeanBound, reach, tails, width
-from samplesize_power.bounds.population import FiniteSample, draws, size_for
-from samplesize_power.model.grammar import Basis
+from samplesize_power.bounds.population import FiniteSample, at_most_a_census, draws, size_for
 from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import Domain, count
+from samplesize_power.solving.domains import count
 from samplesize_power.solving.elementwise import where
-
-
-def _sizes(population: Floats | None) -> Domain:
-    if population is None:
-        return count(1)
-    return count(1, population, note="A sample cannot exceed its population.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +29,8 @@ class HoeffdingPower(MeanBound):
     population : int or array_like, optional
         The size of a finite population that is sampled without replacement.
     dependence : Series, DataFrame, array_like, EffectiveSampleSize or float, optional
-        Pilot data or a fixed design effect. The result is then approximate.
+        Pilot data or a fixed design effect. The result is then approximate, and a factor under 1
+        is not applied.
 
     See Also
     --------
@@ -66,7 +60,11 @@ class HoeffdingPower(MeanBound):
     n_models: Values = 1
     population: Values | None = None
 
-    _domains: ClassVar = {"population": count(1, whole=True), **BOUND_DOMAINS, "nobs": _sizes}
+    _domains: ClassVar = {
+        "population": count(1, whole=True),
+        **BOUND_DOMAINS,
+        "nobs": lambda population: at_most_a_census(count(1), population),
+    }
 
     _sample: ClassVar = FiniteSample()
 
@@ -93,14 +91,3 @@ class HoeffdingPower(MeanBound):
             needed = np.sqrt(np.log(tests / d.alpha)) + np.sqrt(-np.log1p(-d.power))
             independent = (needed / d.call(reach)) ** 2 / 2
         return size_for(independent, d.population)
-
-    def _basis(self, question: Question) -> Basis:
-        basis = super()._basis(question)
-        if self.population is None:
-            return basis
-        drawn = "The sample is drawn at random from the population, without replacement."
-        if self.dependence is None:
-            return basis._replace(sampling=drawn)
-        return basis._replace(
-            notes=[*basis.notes, "The population is sampled without replacement."]
-        )

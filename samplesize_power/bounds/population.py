@@ -7,7 +7,16 @@ import numpy as np
 from samplesize_power._types import Floats
 from samplesize_power.model.samples import OneSample, Resize
 from samplesize_power.solving.design import Design
+from samplesize_power.solving.domains import Domain
 from samplesize_power.solving.elementwise import clip
+
+
+def at_most_a_census(sizes: Domain, population: Floats | None) -> Domain:
+    """Cut a method's sizes to those that a population allows."""
+    if population is None:
+        return sizes
+    note = f"A sample cannot exceed its population. {sizes.note}"
+    return sizes._replace(high=np.minimum(sizes.high, population), ends="[]", note=note)
 
 
 def draws(nobs: Floats, population: Floats | None) -> Floats:

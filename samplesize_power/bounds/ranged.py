@@ -46,12 +46,14 @@ def largest_variance(low: Floats, high: Floats) -> Floats:
     return mean * (1 - mean)
 
 
-def each_row(formula: Callable[..., float], value: Floats, side: Floats, d: Design) -> Floats:
-    """Evaluate ``formula(nobs, value, side, low, high)`` for one design at a time."""
+def each_row(
+    formula: Callable[..., float], value: Floats, side: Floats, d: Design, *settings: str
+) -> Floats:
+    """Evaluate ``formula(nobs, value, side, low, high, *settings)`` for one design at a time."""
 
     def one(row: Design, value: float, side: float) -> float:
         arguments = (row.nobs, value, side, *row_means(row))
-        return np.nan if np.isnan(sum(arguments)) else formula(*arguments)
+        return np.nan if np.isnan(sum(arguments)) else formula(*arguments, *map(row.get, settings))
 
     return d.each(one, value, side)
 

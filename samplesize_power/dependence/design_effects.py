@@ -18,7 +18,7 @@ class DesignEffect(Dependence):
     def __init__(self, factor: float) -> None:
         if not 0 < factor < float("inf"):
             raise ValueError(f"dependence={factor} is out of range: it must be in (0, inf).")
-        self.factor, self.description = factor, f"A fixed design effect of {factor:.6g} applies."
+        self.factor, self.description = factor, f"The design effect is given as {factor:.6g}."
 
     def __repr__(self) -> str:
         return f"{self.factor:.6g}"
@@ -31,7 +31,7 @@ class DesignEffect(Dependence):
 class DesignEffects(Dependence):
     """A factor for each label, given as numbers. NaN is what an unusable series leaves."""
 
-    description = "A fixed design effect applies to each label."
+    description = "A design effect is given for each label."
 
     def __init__(self, factors: Mapping[Hashable, float]) -> None:
         for label, factor in factors.items():

@@ -1,4 +1,8 @@
-"""Binomial tails, and the exact test of a rate that puts half of alpha in each tail."""
+"""Binomial tails, and the exact test of a rate that puts half of alpha in each tail.
+
+With a `population`, the trials are draws without replacement. A rate that it cannot have is then
+rounded to the side that makes the tail smaller.
+"""
 
 from math import log, nan
 
@@ -6,6 +10,7 @@ import numpy as np
 from scipy.special import betainc, ndtr, ndtri, rel_entr
 
 from samplesize_power._types import Alternative, Array, Floats
+from samplesize_power.distributions.hypergeometric import most_ones, upper_tail
 from samplesize_power.solving.certified import first_real, settled_size
 from samplesize_power.solving.elementwise import anywhere
 from samplesize_power.solving.equation import TINY
@@ -16,14 +21,16 @@ _MIRRORED: dict[str, Alternative] = {"larger": "smaller", "smaller": "larger"}
 _PIECES = 64
 
 
-def at_least(k: Floats, n: Floats, rate: Floats) -> Array:
+def at_least(k: Floats, n: Floats, rate: Floats, population: Floats | None = None) -> Array:
     """Return the chance of `k` or more successes in `n` trials."""
+    if population is not None:
+        return upper_tail(k, n, most_ones(rate, population), population)
     return np.where(k > n, 0.0, np.where(k > 0, betainc(k, n - k + 1, rate), 1.0))
 
 
-def at_most(k: Floats, n: Floats, rate: Floats) -> Array:
+def at_most(k: Floats, n: Floats, rate: Floats, population: Floats | None = None) -> Array:
     """Return the chance of `k` or fewer successes in `n` trials."""
-    return at_least(n - k, n, 1 - rate)
+    return at_least(n - k, n, 1 - rate, population)
 
 
 def is_detectable(effect: float, alternative: Alternative) -> bool:
@@ -36,37 +43,51 @@ def reaches(power: Floats, target: float) -> bool:
     return bool(power >= target * (1 - 1e-15 - (TIE - 1) * (1 - target)))
 
 
-def critical_count(n: Floats, rate: Floats, level: Floats) -> Floats:
+def critical_count(
+    n: Floats, rate: Floats, level: Floats, population: Floats | None = None
+) -> Floats:
     """Return the least count whose upper tail is within `level`; ``n + 1`` if there is none."""
     z = -ndtri(level)
-    guess = n * rate + z * np.sqrt(n * rate * (1 - rate)) + (z * z - 1) * (1 - 2 * rate) / 6
+    variance = n * rate * (1 - rate) * (1 if population is None else 1 - n / population)
+    guess = n * rate + z * np.sqrt(variance) + (z * z - 1) * (1 - 2 * rate) / 6
     k = np.minimum(np.maximum(np.ceil(guess + 0.5), 1), n + 1)
-    while anywhere(short := at_least(k, n, rate) > level):
+    while anywhere(short := at_least(k, n, rate, population) > level):
         k = k + short
-    while anywhere(spare := (at_least(k - 1, n, rate) <= level) & (k > 1)):
+    while anywhere(spare := (at_least(k - 1, n, rate, population) <= level) & (k > 1)):
         k = k - spare
     return k
 
 
 def rejection_rate(
-    first: Floats, last: Floats, null: Floats, rate: Floats, alpha: Floats, alternative: Alternative
+    first: Floats,
+    last: Floats,
+    null: Floats,
+    rate: Floats,
+    alpha: Floats,
+    alternative: Alternative,
+    population: Floats | None = None,
 ) -> Array:
     """Bound the test's power from below for all sizes from `first` to `last`; exact if equal."""
     level = np.minimum(alpha * TIE, 1 - 1e-9) / (2 if alternative == "two-sided" else 1)
     power: Floats = 0.0
     critical = None
     if alternative != "smaller":
-        critical = critical_count(last, null, level)
-        power += at_least(critical, first, rate)
+        critical = critical_count(last, null, level, population)
+        power += at_least(critical, first, rate, population)
     if alternative != "larger":
         if critical is None or first is not last or anywhere(null != 0.5):
-            critical = critical_count(first, 1 - null, level)
-        power += at_most(first - critical, last, rate)
+            critical = critical_count(first, 1 - null, level, population)
+        power += at_most(first - critical, last, rate, population)
     return np.minimum(power, 1.0)
 
 
 def exact_test_size(
-    null: float, rate: float, alpha: float, power: float, alternative: Alternative
+    null: float,
+    rate: float,
+    alpha: float,
+    power: float,
+    alternative: Alternative,
+    population: float | None = None,
 ) -> float:
     """Return the first size from which the test always has `power`, or NaN."""
     if not is_detectable(rate - null, alternative):
@@ -77,7 +98,9 @@ def exact_test_size(
     def holds(first: int, last: int) -> bool:
         pieces = min(last - first + 1, _PIECES)
         edges = first + (last - first + 1.0) * np.arange(pieces + 1) // pieces
-        least = rejection_rate(edges[:-1], edges[1:] - 1, null, rate, alpha, alternative).min()
+        least = rejection_rate(
+            edges[:-1], edges[1:] - 1, null, rate, alpha, alternative, population
+        ).min()
         return reaches(least, power)
 
     # By Chernoff's bound, a cut between the two rates is rarely enough crossed from either side.
@@ -85,11 +108,18 @@ def exact_test_size(
     for_level = log(2 / alpha) / _divergence(cuts, null)
     for_power = -np.log1p(-power) / _divergence(cuts, rate)
     safe = np.maximum(for_level, for_power).min()
+    safe = safe if population is None else min(safe, population - 1)
     return settled_size(holds, safe, safe / 8)
 
 
 def exact_test_level(
-    sizes: Array, weights: Array, null: float, rate: float, power: float, alternative: Alternative
+    sizes: Array,
+    weights: Array,
+    null: float,
+    rate: float,
+    power: float,
+    alternative: Alternative,
+    population: float | None = None,
 ) -> float:
     """Return the least alpha that gives `power` when the size is random, or NaN."""
     below, above = np.full((2, len(sizes)), nan)
@@ -99,7 +129,7 @@ def exact_test_level(
         nonlocal below, above
         between, unsettled = below.copy(), below != above
         rest = sizes[unsettled]
-        between[unsettled] = rejection_rate(rest, rest, null, rate, alpha, alternative)
+        between[unsettled] = rejection_rate(rest, rest, null, rate, alpha, alternative, population)
         enough = reaches(weights @ between, power)
         below, above = (below, between) if enough else (between, above)
         return enough

@@ -352,13 +352,17 @@ class RegretPower(PowerModel):
         known = d.is_complete("power")
         regret = d.apply(lambda rows: rows.call(trial.trial_regret), known)
         per_arm = trial.arm_size(d)
-        return {"nobs1": per_arm, "nobs2": per_arm, "gap": regret / d.population, "regret": regret}
+        extras = {
+            "nobs1": per_arm,
+            "nobs2": per_arm,
+            "gap": regret / d.population,
+            "regret": regret,
+        }
+        if d.std is None:  # Counts are whole, so the z test's level is only near alpha.
+            extras["true_alpha"] = d.replace(effect_size=np.float64(0)).apply(self._power, known)
+        return extras
 
     def _basis(self, question: Question) -> Basis:
-        return Basis(
-            [
-                describe_outcomes(self.baseline, self.std),
-                "The arms are equal, and a z test's decision is applied to everyone else.",
-            ],
-            "exact",
-        )
+        variance = "the pooled" if self.std is None else "that"
+        test = f"The arms are equal. A z test with {variance} variance decides for everyone else."
+        return Basis([describe_outcomes(self.baseline, self.std), test], "exact")

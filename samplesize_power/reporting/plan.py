@@ -62,6 +62,7 @@ class _Quantities(Generic[Count, Real]):
     power_low: Real
     power_high: Real
     error: Real
+    critical: Real
     gap: Real
     regret: Real
     dropout: Real

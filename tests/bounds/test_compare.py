@@ -39,10 +39,10 @@ def test_no_size_exceeds_the_population():
     assert table["nobs"].loc[["Bernstein", "Bentkus", "Binomial"]].to_numpy().tolist() == [
         [200, 600],
         [200, 547],
-        [200, 400],
+        [135, 240],
     ]
-    notes = table["assumptions"].loc["Binomial"].tolist()
-    assert notes == ["a census", "values 0 or 1, no replacement"]
+    notes = table["assumptions"].loc["Bentkus"].tolist()
+    assert notes == ["a census", "values in [0, 1], no replacement"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Every bound against the reference sizes, and against enumerated two- and three-point laws."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,11 +60,14 @@ def test_guarantees_on_two_and_three_points(nobs, middle, at_zero, at_middle, at
 @pytest.mark.parametrize(
     "model", [ssp.HoeffdingPower(), ssp.BernsteinPower(0.21), ssp.BentkusPower((0, 0.3))]
 )
-def test_level_and_power_are_guaranteed(model, sign):
-    nobs = model.plan(effect_size=sign * 0.2, alpha=0.05, power=0.8).nobs
-    critical = model.solve_precision(nobs=nobs, alpha=0.05)
+@pytest.mark.parametrize("sides", [1, 2])
+def test_level_and_power_are_guaranteed(model, sign, sides):
+    alternative = "two-sided" if sides == 2 else "larger" if sign > 0 else "smaller"
+    plan = model.plan(effect_size=sign * 0.2, alpha=0.05, power=0.8, alternative=alternative)
+    nobs = plan.nobs
     null, counts = 0.2 - sign * 0.1, np.arange(nobs + 1)
-    rejects = abs(counts / nobs - null) > critical
+    distance = sign * (counts / nobs - null)
+    rejects = (abs(distance) if plan.alternative == "two-sided" else distance) > plan.critical
     assert stats.binom.pmf(counts, nobs, null) @ rejects <= 0.05
     assert stats.binom.pmf(counts, nobs, null + sign * 0.2) @ rejects >= 0.8
 
@@ -139,3 +144,15 @@ def test_a_margin_in_percent_gets_no_size(model):
     assert model.solve_precision(margin=5, nobs=1) < 0.05
     widest = model.solve_precision(nobs=1, alpha=0.05)
     assert model.plan(margin=widest, alpha=0.05).nobs == 1
+
+
+@pytest.mark.parametrize(
+    "model",
+    [ssp.HoeffdingPower, partial(ssp.BernsteinPower, 0.1), ssp.BentkusPower, ssp.BinomialPower],
+)
+@pytest.mark.parametrize("ask", [{"margin": 0.1}, {"effect_size": 0.2, "power": 0.8}])
+def test_a_design_effect_under_one_is_said_not_to_apply(model, ask):
+    plan = model(dependence=0.5).plan(alpha=0.05, **ask)
+    assert (plan.nobs, plan.inflation) == (model().plan(alpha=0.05, **ask).nobs, 1)
+    assert any("under 1 is not applied" in note for note in plan.assumptions)
+    assert not any("applies" in note for note in plan.assumptions)
