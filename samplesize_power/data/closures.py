@@ -37,15 +37,18 @@ def skip_closures(
         return strides, "", 1.0
 
     kept = np.diff(steps)
-    early_closes = _mend_nights(kept, strides, steps, slots, daily)
+    nights, hour = strides - kept > (slots - daily) // 2, slots // 24
+    # Opening hours kept in UTC move with the clocks, so every night seems to lack an hour.
+    if daily < slots == 24 * hour and (kept[nights] > hour).sum() > 0.9 * nights.sum():
+        kept[nights] = np.where(kept[nights] > 2 * hour + 1, kept[nights] - hour, 1)
     skipped = "hours and days" if daily < slots else "days of the week"
     note = f", without the {skipped} that have no values"
     stretch = 7 * slots / weekly
     # Where values within the day are often missing, some gaps look like holidays by chance.
     if weekly < 7 * daily and (daily == 1 or np.mean(kept > 1) < RARE):
-        breaks = (kept > 1 + daily // 3).nonzero()[0]
+        breaks = (kept > 1).nonzero()[0]
         absent = (kept[breaks] - 1) / daily
-        holidays = (absent < 5) & ((absent % 1 == 0) | np.isin(breaks, early_closes))
+        holidays = (absent < 5) & (absent % 1 == 0)
         if 0 < (total := absent[holidays].sum()) <= 2 + HOLIDAY_SHARE * len(kept) / daily:
             kept[breaks[holidays]] = 1
             stretch *= 1 + total * daily / kept.sum()
@@ -94,19 +97,3 @@ def _skip(steps: Integers, period: int) -> int:
         cycle, phase = np.divmod(block, period)
         block -= cycle * runs.sum() + np.interp(phase, corners, passed).round().astype(np.int64)
     return period - int(runs.sum())
-
-
-def _mend_nights(
-    kept: Integers, strides: Integers, steps: Integers, slots: int, daily: int
-) -> Integers:
-    """Close up clock changes in `kept`, and return the nights that may follow an early close."""
-    if daily == slots or not len(nights := np.flatnonzero(strides - kept > (slots - daily) // 2)):
-        return np.array([], np.intp)
-    # Opening hours kept in UTC move with the clocks, so every night seems to lack an hour.
-    hour = slots // 24
-    if slots % 24 == 0 and np.mean(kept[nights] > hour) > 0.9:
-        kept[nights] = np.where(kept[nights] > 2 * hour + 1, kept[nights] - hour, 1)
-    else:
-        openings = steps[nights + 1] % daily
-        nights = nights[openings == np.bincount(openings).argmax()]
-    return nights

@@ -134,7 +134,12 @@ def _as_numbers(column: pd.Series) -> Array:
     # One stray marker leaves a whole column as text, so suspect a cell without digits first.
     bad = cells[pd.to_numeric(cells, errors="coerce").isna()]
     cell = next(iter([*bad[~bad.str.contains(r"\d")][:1], *bad[:1]]), "")
-    raise ValueError(
-        f"it holds {cell[:60]!r} where a number should be. Mend that where the data are read, or "
-        "leave the column out"
-    )
+    advice = "where a number should be. Mend that where the data are read, or leave the column out"
+    raise ValueError(f"it holds {cell[:60]!r} {wrong_separator(cell).rstrip('.') or advice}")
+
+
+def wrong_separator(text: str) -> str:
+    """Say so if a cell that cannot be read seems to be a file's whole row."""
+    found = next((sep for sep in ";\t" if sep in text), None)
+    advice = f"which seems to be several cells in one. Read the file with sep={found!r}"
+    return f"{advice}, and with decimal=',' if its numbers have commas." if found else ""

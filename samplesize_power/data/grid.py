@@ -13,6 +13,10 @@ from samplesize_power.data.times import TIME_INDEXES, are_years
 MAX_SPARSITY = 50
 #: The share of a step by which the distance between two times may miss a whole number of them.
 JITTER = 0.35
+#: Distances within this factor of the least are one step, as those of months are.
+SAME_STEP = 1.5
+#: The share of times that may fall on the step of another. More make a panel, or lie on no grid.
+COINCIDENT = 0.01
 _AS_IS = slice(None)
 #: The frequencies of pandas whose steps are all alike.
 _EVEN = ("D", "h", "min", "s", "ms", "us", "ns")
@@ -23,9 +27,8 @@ _DAY = {
 }
 _UNITS = {"year": 12 * _MONTH, "month": _MONTH, "week": 7, "day": 1, "hour": 1 / 24}
 _UNITS |= {"minute": 1 / 1440, "second": 1 / 86400}
-#: The periods that are counted as they are, not as dates, with their days.
+#: The periods that are counted as they are, with their days. Dates may not reach so far back.
 _PERIODS = {"Y": ("year", 12 * _MONTH), "Q": ("quarter", 3 * _MONTH), "M": ("month", _MONTH)}
-_PERIODS |= {"W": ("week", 7), "B": ("working day", 1)}
 
 
 class Grid(NamedTuple):
@@ -93,7 +96,7 @@ def place(times: pd.Index) -> Grid:
     ticks = ticks_of(times)
     if (ticks[1:] > ticks[:-1]).all():
         return _place_sorted(times, ticks)
-    order = _order(ticks)
+    order = ticks.argsort()
     ordered = times[order]
     grid = _place_sorted(ordered, ticks_of(ordered))
     steps = np.empty_like(order)
@@ -101,17 +104,9 @@ def place(times: pd.Index) -> Grid:
     return grid._replace(times=times, steps=steps)
 
 
-def _order(ticks: np.ndarray) -> Integers:
-    """Return the positions that sort some times. Exactly on a grid, each has a slot of its own."""
-    if ticks.dtype.kind == "i" and int(ticks.max()) - int(low := ticks.min()) < 2**63:
-        slots = ticks - low
-        slots //= max(np.gcd.reduce(slots), 1)
-        if (span := slots.max() + 1) < 4 * len(slots):
-            rows = np.full(span, -1)
-            rows[slots] = np.arange(len(slots))
-            if len(order := rows[rows >= 0]) == len(slots):
-                return order
-    return ticks.argsort()
+def seldom_repeat(times: pd.Index) -> bool:
+    """Tell whether some times are repeated, but so few that their values may be averaged."""
+    return 0 < times.duplicated().sum() <= COINCIDENT * len(times)
 
 
 def _period_code(times: pd.PeriodIndex) -> str:
@@ -132,7 +127,7 @@ def _place_sorted(times: pd.Index, ticks: np.ndarray) -> Grid:
             f"the time {times[distances.argmin()]} is repeated. If several series are stacked in "
             "a panel, select one, or split them with EffectiveSampleSize(data, by=...). If the "
             "autumn clock change repeats an hour, use tz_localize(zone, ambiguous='infer'). Drop "
-            "copied rows"
+            "copied rows, or average them with data.groupby(time).mean()"
         )
     if not np.isfinite(most):
         raise ValueError("it has an infinite time")
@@ -195,7 +190,7 @@ def _strides(
             step = _refine(sample.astype(float), float(start), day)
             strides = np.rint(distances / step)
             miss = abs(sample / step - _sample(strides))
-            if np.mean(miss > JITTER) <= 0.03 and np.mean(strides == 0) <= 0.01:
+            if np.mean(miss > JITTER) <= 0.03 and np.mean(strides == 0) <= COINCIDENT:
                 return strides.clip(max=2.0**53).astype(np.int64), step
         if dates is not None and finest < day:
             days = np.diff(dates.tz_localize(None).asi8 // day)
@@ -207,12 +202,11 @@ def _strides(
 
 
 def _refine(distances: np.ndarray, step: float, day: int) -> float:
-    """Improve a step from ever longer distances, and round it if a calendar has one so long."""
+    """Improve a step from longer distances, and round it if a calendar has one so long."""
     step = distances[(distances >= step) & (distances < 1.6 * step)].mean()
-    for reach in 1, 1, 8:
-        strides = np.rint(distances / step)
-        near = (strides >= 1) & (strides <= reach)
-        step = distances[near].sum() / strides[near].sum() if near.any() else step
+    strides = np.rint(distances / step)
+    near = (strides >= 1) & (strides <= 8)
+    step = distances[near].sum() / strides[near].sum()
     for unit in _UNITS.values() if day else ():
         count = step / (unit * day)
         if abs(count - round(count)) < min(0.02 * count, 0.1):
@@ -226,7 +220,6 @@ def _grid(
     """Turn a step in ticks into a length of time, and into words."""
     if isinstance(times, pd.PeriodIndex):
         count, (name, days) = float(step), _PERIODS[_period_code(times)]
-        stretch = 7 / 5 if name == "working day" else 1.0
     elif isinstance(times, TIME_INDEXES):
         for name, days in _UNITS.items():
             count = float(step) / _DAY[times.unit] / days

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from samplesize_power._types import Data, Integers
-from samplesize_power.data.columns import Tabular, as_pandas, has_labels, index_of
+from samplesize_power.data.columns import Tabular, as_pandas, has_labels, index_of, wrong_separator
 
 #: The name of a column or an index level, a list of names, or one value a row.
 Key: TypeAlias = Hashable | Data
@@ -29,9 +29,10 @@ def column_of(data: Tabular, key: object, argument: str) -> pd.Series | pd.Index
         if key in index.names:
             return index.get_level_values(key)
         names = [name for name in (*columns, *index.names) if name is not None]
+        cause = f", {unsplit}" if (unsplit := wrong_separator("".join(map(str, names)))) else "."
         raise ValueError(
             f"{argument}={key!r} must name one column or index level, "
-            f"but the data have {names[:20] or 'no names'}."
+            f"but the data have {names[:20] or 'no names'}{cause}"
         )
     column = as_pandas(key)
     if column.shape[1:] not in ((), (1,)):

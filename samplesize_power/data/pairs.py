@@ -5,6 +5,7 @@ import pandas as pd
 
 from samplesize_power._types import Data
 from samplesize_power.data.columns import as_pandas, has_labels
+from samplesize_power.data.grid import SAME_STEP, seldom_repeat
 from samplesize_power.data.keys import Key
 from samplesize_power.data.row_order import check_row_order
 from samplesize_power.data.table import Table, tabulate
@@ -23,7 +24,7 @@ def read_pair(x: Data, y: Data, time: Key = None) -> Table:
     if a_times is not None and b_times is not None:
         check_kinds(a_times, b_times)
     if a_labelled and b_labelled:
-        a, b = _align(a, b)
+        a, b = _align(a, b, a_times is not None and b_times is not None)
     elif len(a) != len(b):
         raise ValueError(
             f"x has {len(a):,} values and y has {len(b):,}. Without labels on both they are paired "
@@ -66,31 +67,29 @@ def check_kinds(x: pd.Index, y: pd.Index) -> None:
         )
 
 
-def _align(x: pd.Series, y: pd.Series) -> tuple[pd.Series, pd.Series]:
+def _align(x: pd.Series, y: pd.Series, timed: bool) -> tuple[pd.Series, pd.Series]:
     """Pair by label. A label that only one of them has is a gap."""
     if x.index.equals(y.index):
         return x, y
     for argument, series in ("x", x), ("y", y):
-        if not series.index.is_unique:
+        if not series.index.is_unique and not (timed and seldom_repeat(series.index)):
             raise ValueError(
                 f"x and y cannot be paired by label: {argument} has the repeated label "
                 f"{series.index[series.index.duplicated()][0]}, as in a stacked panel or at the "
                 "autumn clock change."
             )
-    found = y.index.get_indexer(x.index)
-    common = x.index[found >= 0]
-    if common.empty:
+    if (common := x.index[x.index.isin(y.index)]).empty:
         raise ValueError(
             f"x and y have no label in common: x has {x.index[:1].tolist()} ({x.index.dtype}) and "
             f"y has {y.index[:1].tolist()} ({y.index.dtype}). Give them the same kind of index, or "
             "pass arrays to pair them by position."
         )
     if isinstance(x.index, TIME_INDEXES):
-        _check_steps({"x": x.index, "y": y.index}, common)
+        check_steps(*(i[(i >= common.min()) & (i <= common.max())] for i in (x.index, y.index)))
     ascending = x.index.is_monotonic_increasing or y.index.is_monotonic_increasing
-    if ascending or x.index.dtype.kind in "fiu" or isinstance(x.index, TIME_INDEXES):
+    if ascending or timed or x.index.dtype.kind in "fiu":
         return x.align(y)  # which sorts
-    if (np.diff(found[found >= 0]) < 0).any():
+    if (np.diff(y.index.get_indexer(common)) < 0).any():
         raise ValueError(
             "x and y have their labels in different orders, and the labels do not show which "
             "order is that of time. Choose one, as in y.reindex(x.index)."
@@ -100,21 +99,19 @@ def _align(x: pd.Series, y: pd.Series) -> tuple[pd.Series, pd.Series]:
     return x.reindex(labels), y.reindex(labels)
 
 
-def _check_steps(times: dict[str, pd.Index], common: pd.Index) -> None:
-    """Refuse to pair a series with the few values of a finer one that share its times."""
-    steps = {name: short_step(index) for name, index in times.items()}
+def check_steps(x: pd.Index, y: pd.Index) -> None:
+    """Refuse to set a daily record against a monthly one, whose values vary less."""
+    steps = {"x": _short_step(x), "y": _short_step(y)}
     fine, coarse = sorted(steps, key=steps.__getitem__)
-    offered = ((times[fine] >= times[coarse].min()) & (times[fine] <= times[coarse].max())).sum()
-    if steps[coarse] > 1.5 * steps[fine] and len(common) < 0.6 * offered:
+    if min(len(x), len(y)) > 3 and steps[coarse] > SAME_STEP * steps[fine]:
         raise ValueError(
-            f"{coarse} has longer steps than {fine}, so pairing by label would use only "
-            f"{len(common):,} of the {offered:,} values that {fine} has in that time. Resample "
-            f"{fine} to the step of {coarse}, as in {fine}.resample('MS').mean() for months. If "
-            f"just the values at those times are meant, pass {fine}.reindex({coarse}.index)."
+            f"{coarse} has longer steps than {fine}: {steps[coarse]} against {steps[fine]}. "
+            f"Resample {fine}, as in {fine}.resample('MS').mean() for months. If just its values "
+            f"at the times of {coarse} are meant, pass {fine}.reindex({coarse}.index)."
         )
 
 
-def short_step(times: pd.Index) -> pd.Timedelta | float:
+def _short_step(times: pd.Index) -> pd.Timedelta | float:
     """Return the distance between neighbours without a gap, or NaN if there are none."""
     ticks = times.dropna().asi8 if isinstance(times, pd.PeriodIndex) else times
     return pd.Series(ticks).sort_values().diff().quantile(0.1)

@@ -8,10 +8,10 @@ import pandas as pd
 
 from samplesize_power._types import Array, Data, Mask
 from samplesize_power.data.columns import Tabular, as_pandas, has_labels
-from samplesize_power.data.grid import Grid, place
+from samplesize_power.data.grid import Grid
 from samplesize_power.data.labels import positions_of
-from samplesize_power.data.pairs import check_kinds, read_pair, short_step
-from samplesize_power.data.table import Table, read_table
+from samplesize_power.data.pairs import check_kinds, check_steps, read_pair
+from samplesize_power.data.table import Table, on_grid, read_table
 
 #: Two records are concurrent if this share of each one's values lies within the other's span.
 _CONCURRENT = 0.9
@@ -65,7 +65,7 @@ def _share_times(x: pd.Index, y: pd.Index) -> bool:
     if x.equals(y):
         return True
     if x.min() > y.max() or y.min() > x.max():
-        _check_steps(x, y)
+        check_steps(x, y)
         return False
     if (common := x[x.isin(y)]).empty:
         return False
@@ -123,20 +123,10 @@ def _observed(values: Array, times: pd.Index) -> tuple[Array, pd.Index]:
     return (values, times) if kept.all() else (values[kept], times[kept])
 
 
-def _check_steps(x: pd.Index, y: pd.Index) -> None:
-    """Refuse to join a daily record to a monthly one, whose values vary less."""
-    steps = short_step(x), short_step(y)
-    if min(len(x), len(y)) > 3 and max(steps) > 1.5 * min(steps):
-        raise ValueError(
-            f"x has steps of {steps[0]} and y of {steps[1]}, so they are no stretches of one "
-            "record. Resample the finer one."
-        )
-
-
 def _join(x: Table, y: Table, times: pd.Index | None) -> Stretches:
     parts = [table.values for table in (y, x)]
     if times is None:  # end to end, each in its own order of time
-        parts = [t.values if t.times is None else place(t.times).scatter(t.values) for t in (y, x)]
+        parts = [t.values if t.times is None else on_grid(t.values, t.times)[0] for t in (y, x)]
     table = x._replace(values=np.vstack(parts), times=times)
     return Stretches(table, np.arange(len(table.values)) >= len(parts[0]))
 
@@ -144,7 +134,7 @@ def _join(x: Table, y: Table, times: pd.Index | None) -> Stretches:
 def _difference(x: Data, y: Data, first: Table, second: Table) -> Tabular:
     """Return x less y, with the rows paired as a correlation pairs them."""
     a, b, times = first.values, second.values, first.times
-    if not _same_times(first, second):
+    if times is None or not times.identical(second.times):
         pair = read_pair(_row_numbers(x, first), _row_numbers(y, second))
         rows, times = np.nan_to_num(pair.values).astype(np.intp), pair.times
         a, b = a[rows[:, 0]], b[rows[:, 1]]
@@ -156,10 +146,6 @@ def _difference(x: Data, y: Data, first: Table, second: Table) -> Tabular:
         return pd.Series(values[:, 0], index, name=first.name)
     unlabelled = first.labels is None and index is None
     return values if unlabelled else pd.DataFrame(values, index, first.labels)
-
-
-def _same_times(x: Table, y: Table) -> bool:
-    return x.times is not None and y.times is not None and x.times.identical(y.times)
 
 
 def _row_numbers(data: Data, table: Table) -> Array | pd.Series:

@@ -10,24 +10,27 @@ import pandas as pd
 
 from samplesize_power._types import Array, Integers
 from samplesize_power.data.columns import Tabular, index_of
-from samplesize_power.data.grid import ticks_of
+from samplesize_power.data.grid import SAME_STEP, ticks_of
 from samplesize_power.data.times import DATE_PARTS, TIME_NAMES, YEARS, take_times
 
 #: Chance does not spread this many measurements evenly without repeating one.
 _ENOUGH = 30
-#: Distances within this factor of the least are one step, as those of months are.
-_SAME_STEP = 1.5
+#: A spreadsheet saves the days from 1954 to 2064 as these numbers.
+_SERIALS = 20_000, 60_000
 
 
 def check_row_order(data: Tabular, values: Array, groups: Integers | None = None) -> None:
     """Raise if undated data, whose columns are `values`, hold times out of order or with gaps."""
-    if data.shape[1:] in ((), (1,)) and index_of(data).nlevels == 1:
+    index = index_of(data)
+    if data.shape[1:] in ((), (1,)) and index.nlevels == 1 and index.name is None:
         return
     rows = slice(None) if groups is None else groups == np.bincount(groups).argmax()
     names = data.columns.tolist() if isinstance(data, pd.DataFrame) else []
-    levels = [name for name in index_of(data).names if name is not None]
+    levels = [name for name in index.names if name is not None]
     lowered = {name.lower(): name for name in (*names, *levels) if isinstance(name, str)}
-    keys: list[Hashable | list[str]] = [n for n in levels if str(n).lower() in TIME_NAMES]
+    keys: list[Hashable | list[str]] = [
+        n for n in levels if _may_be_times(index.get_level_values(n))
+    ]
     if "year" in lowered:
         parts = [lowered[part] for part in DATE_PARTS if part in lowered]
         keys = [parts if "month" in lowered else lowered["year"]]
@@ -43,20 +46,27 @@ def check_row_order(data: Tabular, values: Array, groups: Integers | None = None
             )
 
 
+def _may_be_times(level: pd.Index) -> bool:
+    serial = level.dtype.kind in "fiu" and _SERIALS[0] < level.min() <= level.max() < _SERIALS[1]
+    return serial or str(level.name).lower() in TIME_NAMES
+
+
 @np.errstate(invalid="ignore")
 def _counters(names: Sequence[Hashable], values: Array) -> list[Hashable]:
     """Return the columns that are named for time, or whose values fill a grid once each."""
     named = np.array([isinstance(name, str) and name.lower() in TIME_NAMES for name in names])
-    whole, yearly = values[0] % 1 == 0, (YEARS[0] <= values[0]) & (values[0] < YEARS[1])
-    columns = np.flatnonzero(named | whole | yearly)
+    # Times are whole numbers, or large ones such as years and a spreadsheet's days.
+    columns = np.flatnonzero(named | (values[0] % 1 == 0) | (values[0] >= YEARS[0]))
     # A repeat among the first rows rules out most counts, before any long column is sorted.
     fresh = np.diff(np.sort(values[:_ENOUGH, columns], axis=0), axis=0).all(axis=0)
     if len(values) < 3 or not len(columns := columns[fresh | named[columns]]):
         return []
     numbers = np.sort(values[:, columns], axis=0)
     distances, nobs = np.diff(numbers, axis=0), np.isfinite(numbers).sum(axis=0)
-    even = 2 * (distances < _SAME_STEP * np.fmin.reduce(distances)).sum(axis=0) >= nobs
-    even &= (nobs >= _ENOUGH) | (named | yearly)[columns]
+    even = 2 * (distances < SAME_STEP * np.fmin.reduce(distances)).sum(axis=0) >= nobs
+    even &= (
+        (nobs >= _ENOUGH) | named[columns] | ((YEARS[0] <= numbers[0]) & (numbers[0] < YEARS[1]))
+    )
     # A "time" off any grid is how long something took, unless it is as large as Unix time.
     found = columns[(even & (nobs > 0)) | (named[columns] & (numbers[0] > 1e7))]
     # A table of ranks has nothing else to order.
@@ -73,4 +83,4 @@ def _in_steps(data: Tabular, key: Hashable | list[str], groups: Integers | None)
     moves = distances.dropna()
     if isinstance(key, list) or str(key).lower() == "year":  # finer parts may have other names
         moves = moves[moves != 0]
-    return bool((moves > 0).all() and (moves < _SAME_STEP * moves.min()).all())
+    return bool((moves > 0).all() and (moves < SAME_STEP * moves.min()).all())

@@ -15,7 +15,7 @@ from samplesize_power.data.columns import (
     read_columns,
 )
 from samplesize_power.data.fields import field_as_frame, find_dims, is_field, out_of_tree
-from samplesize_power.data.grid import Grid, place, ticks_of
+from samplesize_power.data.grid import Grid, place, seldom_repeat, ticks_of
 from samplesize_power.data.keys import Key, number_groups, split_keys
 from samplesize_power.data.labels import SCALAR, Layout
 from samplesize_power.data.row_order import check_row_order
@@ -178,11 +178,19 @@ def _pooled(table: Table, *levels: int) -> Table:
     return table._replace(pools=Pools(members, layout))
 
 
-def on_grid(values: Array, times: pd.Index, rows: Mask) -> tuple[Array, Grid]:
+def on_grid(values: Array, times: pd.Index, rows: Mask | None = None) -> tuple[Array, Grid]:
     """Put some rows of the columns on the grid of their times, and return that grid too."""
-    if not rows.all():
+    if rows is not None and not rows.all():
         values, times = values[rows], times[rows]
-    grid = place(times)
+    try:
+        grid = place(times)
+    except ValueError:
+        if not seldom_repeat(times):
+            raise
+        same = pd.DataFrame(values).groupby(times, dropna=False)
+        values, grid = same.mean().to_numpy(), place(same.size().index)
+        note = f"; the values at repeated times ({(same.size() > 1).sum():,}) were averaged"
+        grid = grid._replace(note=grid.note + note)
     return grid.scatter(values), grid
 
 

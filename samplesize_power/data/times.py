@@ -1,13 +1,17 @@
 """Recognise times in any spelling, and find those of a table's rows."""
 
 import re
+import warnings
 from collections.abc import Hashable
+from functools import partial
+from itertools import product, starmap
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
+from pandas.tseries.api import guess_datetime_format
 
-from samplesize_power.data.columns import Tabular
+from samplesize_power.data.columns import Tabular, wrong_separator
 from samplesize_power.data.fields import Field, coordinate
 from samplesize_power.data.keys import Key, split_keys
 
@@ -17,16 +21,17 @@ _MONTH = (
     r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
     r"|oct(ober)?|(nov|dec)(ember)?)"
 )
-#: Text that people would read as a date or a time of day, whether or not it is plain which.
+#: Text that people would take for a date or a time of day. Where pandas cannot read it, it must
+#: still not pass for a row's name.
 _DATE = re.compile(
     rf"\W*({_YEAR}(?![.,]\d+$)\D{{1,3}}\d{{1,3}}(?!\d)|\d\d?(?P<by>[./-])\d\d?(?P=by)\d\d|\d\d?:\d\d"
-    rf"|([a-z]+\W+)?(\d\d?\w*\W*)?{_MONTH}\W*\d|[qwh]?\d\d?\W\D{{0,12}}{_YEAR}"
-    r"|(19|20)\d\d[01]\d[0-3]\d$)",
+    rf"|([a-z]+\W+)?(\d\d?\w*\W*)?{_MONTH}\W*\d|[qwh]?\d\d?\W\D{{0,12}}{_YEAR})",
     re.IGNORECASE,
 )
+#: The formats of months and days that pandas reads, but does not find by itself.
+_UNGUESSED = {"%b %Y", "%B %Y", "%b-%Y", "%m/%Y", "%YM%m", "%d%b%Y"}
 #: Numbers from the first of these up to the second could be years.
 YEARS = 1700, 2200
-_SPLIT_ROW = re.compile(r".*[;\t]-?[\d.]+")
 TIME_NAMES = ("time", "timestamp", "date", "year", "draw", "step", "iteration", "epoch", "t")
 #: The columns from which pandas puts a date together.
 DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
@@ -107,11 +112,27 @@ def holds_times(labels: pd.Index | pd.Series) -> bool:
         return True
     if labels.dtype.kind in "fiubc":
         return False
-    sample = [cell for cell in labels.array[:: len(labels) // 12 + 1] if pd.notna(cell) is True]
+    sample = _sample(labels)
     if infer_dtype(sample) in ("date", "datetime", "datetime64", "period", "timedelta", "time"):
         return True
-    dates = [_DATE.match(s[:99]) if isinstance(s, str) else hasattr(s, "calendar") for s in sample]
+    dates = [
+        _DATE.match(s[:99]) or _formats(s[:99]) if isinstance(s, str) else hasattr(s, "calendar")
+        for s in sample
+    ]
     return 2 * sum(map(bool, dates)) > len(sample)
+
+
+def _sample(labels: pd.Index | pd.Series) -> list[object]:
+    return [cell for cell in labels.array[:: len(labels) // 12 + 1] if pd.notna(cell) is True]
+
+
+def _formats(text: str) -> set[str]:
+    """Return the formats that pandas finds for a date, with the day or with the month first."""
+    with warnings.catch_warnings(action="ignore"):  # pandas warns of an order that does not fit
+        found = starmap(guess_datetime_format, product({text, text.title()}, (False, True)))
+        forms = set(filter(None, found))
+    # Where the year leads, nobody puts the day before the month.
+    return {form for form in forms if re.match("(?!.*%Y.*%d.*%m).*%[mbB]", form)}
 
 
 def read_times(labels: pd.Index | pd.Series, subject: str = "time") -> pd.Index:
@@ -133,20 +154,42 @@ def read_times(labels: pd.Index | pd.Series, subject: str = "time") -> pd.Index:
         return pd.to_timedelta(index.map(str, na_action="ignore"))
     if index.dtype.kind == "m" or kind == "timedelta":
         return pd.TimedeltaIndex(index)
-    if numeric := not holds_times(index):
-        times = pd.to_numeric(index, errors="coerce")
-    else:  # Offsets that change with the clocks have no time zone in common but UTC.
+    if holds_times(index):
         cells = index.map(str, na_action="ignore") if kind.startswith("mixed") else index
-        times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-    if (unread := times.isna() & index.notna()).any():
-        raise ValueError(
-            f"{subject} has {str(index[unread.argmax()])[:60]!r}, which is no date in ISO form, so "
-            "the rows have no sure order. Drop that row if it is a total or a note. Parse other "
-            "dates with pandas.to_datetime(..., format=...)."
-        )
-    if numeric:
-        return _decode(times)
-    return times.tz_convert(pd.Timestamp(index[times.notna().argmax()]).tz)
+        return _read_dates(cells, subject)
+    return _decode(_all_read(pd.to_numeric(index, errors="coerce"), index, subject))
+
+
+def _read_dates(cells: pd.Index, subject: str) -> pd.Index:
+    """Read dates, if just one reading fits them all."""
+    # Offsets that change with the clocks have no time zone in common but UTC.
+    parse, sample = partial(pd.to_datetime, errors="coerce", utc=True), _sample(cells)
+    forms = ["ISO8601"]
+    if parse(sample, format="ISO8601").hasnans:
+        forms += sorted(_UNGUESSED.union(*(_formats(str(cell)) for cell in sample)))
+    fitting = [form for form in forms if parse(sample, format=form).notna().any()] or forms[:1]
+    readings = {form: parse(cells, format=form) for form in fitting}
+    best = min(readings, key=lambda form: readings[form].isna().sum())
+    times = _all_read(readings[best], cells, subject)
+    for form, other in readings.items():
+        if other.isna().sum() == times.isna().sum() and not other.equals(times):
+            raise ValueError(
+                f"{subject} has dates such as {cells[(other.asi8 != times.asi8).argmax()]!r}, in "
+                "which either the day or the month could come first. Say which, by "
+                f"pandas.to_datetime(..., format={best!r}) or format={form!r}."
+            )
+    return times.tz_convert(pd.to_datetime(cells[times.notna().argmax()], format=best).tz)
+
+
+def _all_read(times: pd.Index, cells: pd.Index, subject: str) -> pd.Index:
+    if not (unread := times.isna() & cells.notna()).any():
+        return times
+    cell = str(cells[unread.argmax()])[:60]
+    cause = wrong_separator(cell) or (
+        "which pandas cannot read as a time. Drop that row if it is a title, a total or "
+        "a note. A year of two digits, or a foreign month, needs pandas.to_datetime(..., format=...)."
+    )
+    raise ValueError(f"{subject} has {cell!r}, {cause}")
 
 
 def _index_times(index: pd.Index) -> pd.Index | None:
@@ -161,11 +204,8 @@ def _index_times(index: pd.Index) -> pd.Index | None:
     if dated or _counts_time(index):
         return read_times((dated or levels)[0], "The index")
     # With commas in its numbers, read_csv makes an index of all but a row's last digits.
-    if any(isinstance(first, str) and _SPLIT_ROW.fullmatch(first[:200]) for first in index[:1]):
-        raise ValueError(
-            f"The index holds pieces of rows, such as {index[0]!r}. Read the file with its own "
-            "separator and decimal mark."
-        )
+    if len(index) and re.fullmatch(r".*[;\t]-?[\d.]+", first := str(levels[0][0])[:200]):
+        raise ValueError(f"The index has {first!r}, {wrong_separator(first)}")
     return None
 
 
@@ -194,10 +234,8 @@ def are_years(numbers: pd.Index) -> bool:
 
 def _decode(numbers: pd.Index) -> pd.Index:
     """Read numbers that stand for dates as dates: 20240131 and 20240201 are not 70 steps apart."""
-    if numbers.dtype.kind == "f" or numbers.hasnans:
-        numbers = pd.Index(numbers.to_numpy(float, na_value=np.nan))
-    else:
-        numbers = pd.Index(numbers.to_numpy(np.int64))
+    whole = numbers.dtype.kind != "f" and not numbers.hasnans
+    numbers = numbers.astype(np.int64 if whole else float)
     low, high = numbers.min(), numbers.max()
     if not 1e5 < low <= high < np.inf:
         return numbers

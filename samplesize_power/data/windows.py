@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pandas.tseries.frequencies import to_offset
 
 from samplesize_power._types import Array, Integers
-from samplesize_power.data.grid import Grid
+from samplesize_power.data.grid import SAME_STEP, Grid
 from samplesize_power.data.table import Table, rows_by_group
 
 #: A number of steps, or a length of time such as "90D".
@@ -46,6 +46,11 @@ def trailing_windows(
     """
     # Positions with the same gaps as the values are laid out in the same way.
     positions = np.arange(table.values.size, dtype=float).reshape(table.values.shape)
+    if table.times is not None and not table.times.is_unique:
+        # Values that are averaged share one window, which the last of them is given.
+        keys = [table.times] if table.groups is None else [table.groups, table.times]
+        observed = pd.DataFrame(positions).where(np.isfinite(table.values))
+        positions = observed.groupby(keys, dropna=False).transform("max").to_numpy()
     positions = np.where(np.isfinite(table.values), positions, table.values)
     for piece, cells in zip(table.pieces(), table._replace(values=positions).pieces(), strict=True):
         if piece.values is None or cells.values is None:
@@ -58,7 +63,8 @@ def trailing_windows(
         if 0 < (width := (ends - starts + 1).max(initial=0)) < least:
             yield piece.series, f"a window holds at most {width} steps of it, and needs {least}"
         elif width >= least:
-            cyclic = _is_uneven(grid) and has_cycles(_as_table(values, grid))
+            uneven = grid and (grid.stretch > 1 or getattr(grid.times, "tz", None))
+            cyclic = bool(uneven) and has_cycles(_as_table(values, grid))
             for (steps, series), windows in _cut(values, grid, starts, ends, cyclic):
                 yield cells.values[steps, series].astype(np.intp), windows
 
@@ -99,14 +105,8 @@ def _starts(grid: Grid | None, ends: Integers, window: int | pd.Timedelta) -> In
         raise ValueError(f"A window of {window} needs dates. Give time=, or a number of steps.")
     times = grid.step_times()
     before = times[ends] - window
-    within = before >= times[0] - 1.5 * grid.step
+    within = before >= times[0] - SAME_STEP * grid.step
     return np.where(within, times.searchsorted(before, "right"), -1)
-
-
-def _is_uneven(grid: Grid | None) -> bool:
-    if grid is None or not isinstance(grid.times, pd.DatetimeIndex | pd.PeriodIndex):
-        return False
-    return grid.stretch > 1 or getattr(grid.times, "tz", None) is not None
 
 
 def _alike(grid: Grid, starts: Integers, ends: Integers) -> list[Integers]:

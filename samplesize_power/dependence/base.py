@@ -87,6 +87,9 @@ class Dependence(ABC):
         """Return autocorrelations to plot, with one row a lag and one column a series."""
         raise ValueError("A design effect has no lags, and is the same at every size.")
 
+    def check_designs(self, shape: tuple[int, ...]) -> None:  # noqa: B027
+        """Warn if the shape of a call's arguments suggests that this was misread."""
+
     def caveat(self, series: int) -> str | None:
         """Say why this series is unusable or its factor is unreliable, if it is."""
         return None

@@ -21,6 +21,21 @@ from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.pair import estimate_pair
 from samplesize_power.dependence.pilot import Pilot
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
+from samplesize_power.exceptions import UnreliableEstimateWarning, warn
+
+
+class _BarePilot(Pilot):
+    """Positive numbers without labels or times, which may have been meant as design effects."""
+
+    def check_designs(self, shape: tuple[int, ...]) -> None:
+        """Warn if there is a value for each design, since the answer's shape then hides a slip."""
+        if shape[-1:] == (self.nobs[0],):
+            warn(
+                "dependence was read as one pilot series, but has a value for each design. If "
+                "those are design effects, pass dict(enumerate(factors)). If they are a pilot, "
+                "pass EffectiveSampleSize(values) to say so.",
+                UnreliableEstimateWarning,
+            )
 
 
 def as_dependence(source: object) -> Dependence:
@@ -34,7 +49,8 @@ def as_dependence(source: object) -> Dependence:
     if (known := _known(source)) is not None:
         return _usable(known)
     table = read_table(cast(Data, source))
-    pilot = pool_chains(Pilot(table), table)
+    is_bare = table.times is None and not table.shape and not (table.values <= 0).any()
+    pilot = pool_chains((_BarePilot if is_bare and not has_labels(source) else Pilot)(table), table)
     _usable(pilot)
     pilot.issue_warnings()
     return pilot

@@ -319,6 +319,8 @@ class Model:
             positions, labels = np.arange(*found.shape), found.labels
             numeric["dependence"] = positions if labels is None else pd.Series(positions, labels)
         flat, layout = flatten(numeric)
+        if self.dependence is not None and layout.shape:
+            self._dependence.check_designs(layout.shape)
         if "dependence" in flat:
             flat["series"] = np.asarray(flat.pop("dependence")).astype(int)
         design = Design(**values | flat)

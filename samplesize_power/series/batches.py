@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -77,11 +77,13 @@ class Batches:
 
     estimate: Callable[[Table], Pilot]
     window: int | pd.Timedelta | None = None
+    is_chunk: bool = False  # of a field, whose other chunks may hold longer records
 
     def of_windows(self, table: Table) -> Array:
         """Return, for each value of a table, the figure of the window that ends at it."""
         assert self.window is not None
         figures, tally = np.full(table.values.size, np.nan), Tally(self.estimate, "windows")
+        windows = None
         for positions, windows in trailing_windows(table, self.window, MIN_NOBS, self._has_cycles):
             if isinstance(windows, Table):
                 figures[positions] = tally.ess(windows)
@@ -90,6 +92,11 @@ class Batches:
             else:
                 name = positions[0] if table.labels is None else table.labels[positions[0]]
                 warn(f"Series {name!r} gives NaN: {windows}.", UnusableSeriesWarning)
+        if windows is None and not np.isnan(table.values).all():
+            fault = f"window={self.window} is longer than the record, so no window fits"
+            if not self.is_chunk:
+                raise ValueError(f"{fault}.")
+            tally.skip(len(figures), fault)
         tally.issue_warnings()
         return figures.reshape(table.values.shape)
 
@@ -152,7 +159,7 @@ class Batches:
             field = field.chunk({name: -1 if name in core else "auto" for name in field.dims})
         noun = "series" if field.name is None else f"series of {field.name!r}"
         figures = xr.apply_ufunc(
-            self.of_cells,
+            replace(self, is_chunk=bool(field.chunks)).of_cells,
             field,
             kwargs={"times": times_along(field, dim), "chained": len(core) > 1, "noun": noun},
             input_core_dims=[core],

@@ -46,7 +46,7 @@ def effective_sample_size(
     window : int, str or timedelta, optional
         Give each value the figure of the trailing window that ends at it: a number of steps, or
         a length of time such as ``"90D"``. A window that begins before the record, or has
-        fewer than 8 values, is NaN.
+        fewer than 8 values, is NaN. If none fits, that is an error.
     dim : hashable, optional
         The dimension of a labelled array that is time. By default it is the one of dates, or else
         the one called ``time`` or ``draw``.

@@ -56,6 +56,7 @@ PLAIN = {
     "decimal years": pd.Index(np.round(1958 + np.arange(300) / 12, 2)),
 }
 WITH_CLOSURES = {
+    "hours by the local clock": times("bh", 2000).tz_localize(NEW_YORK),
     "business days": times("B"),
     "local business days in UTC": times("B", tz=BERLIN).tz_convert("UTC"),
     "business days as periods": times("B").to_period("D"),
@@ -75,7 +76,6 @@ WITH_HOLIDAYS = {
     "trading hours": TRADING,
     "trading hours, local": TRADING.tz_localize(NEW_YORK),
     "trading hours in UTC": TRADING.tz_localize(NEW_YORK).tz_convert("UTC"),
-    "an early close": TRADING[(TRADING < "2019-07-03 13:00") | (TRADING > "2019-07-04")],
     "a week of minutes": sessions(times("B", 5), ("9.5h", "16h"), freq="min"),
     "a stray reading": times("D").union([pd.Timestamp("2019-03-02 13:07:11")]),
     "three readings a day": sessions(times("D", 99), ("7h", "21h"), freq="7h"),
@@ -102,6 +102,12 @@ def test_absent_times_stay_gaps(name, share):
 def test_an_absent_week_is_a_gap_among_holidays():
     rows = np.r_[:100, 110:400]
     assert_array_equal(steps(times(WORKDAY)[rows]), rows + (rows > 100))  # and Memorial Day in it
+
+
+def test_an_early_close_is_a_gap_with_the_holiday_after_it():
+    kept = (TRADING < "2019-07-03 13:00") | (TRADING > "2019-07-04")
+    strides = np.diff(steps(TRADING[kept]))
+    assert strides[strides > 1].tolist() == [1 + 6 + 13]
 
 
 def test_a_few_absent_calendar_days_are_not_holidays():

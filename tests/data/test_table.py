@@ -1,6 +1,7 @@
 """Data as people have them give what the clean series gives, or a message that says why not."""
 
 import io
+import re
 import tracemalloc
 import warnings
 from decimal import Decimal
@@ -14,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
+import samplesize_power as ssp
 from samplesize_power import (
     EffectiveSampleSize,
     UnreliableEstimateWarning,
@@ -252,7 +254,7 @@ def test_one_group_with_bad_times_spoils_no_other():
         (["1", "2", "Source: a bureau"], "Source: a bureau"),
         (["degrees", "1", "2"], "degrees"),
         (["12%", "13%"], "12%"),
-        (["31.01.2020"], "31.01.2020"),
+        (["31.01.20"], "31.01.20"),
         (["2020-01-01", "2020-01-02", "Total"], "Total"),
     ],
 )
@@ -273,7 +275,7 @@ def test_a_misread_column_is_named_and_its_cell_quoted(cells, quoted):
         (X, {"method": "fast"}, "method"),
         (X, {"time": DAYS[:9]}, "9 values"),
         (X, {"time": DAYS.where(ORDER > 0)}, "NaT"),
-        (X, {"time": DAYS.strftime("%d/%m/%Y")}, "to_datetime"),
+        (X, {"time": DAYS.strftime("%d/%m/%y")}, "two digits"),
         (pd.DataFrame({"x": X}), {"time": "day"}, r"'day'.*\['x'\]"),
         (pd.DataFrame({"x": X}), {"by": "site"}, "'site'"),
         (pd.DataFrame({"from": DAYS, "to": DAYS, "x": X}), {}, "time="),
@@ -289,6 +291,44 @@ def test_rows_split_at_their_decimal_commas_are_refused(first):
     frame = pd.read_csv(io.StringIO("key;x\n" + f"{first};3,5\n" * 20))
     with pytest.raises(ValueError, match=f"'{first};3'"):
         ess(frame)
+
+
+@pytest.mark.parametrize("sep", [";", "\t"])
+@pytest.mark.parametrize("decimal", [".", ","])
+@pytest.mark.parametrize("first", [DAYS, range(400), ["north"] * 400])
+def test_a_file_read_with_the_wrong_separator_names_the_right_one(sep, decimal, first):
+    text = pd.DataFrame({"day": first, "x": X}).to_csv(sep=sep, decimal=decimal, index=False)
+    for options in {}, {"time": "day"}:
+        with pytest.raises(ValueError, match=re.escape(f"sep={sep!r}")):
+            ess(pd.read_csv(io.StringIO(text)), **options)
+
+
+def test_a_rare_repeated_time_is_averaged_with_a_note():
+    clean, other = pd.Series(X, DAYS), pd.Series(ar(400, 1), DAYS)[5:]
+    extra = pd.Series(X[100] + 3, DAYS[[100]])
+    doubled = pd.concat([clean - 3 * (DAYS[100] == DAYS), extra]).sample(frac=1, random_state=0)
+    for feature in (
+        EffectiveSampleSize,
+        lambda x: EffectiveSampleSize(pd.DataFrame({"x": x, "y": x.where(x.index.day > 1)})),
+        lambda x: EffectiveSampleSize(pd.concat({"a": x, "b": other}, names=["site"]), by="site"),
+        ssp.trend_test,
+        lambda x: ssp.mean_test(x, other),
+        lambda x: ssp.mean_test(x[x.index > DAYS[300]], x[x.index <= DAYS[300]]),
+        lambda x: ssp.correlation_test(x, other),
+    ):
+        found, expected = feature(doubled), feature(clean)
+        assert np.ravel(found.conf_int()) == pytest.approx(np.ravel(expected.conf_int()))
+        assert "repeated times (1) were averaged" in " ".join(found.summary().split())
+    windows = ess(doubled, window=90).dropna().sort_index()
+    pd.testing.assert_series_equal(windows, ess(clean, window=90).dropna(), check_freq=False)
+
+
+def test_many_repeated_times_are_no_slip():
+    series = pd.Series(X, DAYS)
+    with pytest.raises(ValueError, match="panel"):
+        ess(pd.concat([series, series[:5]]))
+    with pytest.raises(ValueError, match="panel"):
+        ssp.correlation_test(pd.concat([series, series[:5]]), series)
 
 
 @pytest.mark.parametrize("year", ["1990", "2060"])
@@ -310,8 +350,8 @@ def plain(data, **options):
 class TestRealFiles:
     def test_tromso_is_out_of_order(self, real_data):
         path = real_data / "metno_tromso_daily.csv"
-        with pytest.raises(ValueError, match=r"has '.*', which is no date"):
-            plain(pd.read_csv(path, sep=";"))
+        with pytest.raises(ValueError, match="holds '-'"):
+            plain(pd.read_csv(path, sep=";").iloc[:, 2:4])
         read = {"sep": ";", "decimal": ",", "na_values": "-", "dayfirst": True}
         frame = pd.read_csv(path, parse_dates=[2], **read).iloc[:, 2:]
         clean = frame[:-1].set_index(frame.columns[0]).sort_index().asfreq("D")
@@ -320,8 +360,7 @@ class TestRealFiles:
     def test_prices_repeat_an_hour(self, real_data):
         read = {"sep": ";", "decimal": ",", "parse_dates": True, "dayfirst": True, "index_col": 0}
         prices = pd.read_csv(real_data / "smard_prices_2024q4_hourly.csv", **read).iloc[:, 1]
-        with pytest.raises(ValueError, match="autumn clock change"):
-            plain(prices)
+        assert plain(prices) == pytest.approx(plain(prices.groupby(level=0).mean()))
         assert plain(prices.tz_localize("Europe/Berlin", ambiguous="infer")) == plain(
             prices.to_numpy()
         )

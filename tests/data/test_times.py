@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 
 import samplesize_power as ssp
 from samplesize_power import effective_sample_size as ess
-from samplesize_power.data.times import holds_times
+from samplesize_power.data.times import holds_times, read_times
 
 N = 600
 RNG = np.random.default_rng(0)
@@ -23,14 +23,44 @@ TRADING = pd.date_range("2021-01-04 09:00", periods=N, freq="bh")
 
 
 @pytest.mark.parametrize(
-    "form",
+    ("dates", "form"),
     [
-        *("%m/%d/%Y", "%d.%m.%y", "%d%b%Y", "%a, %d %b %Y", "%B %d, %Y", "%d-%b-%y", "%b-%y"),
-        *("%Y-W%V", "%YM%m", "%m/%Y", "%Y年%m月%d日", "%d. März %Y", "%d/%m/%Y %H:%M", "Q1 %Y"),
-        "%Y-%j",
+        *((DAYS, form) for form in ("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%Y/%m/%d")),
+        *((DAYS, form) for form in ("%d %b %Y", "%d%b%Y", "%a, %d %b %Y", "%B %d, %Y", "%d %m %Y")),
+        *((HOURS, form) for form in ("%Y%m%dT%H%M%S", "%Y%m%d %H%M", "%d/%m/%Y %H:%M")),
+        (HOURS, "%m/%d/%Y %I:%M %p"),
+        (HOURS.tz_localize("Asia/Tokyo"), "%d/%m/%Y %H:%M %z"),
+        *((MONTHS, form) for form in ("%b %Y", "%B %Y", "%m/%Y", "%YM%m", "%Y-%m")),
     ],
 )
-def test_dates_as_text_never_pass_for_row_order(form):
+def test_text_with_one_reading_is_read(dates, form):
+    text = dates.strftime(form)
+    for cells in text, text.str.upper(), text.str.replace(r"^0", "", regex=True):
+        assert read_times(cells[ORDER]).tolist() == dates[ORDER].tolist()
+    series = pd.Series(X, text).iloc[ORDER]
+    for data in series, series.reset_index():
+        assert np.ravel(ess(data)) == pytest.approx([ess(X, time=dates)])
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_one_day_after_the_twelfth_settles_which_comes_first(form):
+    with pytest.raises(ValueError, match=r"day or the month could come first.*%d/%m/%Y.*%m/%d/%Y"):
+        ess(pd.Series(X, MONTHS.strftime(form)))
+    dates = MONTHS.insert(7, pd.Timestamp("1950-07-25"))
+    assert read_times(dates.strftime(form)).tolist() == dates.tolist()
+
+
+def test_days_and_months_that_change_places_are_refused():
+    cells = DAYS[:400].strftime("%d/%m/%Y").append(DAYS[400:].strftime("%m/%d/%Y"))
+    with pytest.raises(ValueError, match="'02/13/2016', which pandas cannot read"):
+        ess(X, time=cells)
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%d.%m.%y", "%d-%b-%y", "%b-%y", "%Y-W%V", "%Y年%m月%d日", "%d. März %Y", "Q1 %Y", "%Y-%j"],
+)
+def test_other_dates_as_text_never_pass_for_row_order(form):
     series = pd.Series(X, DAYS.strftime(form).str.upper()).iloc[ORDER]
     for data in series, series.reset_index():
         with pytest.raises(ValueError, match=f"{series.index[0]}.*to_datetime"):
@@ -188,6 +218,7 @@ COUNTERS = {
     "year": np.arange(1500, 1500 + N),
     "Jahr": 1900 + np.arange(N) / 12,
     "serial": 42005 + np.arange(N),
+    "serial hours": 42005.5 + np.arange(N) / 24,
     "yyyymm": MONTHS.strftime("%Y%m").astype(int),
     "unix": HOURS.as_unit("s").asi8,
     "time": np.arange(N) / 100 + 0.005,
@@ -216,6 +247,16 @@ def test_a_panel_is_in_order_if_each_of_its_series_is():
     assert ess(panel.sort_values("n"), by="site")[:, "x"].tolist() == pytest.approx(expected)
     with pytest.raises(ValueError, match="time='n'"):
         ess(panel.drop(550), by="site")
+
+
+@pytest.mark.parametrize("step", [1, 1 / 24])
+def test_an_index_of_a_spreadsheets_days_that_is_out_of_order_is_pointed_out(step):
+    series = pd.Series(X, pd.Index(42005 + step * np.arange(N), name="ds"))
+    assert ess(series) == ess(X)
+    with pytest.raises(ValueError, match="time='ds'"):
+        ess(series.iloc[ORDER])
+    assert ess(series.iloc[ORDER], time="ds") == pytest.approx(ess(X))
+    assert ess(pd.Series(X, pd.Index(ORDER, name="id"))) == ess(X)
 
 
 def test_a_date_may_come_in_several_columns_or_levels():

@@ -8,6 +8,7 @@ from samplesize_power import (
     EffectiveSampleSize,
     HoeffdingPower,
     NoSolutionWarning,
+    UnreliableEstimateWarning,
     UnusableSeriesWarning,
     correlation_test,
 )
@@ -126,6 +127,24 @@ def test_a_series_that_may_be_design_effects_is_refused(factors):
         with pytest.raises(ValueError, match=r"to_dict\(\).*to_numpy\(\)"):
             size(factors)
     assert for_mean(factors.to_dict()).tolist() == pytest.approx(list(factors * for_mean(None)))
+
+
+def test_an_array_means_the_same_whoever_owns_its_memory():
+    columns = lfilter([1], [1, -0.5], np.random.default_rng(0).normal(size=(2000, 40)), axis=0)
+    factors = EffectiveSampleSize(columns).inflation()
+    forms = factors, factors.copy(), factors[:], factors.tolist()
+    assert len({for_mean(form) for form in forms}) == 1
+    # With a margin for each factor, the answer's shape no longer shows that they were a pilot.
+    margins = np.linspace(0.05, 0.1, 40)
+    for form in forms:
+        with pytest.warns(UnreliableEstimateWarning, match=r"one pilot series.*dict\(enumerate"):
+            HoeffdingPower(dependence=form).plan(margin=margins, alpha=0.05)
+    each, whole = (
+        HoeffdingPower(dependence=form).plan(margin=margins, alpha=0.05).inflation
+        for form in (dict(enumerate(factors)), EffectiveSampleSize(factors))
+    )
+    assert each.tolist() == pytest.approx(factors)
+    assert np.median(whole) < 1.5
 
 
 def test_other_series_and_dicts_of_columns_stay_pilot_data(pilot):

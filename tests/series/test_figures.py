@@ -177,3 +177,17 @@ def test_rolling_apply_is_pointed_to_window():
 def test_bad_input_names_its_cause(data, options, cause):
     with pytest.raises(ValueError, match=cause):
         ess(data, **options)
+
+
+@pytest.mark.parametrize("window", [51, "60D"])
+def test_a_window_longer_than_the_record_is_an_error(window):
+    values = np.random.default_rng(0).normal(size=(50, 2))
+    frame = pd.DataFrame(values, pd.date_range("2020", periods=50))
+    field = xr.DataArray(frame, dims=["time", "site"])
+    for data in frame, frame[0], field:
+        with pytest.raises(ValueError, match=r"window=.* is longer than the record"):
+            ess(data, window=window)
+    # One chunk cannot know whether the others hold longer records.
+    with pytest.warns(UnusableSeriesWarning, match="longer than the record"):
+        assert ess(field.chunk(site=1), window=window).compute().isnull().all()
+    assert ess(frame, window=50).notna().sum().tolist() == [1, 1]
