@@ -23,9 +23,7 @@ def as_pandas(data: object) -> Tabular:
     if isinstance(data, np.ndarray) and data.dtype.names:
         return pd.DataFrame({name: as_pandas(data[name]) for name in data.dtype.names})
     if isinstance(data, np.ma.MaskedArray):
-        if data.dtype.kind in "fiub":
-            return np.ma.filled(data.astype(float), np.nan)
-        return np.where(np.ma.getmaskarray(data), np.array(None), data.data.astype(object))
+        return np.ma.filled(data.astype(float if data.dtype.kind in "fiub" else object), np.nan)
     if isinstance(data, pd.MultiIndex):
         data = data.to_flat_index()
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):

@@ -18,13 +18,9 @@ SAME_STEP = 1.5
 #: The share of times that may fall on the step of another. More make a panel, or lie on no grid.
 COINCIDENT = 0.01
 _AS_IS = slice(None)
-#: The frequencies of pandas whose steps are all alike.
-_EVEN = ("D", "h", "min", "s", "ms", "us", "ns")
 _MONTH = 365.2425 / 12
 #: Ticks in a day, and days in each unit that a step may be rounded to.
-_DAY = {
-    unit: int(np.timedelta64(1, "D") // np.timedelta64(1, unit)) for unit in ("s", "ms", "us", "ns")
-}
+_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _UNITS = {"year": 12 * _MONTH, "month": _MONTH, "week": 7, "day": 1, "hour": 1 / 24}
 _UNITS |= {"minute": 1 / 1440, "second": 1 / 86400}
 #: The periods that are counted as they are, with their days. Dates may not reach so far back.
@@ -81,9 +77,6 @@ class Grid(NamedTuple):
 
 def place(times: pd.Index) -> Grid:
     """Find the grid of some times in any order, or raise a ValueError that says why not."""
-    freq = times.freq if isinstance(times, pd.DatetimeIndex) else None
-    if freq is not None and freq.n > 0 and freq.rule_code in _EVEN:
-        return _grid(times, _AS_IS, freq.nanos * _DAY[times.unit] // _DAY["ns"])
     if times.hasnans:
         raise ValueError(
             f"it has values without a time (NaT or NaN) in {times.isna().sum():,} of its rows. "

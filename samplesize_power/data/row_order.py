@@ -22,15 +22,14 @@ _SERIALS = 20_000, 60_000
 def check_row_order(data: Tabular, values: Array, groups: Integers | None = None) -> None:
     """Raise if undated data, whose columns are `values`, hold times out of order or with gaps."""
     index = index_of(data)
-    if data.shape[1:] in ((), (1,)) and index.nlevels == 1 and index.name is None:
+    if data.shape[1:] in ((), (1,)) and index.nlevels == 1 and not _are_serials(index):
         return
     rows = slice(None) if groups is None else groups == np.bincount(groups).argmax()
     names = data.columns.tolist() if isinstance(data, pd.DataFrame) else []
     levels = [name for name in index.names if name is not None]
     lowered = {name.lower(): name for name in (*names, *levels) if isinstance(name, str)}
-    keys: list[Hashable | list[str]] = [
-        n for n in levels if _may_be_times(index.get_level_values(n))
-    ]
+    keys: list[Hashable | list[str]] = [n for n in levels if str(n).lower() in TIME_NAMES]
+    keys += [name for name in levels if _are_serials(index.get_level_values(name))]
     if "year" in lowered:
         parts = [lowered[part] for part in DATE_PARTS if part in lowered]
         keys = [parts if "month" in lowered else lowered["year"]]
@@ -46,9 +45,8 @@ def check_row_order(data: Tabular, values: Array, groups: Integers | None = None
             )
 
 
-def _may_be_times(level: pd.Index) -> bool:
-    serial = level.dtype.kind in "fiu" and _SERIALS[0] < level.min() <= level.max() < _SERIALS[1]
-    return serial or str(level.name).lower() in TIME_NAMES
+def _are_serials(level: pd.Index) -> bool:
+    return level.dtype.kind in "fiu" and _SERIALS[0] < level.min() <= level.max() < _SERIALS[1]
 
 
 @np.errstate(invalid="ignore")

@@ -28,8 +28,9 @@ _DATE = re.compile(
     rf"|([a-z]+\W+)?(\d\d?\w*\W*)?{_MONTH}\W*\d|[qwh]?\d\d?\W\D{{0,12}}{_YEAR})",
     re.IGNORECASE,
 )
-#: The formats of months and days that pandas reads, but does not find by itself.
+#: Common formats that pandas reads, but does not find by itself.
 _UNGUESSED = {"%b %Y", "%B %Y", "%b-%Y", "%m/%Y", "%YM%m", "%d%b%Y"}
+_UNGUESSED |= {"%m/%d/%Y %I:%M:%S %p", "%d/%m/%Y %I:%M:%S %p"}
 #: Numbers from the first of these up to the second could be years.
 YEARS = 1700, 2200
 TIME_NAMES = ("time", "timestamp", "date", "year", "draw", "step", "iteration", "epoch", "t")
@@ -154,6 +155,8 @@ def read_times(labels: pd.Index | pd.Series, subject: str = "time") -> pd.Index:
         return pd.to_timedelta(index.map(str, na_action="ignore"))
     if index.dtype.kind == "m" or kind == "timedelta":
         return pd.TimedeltaIndex(index)
+    if kind == "string" and index.str.fullmatch(r"\d{4}-?Q[1-4]", na=True).all():
+        return pd.PeriodIndex(index, freq="Q")
     if holds_times(index):
         cells = index.map(str, na_action="ignore") if kind.startswith("mixed") else index
         return _read_dates(cells, subject)
@@ -186,8 +189,8 @@ def _all_read(times: pd.Index, cells: pd.Index, subject: str) -> pd.Index:
         return times
     cell = str(cells[unread.argmax()])[:60]
     cause = wrong_separator(cell) or (
-        "which pandas cannot read as a time. Drop that row if it is a title, a total or "
-        "a note. A year of two digits, or a foreign month, needs pandas.to_datetime(..., format=...)."
+        "which pandas cannot read as a time. Drop that row if it is a title or a total. Otherwise, "
+        "as for a year of two digits, give the format to pandas.to_datetime(..., format=...)."
     )
     raise ValueError(f"{subject} has {cell!r}, {cause}")
 

@@ -29,6 +29,7 @@ TRADING = pd.date_range("2021-01-04 09:00", periods=N, freq="bh")
         *((DAYS, form) for form in ("%d %b %Y", "%d%b%Y", "%a, %d %b %Y", "%B %d, %Y", "%d %m %Y")),
         *((HOURS, form) for form in ("%Y%m%dT%H%M%S", "%Y%m%d %H%M", "%d/%m/%Y %H:%M")),
         (HOURS, "%m/%d/%Y %I:%M %p"),
+        (DAYS, "%m/%d/%Y %I:%M:%S %p"),
         (HOURS.tz_localize("Asia/Tokyo"), "%d/%m/%Y %H:%M %z"),
         *((MONTHS, form) for form in ("%b %Y", "%B %Y", "%m/%Y", "%YM%m", "%Y-%m")),
     ],
@@ -48,6 +49,13 @@ def test_one_day_after_the_twelfth_settles_which_comes_first(form):
         ess(pd.Series(X, MONTHS.strftime(form)))
     dates = MONTHS.insert(7, pd.Timestamp("1950-07-25"))
     assert read_times(dates.strftime(form)).tolist() == dates.tolist()
+
+
+@pytest.mark.parametrize("form", ["%YQ%q", "%Y-Q%q"])
+def test_quarters_are_read_as_pandas_writes_them(form):
+    quarters = pd.period_range("1900", periods=N, freq="Q")
+    assert read_times(quarters.strftime(form)[ORDER]).equals(quarters[ORDER])
+    assert ess(pd.Series(X, quarters.strftime(form)).iloc[ORDER]) == ess(X, time=quarters)
 
 
 def test_days_and_months_that_change_places_are_refused():
