@@ -202,6 +202,8 @@ def build(name, design):
     if name == "MetricPower":
         return METRIC
     settings = {key: design[key] for key in design if key not in SOLVED}
+    if name.startswith(("Proportions", "Rates", "LogRank")):
+        settings["method"] = "textbook"  # which is what the oracle computes
     if scale := CLASSES[name].scale:
         settings["scale"] = scale
     return getattr(ssp, name.partition(",")[0])(**settings)

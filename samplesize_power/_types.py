@@ -61,6 +61,7 @@ class OneDesign(TypedDict, total=False):
     margin: float | None
     nobs: float | None
     nobs1: float | None
+    n_events: float | None
     alpha: float | None
     power: float | None
     ratio: float | None
@@ -86,6 +87,7 @@ class Designs(TypedDict, total=False):
     margin: Values | None
     nobs: Values | None
     nobs1: Values | None
+    n_events: Values | None
     alpha: Values | None
     power: Values | None
     ratio: Values | None

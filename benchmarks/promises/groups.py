@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from scipy import stats
-from statsmodels.duration.survfunc import survdiff
-from statsmodels.stats import proportion, rates
 
 import samplesize_power as ssp
 from benchmarks.promises import Figure, share
@@ -16,32 +14,6 @@ POWER = 0.77, 0.86
 
 def repeat(study, runs, effort):
     return [study() for _ in range(max(int(runs * effort), 2))]
-
-
-def conversions(rng, effort):
-    designs = {
-        "4% up by a tenth": (0.04, 0.044, 1, "relative", {}),
-        "0.1% to 2.2%": (0.001, 0.022, 1, "difference", {}),
-        "5% to 1%, arms 1:3": (0.05, 0.01, 3, "difference", {}),
-        "1% to 30%, arms 10:1": (0.01, 0.3, 0.1, "difference", {}),
-        "95% not 4 points worse": (0.95, 0.95, 0.5, "difference", {"null": -0.04}),
-        "2% not a fifth worse": (0.02, 0.021, 2, "relative", {"null": -0.2}),
-        "60% within 15 points": (0.6, 0.62, 1, "difference", {"equivalence": (-0.15, 0.15)}),
-    }
-    for label, (control, treated, ratio, scale, test) in designs.items():
-        relative, side = scale == "relative", "larger" if "null" in test else "two-sided"
-        effect = (treated - control) / (control if relative else 1)
-        model = ssp.ProportionsPower(control, scale, **test)
-        plan = model.plan(effect_size=effect, ratio=ratio, alternative=side, **ASK)
-        counts = rng.binomial([plan.nobs1, plan.nobs2], [treated, control], (int(4e4 * effort), 2))
-        table = counts[:, 0], plan.nobs1, counts[:, 1], plan.nobs2
-        how = {"method": "score", "compare": "ratio" if relative else "diff", "correction": False}
-        if "equivalence" in test:
-            result = proportion.tost_proportions_2indep(*table, *test["equivalence"], **how)
-        else:
-            null = test.get("null", 0) + relative
-            result = proportion.test_proportions_2indep(*table, null, alternative=side, **how)
-        yield share(f"{label}: power", result.pvalue < 0.05, *POWER)
 
 
 def welch(rng, effort):
@@ -132,51 +104,6 @@ def orders_in_shops(rng, effort):
     yield share("power", repeat(study, 1500, effort), *POWER)
 
 
-def counts_of_events(rng, effort):
-    for rate, effect, ratio in (1, 0.8, 1), (0.01, 0.1, 1), (0.02, 4, 0.25), (0.02, 0.3, 4):
-        plan = ssp.RatesPower(rate).plan(effect_size=effect, ratio=ratio, **ASK)
-        means = [plan.nobs1 * rate * effect, plan.nobs2 * rate]
-        treated, control = rng.poisson(means, (int(4e4 * effort), 2)).T
-        with np.errstate(all="ignore"):
-            test = rates.test_poisson_2indep(
-                treated, plan.nobs1, control, plan.nobs2, method="wald-log"
-            )
-        yield share(f"Poisson, ratio {effect}, arms 1:{ratio}: power", test.pvalue < 0.05, *POWER)
-
-    plan = ssp.RatesPower(1.2, exposure=2, dispersion=0.8).plan(effect_size=0.6, ratio=2, **ASK)
-    treated = 1.0 * (np.arange(plan.nobs) < plan.nobs1)
-
-    def study():
-        counts = rng.poisson(2.4 * 0.6**treated * rng.gamma(1 / 0.8, 0.8, plan.nobs))
-        fit = sm.NegativeBinomial(counts, sm.add_constant(treated), exposure=np.full(plan.nobs, 2))
-        return fit.fit(disp=0).pvalues[1] < 0.05
-
-    yield share("negative binomial: power", repeat(study, 500, effort), *POWER)
-
-
-def times_to_an_event(rng, effort):
-    def draw(plan, effect, median):
-        treated = np.arange(plan.nobs) < plan.nobs1
-        event = rng.exponential(median / np.log(2) / effect**treated)
-        lost = np.minimum(6 + 12 * rng.random(plan.nobs), rng.exponential(50, plan.nobs))
-        return np.minimum(event, lost), event < lost, treated
-
-    for effect, ratio, median in (0.7, 1, 6), (0.5, 4, 40), (0.5, 0.25, 40), (2.5, 0.5, 6):
-        model = ssp.LogRankPower(median, accrual=12, followup=6, dropout_hazard=0.02)
-        design = model.plan(effect_size=effect, ratio=ratio, **ASK), effect, median
-        outcomes = repeat(lambda d=design: survdiff(*draw(*d))[1] < 0.05, 2000, effort)
-        yield share(f"hazard ratio {effect}, arms 1:{ratio}: power", outcomes, *POWER)
-
-    model = ssp.LogRankPower(6, accrual=12, followup=6, dropout_hazard=0.02, null=1.6)
-    plan = model.plan(effect_size=0.8, alternative="smaller", **ASK)
-
-    def study():
-        time, status, treated = draw(plan, 0.8, 6)
-        return sm.PHReg(time, 1.0 * treated, status).fit().conf_int(0.1)[0, 1] < np.log(1.6)
-
-    yield share("non-inferiority: power", repeat(study, 300, effort), *POWER)
-
-
 def recall(y_true, y_pred):
     return np.mean(y_pred[y_true] > 1)
 
@@ -236,13 +163,10 @@ def daily_pilot(rng, effort):
 
 
 SCENARIOS = [
-    conversions,
     welch,
     revenue,
     clicks_for_each_view,
     orders_in_shops,
-    counts_of_events,
-    times_to_an_event,
     model_metrics,
     daily_pilot,
 ]

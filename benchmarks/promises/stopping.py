@@ -4,6 +4,8 @@ A study is a function of the generator, the number of runs, the true effect and 
 returns each run's z at each look, converted from the p-value of the real test.
 """
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
@@ -13,6 +15,7 @@ from statsmodels.stats.rates import test_poisson_2indep
 
 import samplesize_power as ssp
 from benchmarks.promises import Figure, share
+from benchmarks.promises.counts import logrank_z
 
 ALPHA, POWER = 0.05, 0.8
 SIZE, DELIVERED = (0, 0.055), (0.78, 0.9)
@@ -65,7 +68,7 @@ def rates(rng, runs, effect, looks):
     m, n = looks["nobs1"].to_numpy(), looks["nobs2"].to_numpy()
     treated = running(lambda step: rng.poisson(step * effect, runs), m)
     control = running(lambda step: rng.poisson(step, runs), n)
-    return as_z(*test_poisson_2indep(treated, m, control, n, method="wald-log"))
+    return as_z(*test_poisson_2indep(treated, m, control, n, method="score"))
 
 
 def logrank(subjects, median=12, accrual=24):
@@ -78,11 +81,7 @@ def logrank(subjects, median=12, accrual=24):
         dates, z = np.sort(entry + life), []
         for events in np.minimum(looks["n_events"], len(treated)):
             watched = dates[:, [events - 1]] - entry + 1e-9
-            order = np.argsort(-np.minimum(life, watched))
-            event, arm = np.take_along_axis(life <= watched, order, 1), treated[order]
-            at_risk = arm.cumsum(axis=1) / np.arange(1, len(treated) + 1)
-            variance = (event * at_risk * (1 - at_risk)).sum(axis=1)
-            z.append((event * (arm - at_risk)).sum(axis=1) / np.sqrt(variance))
+            z.append(logrank_z(np.minimum(life, watched), life <= watched, treated))
         return np.transpose(z)
 
     return study
@@ -195,6 +194,41 @@ def counts(rng, effort):
     yield from judge(rng, runs, "log-rank", plan, logrank((plan.nobs1, plan.nobs2)), null=1)
 
 
+def few_events(rng, effort):
+    """Hold plans with rare events or unequal arms to the level and the power that they show."""
+
+    def run(label, plan, study, null, runs):
+        schedule, runs = plan.schedule, int(runs * effort)
+        efficacy, futility = schedule[["efficacy", "futility"]].to_numpy().T
+        null_z, z = (study(rng, runs, effect, schedule) for effect in (null, plan.effect_size))
+        null_z, z = (abs(x) if plan.alternative == "two-sided" else x for x in (null_z, z))
+        false, level = (null_z >= efficacy).any(axis=1), getattr(plan, "true_alpha", ALPHA)
+        yield share(f"{label}: size", false, *SIZE)
+        yield share(f"{label}: size as shown", false, *np.round(level + np.array([-4e-3, 4e-3]), 3))
+        stop = ((z >= efficacy) | (z < futility)).argmax(axis=1)
+        window = np.round(plan.power + np.array([-0.015, 0.015]), 3)
+        yield share(f"{label}: power", z[np.arange(runs), stop] >= efficacy[stop], *window)
+
+    for baseline, effect, ratio, side in [
+        (0.001, 0.004, 9, "two-sided"),
+        (0.001, 0.004, 9, "larger"),
+        (0.001, 0.02, 1, "two-sided"),
+        (0.05, -0.04, 3, "two-sided"),
+        (0.3, 0.3, 1, "two-sided"),
+        (0.02, 0.01, 4, "larger"),
+    ]:
+        plan = planned(ssp.ProportionsPower(baseline), effect, ratio=ratio, alternative=side)
+        label = f"{baseline + effect:g} against {baseline}, 1:{ratio}, {side}"
+        yield from run(label, plan, proportions(baseline), 0, 1e5)
+    for effect, ratio in (0.1, 1), (3, 5):
+        plan = planned(ssp.RatesPower(1), effect, ratio=ratio)
+        yield from run(f"rates, {effect}, 1:{ratio}", plan, rates, 1, 1e5)
+    for effect, ratio in (0.5, 0.25), (0.5, 4), (0.3, 1):
+        plan = planned(ssp.LogRankPower(12, 24, 12), effect, ratio=ratio)
+        study = logrank((plan.nobs1, plan.nobs2))
+        yield from run(f"log-rank, {effect}, 1:{ratio}", plan, study, 1, 2e4)
+
+
 def pilots(rng, effort):
     runs = int(8000 * effort)
     yield from judge(
@@ -239,6 +273,22 @@ def after_the_stop(rng, effort):
             )
 
 
+def lift(rng, effort):
+    """Follow the guide's recipe for the interval of a relative effect."""
+    for effect, ratio in (0.5, 1), (-0.4, 1), (0.5, 3):
+        plan = planned(ssp.ProportionsPower(0.04, "relative"), effect, ratio=ratio)
+        m, n, runs = *plan.schedule[["nobs1", "nobs2"]].to_numpy().T, int(1000 * effort)
+        draw = partial(rng.binomial, size=runs)
+        treated = running(partial(draw, p=0.04 * (1 + effect)), m) / m
+        control = running(partial(draw, p=0.04), n) / n
+        pooled = (m * treated + n * control) / (m + n)
+        errors = np.sqrt(pooled * (1 - pooled) * (1 / m + 1 / n))
+        studies = zip((treated - control) / errors, errors / np.maximum(control, 1e-9), strict=True)
+        lower, upper = np.transpose([plan.decide(z, None, se).conf_int() for z, se in studies])
+        label = f"4% by {effect:+.0%}, arms 1:{ratio}: coverage"
+        yield share(label, (lower < effect) & (effect < upper), 0.93, 0.98)
+
+
 def labelling(rng, effort):
     runs = int(1000 * effort)
     exact, bounded = ssp.StagedEvaluation(0.04, 0.1), ssp.StagedEvaluation(0.5, 0.1, (0, 10))
@@ -255,4 +305,4 @@ def labelling(rng, effort):
         yield share(f"{label}: within the margin", within, 0.9, 1)
 
 
-SCENARIOS = [means, counts, pilots, series, after_the_stop, labelling]
+SCENARIOS = [means, counts, few_events, pilots, series, after_the_stop, lift, labelling]

@@ -1,24 +1,39 @@
 """The time to an event in two groups, compared by the log-rank test."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from math import inf, log
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
-from samplesize_power._types import Floats, Values
-from samplesize_power.groups.checked import CheckedModel
+from samplesize_power._types import Alternative, Array, Flags, Floats, Many, Values, broadcasts
+from samplesize_power.data.labels import Layout
+from samplesize_power.distributions.normal import normal_alpha, normal_shift
 from samplesize_power.groups.rates import RATIO
-from samplesize_power.groups.survival import Trial
+from samplesize_power.groups.refined import RefinedModel, normal_size
+from samplesize_power.groups.survival import Shape, Trial
 from samplesize_power.model.estimate import TWO_GROUP_DOMAINS, Sampling
-from samplesize_power.model.grammar import Basis
+from samplesize_power.model.grammar import Argument, Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.reporting.report import format_setting
-from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import NON_NEGATIVE, POSITIVE, Domain, round_up
-from samplesize_power.solving.elementwise import where
+from samplesize_power.solving.design import Design, take_rows
+from samplesize_power.solving.domains import NON_NEGATIVE, POSITIVE, Domain, domain_of, round_up
+from samplesize_power.solving.elementwise import anywhere, clip, where
+from samplesize_power.solving.equation import HUGE, TINY, score
 from samplesize_power.solving.roots import find_root
+
+#: The level is held to this multiple of alpha. The series that gives it can be a tenth of it low.
+_TOLERATED = 1.1
+#: With more information, which is 100 events in equal arms, the level is as good as alpha.
+_FEW = 25
+_PIECE = 400
+_COX_SCORE = (
+    "The test is the score test of statsmodels' m = PHReg(time, treated, status): at b = "
+    "[log(null)], z is m.score(b) / sqrt(-m.hessian(b))."
+)
 
 
 def _followups(accrual: Floats) -> Domain:
@@ -38,18 +53,52 @@ def _events(d: Design, nobs1: Floats, ratio: Floats, effect_size: Floats = 1.0) 
     return nobs1 * (trial.event_share(effect_size) + ratio * trial.event_share(1.0))
 
 
-def _integrated(df: Floats, d: Design) -> Sampling:
-    mean, null_variance, variance = d.call(_trial).logrank_moments(d.effect_size, d.null, d.ratio)
-    return Sampling(np.sqrt(variance / d.nobs1), df, np.sqrt(null_variance / d.nobs1), mean)
+def _above(z: Floats, nobs1: Floats, shape: Shape, mean: Floats = 0.0, var: Floats = 1.0) -> Floats:
+    """Return the chance of a statistic above z, from its normal law at an `nobs1` of 1."""
+    # Under an information of 1 the series says nothing, and its terms stay as they are there.
+    root = np.sqrt(clip(nobs1 * shape.information, 1.0, inf))
+    x = (z - mean * np.sqrt(nobs1) - shape.bias / root) / np.sqrt(var + shape.excess / root**2)
+    # Wilson and Hilferty's cube root, in a form that holds with no skewness too.
+    cube_root = np.cbrt(1 + shape.skewness / root * x / 2)
+    return ndtr(-3 * x / (cube_root**2 + cube_root + 1) - shape.skewness / root / 6)
+
+
+def _integrate(method: Callable[..., Sequence[Floats]], d: Design, *more: Floats) -> list[Floats]:
+    """Call a method of a design's `Trial`, on as many rows at a time as the processor can cache."""
+    trial = d.call(_trial)
+    if (n_rows := Design().n_rows(*trial, *more)) is None or n_rows <= _PIECE:
+        return list(method(trial, *more))
+    pieces = np.array_split(np.arange(n_rows), n_rows // _PIECE)
+    parts = (method(Trial(*take_rows(trial, rows)), *take_rows(more, rows)) for rows in pieces)
+    return [np.concatenate(figure) for figure in zip(*parts, strict=True)]
+
+
+def _moments(d: Design) -> list[Floats]:
+    return _integrate(Trial.logrank_moments, d, d.effect_size, d.null, d.ratio)
+
+
+def _law(d: Design) -> tuple[Floats, Floats]:
+    """Return the mean and the variance of z in large samples, at an `nobs1` of 1."""
+    mean, null_variance, variance = _moments(d)
+    return mean / np.sqrt(null_variance), variance / null_variance
+
+
+def _shape(d: Design) -> Shape:
+    return Shape(*_integrate(Trial.null_shape, d, d.null, d.ratio))
+
+
+def _mirrored(shape: Shape, sign: int) -> Shape:
+    return shape._replace(bias=sign * shape.bias, skewness=sign * shape.skewness)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LogRankPower(CheckedModel):
+class LogRankPower(RefinedModel):
     """Power and precision of a comparison of the times to an event, such as death or churn.
 
     The effect size is the treated group's hazard over the control's, and a margin is the
     half-width of the interval for its log. Group 1 is treated, and `nobs1` counts its subjects.
-    A plan also has `n_events`, in both groups together, at which to analyse.
+    A plan also has `n_events`, in both groups together, at which to analyse. Give `n_events` in
+    place of `nobs1` to find what so many events can show.
 
     Parameters
     ----------
@@ -66,6 +115,8 @@ class LogRankPower(CheckedModel):
         The ratio under the null. With a one-sided test it is a margin of non-inferiority.
     equivalence : pair of float, optional
         Plan two one-sided tests, at alpha each, that the ratio lies between these limits.
+    method : {"accurate", "textbook"}
+        The test's true power, or Schoenfeld's formula, as in rpact.
     dependence : array_like, EffectiveSampleSize or float, optional
         Clusters, or a fixed design effect.
 
@@ -76,10 +127,11 @@ class LogRankPower(CheckedModel):
 
     Notes
     -----
-    The solvers use Schoenfeld's formula, which takes the arms' shares of the events to be their
-    shares of the subjects. With unequal arms or a strong effect it misses the true power by 0.1
-    or more. So `plan` integrates the statistic's mean and variance over the course of the study,
-    and moves its answer where that power is over 0.01 short of the target or 0.03 past it.
+    Schoenfeld's formula takes the arms' shares of the events to be their shares of the subjects.
+    With unequal arms or a strong effect it misses the true power by 0.1 or more. So the statistic's
+    moments are integrated over the course of the study. A small plan shows the test's real level as
+    `true_alpha`. Where that would pass 1.1 times alpha, the plan is for a stricter p-value,
+    `nominal_alpha`.
 
     References
     ----------
@@ -90,7 +142,7 @@ class LogRankPower(CheckedModel):
     >>> model = LogRankPower(median=12, accrual=24, followup=12)
     >>> plan = model.plan(effect_size=0.7, alpha=0.05, power=0.9)
     >>> plan.nobs, plan.n_events
-    (496, 331)
+    (498, 332)
     """
 
     median: Values | None = None
@@ -108,6 +160,7 @@ class LogRankPower(CheckedModel):
         **TWO_GROUP_DOMAINS,
         "null": RATIO,
         "effect_size": RATIO,
+        "n_events": Domain(1, ends="[)", optional=True),
     }
 
     def __post_init__(self) -> None:
@@ -124,6 +177,114 @@ class LogRankPower(CheckedModel):
                 "followup=0 if the study ends with the accrual."
             )
 
+    @broadcasts
+    def solve_power(  # type: ignore[override]
+        self,
+        effect_size: Values | None = None,
+        nobs1: Values | None = None,
+        alpha: Values | None = None,
+        power: Values | None = None,
+        ratio: Values | None = 1.0,
+        alternative: Alternative = "two-sided",
+        *,
+        n_events: Values | None = None,
+    ) -> float | Many:
+        """Solve for the one of hazard ratio, size, alpha, power and ratio that is None.
+
+        Parameters
+        ----------
+        effect_size : float or array_like, optional
+            The treated group's hazard over the control's.
+        nobs1 : float or array_like, optional
+            The number of treated subjects.
+        alpha, power : float or array_like, optional
+            The significance level, and the chance of detecting the effect.
+        ratio : float, array_like or None
+            The size of the control over that of the treated group.
+        alternative : {"two-sided", "larger", "smaller"}
+            The side of the null on which the test looks.
+        n_events : float or array_like, optional
+            The events in both groups together, in place of `nobs1`.
+
+        Returns
+        -------
+        float or array_like
+            The unknown, shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> model = LogRankPower(median=12, accrual=24, followup=12)
+        >>> round(model.solve_power(n_events=200, alpha=0.05, power=0.8, alternative="smaller"), 2)
+        0.7
+        """
+        sizes = {"nobs1": nobs1, "n_events": n_events, "ratio": ratio}
+        test = {"alpha": alpha, "power": power, "alternative": alternative}
+        return self._answer("power", effect_size=effect_size, **sizes, **test)
+
+    @broadcasts
+    def power(  # type: ignore[override]
+        self,
+        effect_size: Values,
+        nobs1: Values | None = None,
+        alpha: Values = 0.05,
+        ratio: Values = 1,
+        alternative: Alternative = "two-sided",
+        *,
+        n_events: Values | None = None,
+    ) -> float | Many:
+        """Return the power of a design.
+
+        Parameters
+        ----------
+        effect_size, nobs1, alpha, ratio, alternative, n_events
+            As in `solve_power`.
+
+        Returns
+        -------
+        float or array_like
+            The power, shaped and labelled like the arguments.
+
+        Examples
+        --------
+        >>> round(LogRankPower(12, 24, 12).power(0.7, n_events=331, alpha=0.05), 2)
+        0.9
+        """
+        design = effect_size, nobs1, alpha, None, ratio, alternative
+        return self.solve_power(*design, n_events=n_events)
+
+    def _unknown(self, question: Question, given: Mapping[str, Argument]) -> str:
+        if given.get("n_events") is None:
+            return super()._unknown(question, given)
+        if given["nobs1"] is not None:
+            raise ValueError("Give nobs1 or n_events, not both: each sets the other.")
+        return super()._unknown(question, {**given, "nobs1": given["n_events"]})
+
+    def _design(self, given: Mapping[str, Any], *unknowns: str) -> tuple[Design, Layout]:
+        if given.get("n_events") is None:
+            return super()._design(given, *unknowns)
+        d, layout = super()._design(given, "nobs1", *unknowns)
+        question: Question = "power" if "power" in given else "precision"
+        nobs1 = d.apply(
+            partial(self._subjects, question, unknowns[0]),
+            d.replace(nobs1=1.0).is_complete(unknowns[0]),
+        )
+        return d.replace(nobs1=nobs1), layout
+
+    def _subjects(self, question: Question, unknown: str, d: Design) -> Floats:
+        """Return the treated subjects among whom `n_events` are expected."""
+
+        def surplus(d: Design, position: Floats) -> Floats:
+            d = d.replace(nobs1=np.exp(position))
+            if unknown == "effect_size":
+                d = d.replace(effect_size=self._equation(question).solve(unknown, d))
+            # Subjects too few for any effect to have the power are too few.
+            return np.fmax(np.log(d.call(_events) / d.n_events), -1.0)
+
+        if unknown == "ratio":
+            raise ValueError("To solve for ratio, give nobs1 and not n_events.")
+        low, start = np.log(domain_of("nobs1", self._domains, d).low), np.log(d.n_events)
+        return np.exp(find_root(surplus, d, start, low, np.log(HUGE))[0])
+
     def _sampling(
         self,
         *,
@@ -136,35 +297,107 @@ class LogRankPower(CheckedModel):
         error = (1 + ratio) / np.sqrt(ratio * _events(d, nobs1, ratio, effect_size))
         return Sampling(error, distance=np.log(effect_size / null))
 
+    def _large_sample(self, d: Design) -> Sampling:
+        mean, information, variance = _moments(d)
+        error = np.sqrt(variance / d.nobs1) / information
+        return Sampling(error, inf, 1 / np.sqrt(information * d.nobs1), mean / information)
+
+    def _series(self, d: Design, under_null: bool = False) -> list[Floats]:
+        """Return six figures for each null, which no size changes: its `Shape` and its `_law`."""
+        nulls = [d] if self.equivalence is None else [d.replace(null=x) for x, _ in self._sides(d)]
+        return [x for at in nulls for x in (*_shape(at), *((0.0, 1.0) if under_null else _law(at)))]
+
+    def _chances(self, d: Design, z: Floats, series: Sequence[Floats], law: bool) -> list[Floats]:
+        """Return the chance of passing z on each side, under the effect's `law` or the null's."""
+        chances = []
+        for (_, sign), figures in zip(self._sides(d), (series[:6], series[-6:]), strict=False):
+            mean, variance = figures[4:] if law else (0.0, 1.0)
+            shape = _mirrored(Shape(*figures[:4]), sign)
+            chances.append(_above(z, d.nobs1, shape, sign * mean, variance))
+        return chances
+
+    def _level(self, d: Design, z: Floats, *series: Floats) -> Floats:
+        chances = self._chances(d, z, series, False)
+        return sum(chances) if self.equivalence is None else np.maximum(chances[0], chances[1])
+
+    def _critical(self, d: Design, *series: Floats) -> Floats:
+        def shortfall(d: Design, z: Floats, *series: Floats) -> Floats:
+            return np.log(_TOLERATED * d.alpha / (self._level(d, z, *series) + 1e-320))
+
+        plain = -ndtri(d.alpha / self._tails(d))
+        if not anywhere(shortfall(d, plain, *series) < 0):
+            return plain
+        return find_root(shortfall, d, plain, plain, HUGE, *series)[0]
+
+    def _power_from(self, d: Design, *series: Floats) -> Floats:
+        chances = self._chances(d, self._critical(d, *series), series, True)
+        return clip(sum(chances) - (self.equivalence is not None), 0.0, 1.0)
+
     def _true_power(self, d: Design) -> Floats:
-        def power(d: Design, study_df: Floats = inf) -> Floats:
-            return self._power_by(partial(_integrated, study_df), d)
+        return self._power_from(d, *self._series(d))
 
-        return power(d) if self._curve is None else self._along("power").evaluate(power, False, d)
+    def _threshold(self, d: Design) -> tuple[Floats, Floats]:
+        critical = self._critical(d, *(series := self._series(d, under_null=True)))
+        return critical, self._level(d, critical, *series)
 
-    def _confirm(self, question: Question, unknown: str, asked: Design, found: Design) -> Design:
-        checked = super()._confirm(question, unknown, asked, found)
-        events = checked.call(_events)
-        if unknown == "nobs1":
-            # Subjects are rounded up in both arms, which adds events that the test does not need.
-            solve = partial(self._equation(question).solve, unknown)
-            root = asked.replace(nobs1=asked.apply(solve, np.isfinite(events)))
-            events = where(checked.nobs1 == found.nobs1, root.call(_events), events)
-        return checked.replace(events=events)
+    def _is_small(self, d: Design) -> Flags:
+        series = self._series(d, under_null=True)
+        is_strict = self._critical(d, *series) > -ndtri(d.alpha / self._tails(d))
+        return (d.nobs1 * series[0] < _FEW) | is_strict
 
-    def _extras(self, d: Design, events: Floats | None = None) -> dict[str, Floats]:
-        return {"n_events": round_up(d.call(_events) if events is None else events)}
+    def _beyond(self, d: Design, z: Array) -> Array:
+        return np.asarray(_above(z, d.nobs1, _shape(d), *_law(d)))
 
-    def _enrolled(self, d: Design, share: Floats) -> Floats:
-        """Return the share of subjects who have entered once `share` of the events are in."""
+    def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
+        if question != "power" or self.equivalence or not self._knows_law:
+            return super()._guess(question, unknown, d)
+        if unknown == "effect_size":
+            error = d.call(self._sampling, effect_size=d.null).std_error
+            return d.null * np.exp(normal_shift(d) * error)
+        if unknown == "ratio":
+            return super()._guess(question, unknown, d)
 
-        def surplus(row: Design, position: Floats, wanted: Floats) -> Floats:
-            so_far = row.replace(accrual=row.accrual * position, followup=0.0)
-            return position * so_far.call(_events) - wanted
+        # The integrals are the dear part, and serve every size and alpha.
+        def surplus(d: Design, position: Floats, *series: Floats) -> Floats:
+            power = self._power_from(d.replace(**{unknown: np.exp(position)}), *series)
+            return score("power", power) - score("power", d.power)
+
+        *_, mean, variance = series = self._series(d)
+        if unknown == "alpha":
+            start, ends = normal_alpha(mean * np.sqrt(d.nobs1), d), (TINY, 1.0)
+        else:
+            start, ends = normal_size(Sampling(np.sqrt(variance), inf, 1.0, mean), d), (1.0, HUGE)
+        low, high = np.log(ends)
+        start = where(start > 0, np.log(start), low)
+        return np.exp(find_root(surplus, d, start, low, high, *series)[0])
+
+    def _extras(self, d: Design, root: Design) -> dict[str, Floats]:
+        # Subjects are rounded up in both arms, which adds events that the test does not need.
+        return {"n_events": self._n_events(root), **super()._extras(d, root)}
+
+    def _n_events(self, d: Design) -> Floats:
+        """Return the events at which to analyse."""
+        return round_up(d.call(_events) if d.get("n_events") is None else d.n_events)
+
+    def _at_look(self, d: Design, share: Floats) -> Design:
+        """Return the trial as it stands once `share` of its events are in."""
+
+        def on(d: Design, position: Floats) -> Design:
+            accrual = np.minimum(time := np.exp(position), d.accrual)
+            nobs1 = d.nobs1 * where(time < d.accrual, time / d.accrual, 1.0)
+            return d.replace(nobs1=nobs1, accrual=accrual, followup=time - accrual)
+
+        def surplus(d: Design, position: Floats, wanted: Floats) -> Floats:
+            return np.log(on(d, position).call(_events) / wanted)
 
         if self.median is None:
-            return share
-        return find_root(surplus, d, np.float64(1), 0.0, 1.0, share * d.call(_events))[0]
+            return d.replace(nobs1=share * d.nobs1)
+        end = np.log(d.accrual + (HUGE if self.followup is None else d.followup))
+        start, wanted = np.log(d.median), share * d.call(_events)
+        start = where(share < 1, start, end)
+        look = on(d, find_root(surplus, d, start, -np.log(HUGE), end, wanted)[0])
+        # A look past the planned end is that of a larger trial.
+        return look.replace(nobs1=look.nobs1 * np.maximum(share, 1))
 
     def _basis(self, question: Question) -> Basis:
         course = (
@@ -181,5 +414,5 @@ class LogRankPower(CheckedModel):
                 "The test is the log-rank test: statsmodels' survdiff(time, status, treated)."
             )
         else:
-            analysis = f"The test is by the interval of the hazard ratio in statsmodels' {cox}."
+            analysis = _COX_SCORE
         return Basis(["The hazards are proportional.", course, analysis])

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
-from scipy import stats
-from scipy.special import ndtr, ndtri
+from scipy.special import betainc, ndtr
 
 from samplesize_power._types import Alternative, Array, Floats, Many, Values
+from samplesize_power.distributions.noncentral import critical_t
 from samplesize_power.distributions.normal import critical_z
-from samplesize_power.groups.counting import CountedModel, Counts, likely
+from samplesize_power.groups.counting import COUNT_DOMAINS, CountedModel
 from samplesize_power.groups.score import score_statistic
-from samplesize_power.model.estimate import TWO_GROUP_DOMAINS, Sampling
+from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.reporting.report import format_setting
@@ -55,19 +55,11 @@ def _treated(effect_size: Floats, baseline: Floats, scale: Scale) -> Floats:
     return clip(baseline + effect_size * (baseline if scale == "relative" else 1), 0.0, 1.0)
 
 
-def _std_errors(
-    effect_size: Floats, baseline: Floats, nobs1: Floats, ratio: Floats, null: Floats, scale: Scale
-) -> tuple[Floats, Floats]:
-    """Return the score statistic's true standard error and its null one, in the effect's units."""
-    relative, nobs2, rate = (
-        scale == "relative",
-        nobs1 * ratio,
-        _treated(effect_size, baseline, scale),
-    )
-    unit, slope = (baseline, 1 + null) if relative else (1.0, 1.0)
-    variance = rate * (1 - rate) / nobs1 + slope**2 * baseline * (1 - baseline) / nobs2
-    under_null = score_statistic(rate, baseline, nobs1, nobs2, null, relative)[1]
-    return np.sqrt(variance) / unit, under_null / unit
+def _wilson(rate: Floats, nobs: Floats, critical: Floats) -> tuple[Floats, Floats]:
+    """Return how far Wilson's interval for a rate reaches below it, and above it."""
+    weight = critical**2 / nobs
+    half, shift = np.sqrt(weight * (rate * (1 - rate) + weight / 4)), weight * (0.5 - rate)
+    return (half - shift) / (1 + weight), (half + shift) / (1 + weight)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,6 +78,8 @@ class ProportionsPower(CountedModel):
         The effect under the null. With a one-sided test it is a margin of non-inferiority.
     equivalence : pair of float, optional
         Plan two one-sided tests, at alpha each, that the effect lies between these limits.
+    method : {"accurate", "textbook"}
+        The test's true power, or the normal formula of R's ``power.prop.test`` and of rpact.
     dependence : array_like, EffectiveSampleSize or float, optional
         Pilot outcomes in order of recording, their clusters, or a fixed design effect.
 
@@ -96,10 +90,9 @@ class ProportionsPower(CountedModel):
 
     Notes
     -----
-    The solvers use the normal formula, with the null's variance at the likeliest rates under the
-    null. With few successes or failures it can miss the true power either way. So `plan` sums the
-    chances of all tables, and moves its answer where that power falls short of the target or
-    passes it by over 0.03. It then shows the test's real level as `true_alpha`.
+    With under about 50 successes or failures in an arm, power is summed over all tables. It then
+    rises in a sawtooth, sizes are whole, and a plan shows the test's real level as `true_alpha`.
+    Where that would pass 1.2 times alpha, the plan is for a stricter p-value, `nominal_alpha`.
 
     References
     ----------
@@ -109,7 +102,7 @@ class ProportionsPower(CountedModel):
     --------
     >>> model = ProportionsPower(0.04, scale="relative")
     >>> model.plan(effect_size=0.1, alpha=0.05, power=0.8).nobs1
-    39475
+    39451
     """
 
     baseline: Values
@@ -117,7 +110,7 @@ class ProportionsPower(CountedModel):
 
     _domains: ClassVar = {
         "baseline": PROBABILITY,
-        **TWO_GROUP_DOMAINS,
+        **COUNT_DOMAINS,
         "null": lambda baseline, scale: _effects(baseline, scale)._replace(ends="()"),
         "effect_size": _effects,
     }
@@ -174,46 +167,42 @@ class ProportionsPower(CountedModel):
             nulls = {"equivalence[0]": self.equivalence[0], "equivalence[1]": self.equivalence[1]}
         table = {"count1": count1, "nobs1": nobs1, "count2": count2, "nobs2": nobs2}
         d, layout = read_arguments(_TABLE, **table, **nulls)
-        d = d.replace(ratio=d.nobs2 / d.nobs1, alternative=alternative)
-        z, tails = self._evidence(d.count1, d.count2, d)
+        d = d.replace(ratio=d.nobs2 / d.nobs1, alternative=alternative, baseline=1.0)
+        z, tails = self._evidence(d, d.count1 / d.nobs1, d.count2 / d.nobs2), self._tails(d)
         pvalue = where(np.isnan(z) & d.is_complete("pvalue"), 1.0, tails * ndtr(-z))
         return layout.restore(np.asarray(pvalue)[()], "pvalue")
 
-    def _sampling(
-        self,
-        *,
-        nobs1: Floats,
-        ratio: Floats,
-        baseline: Floats,
-        null: Floats,
-        effect_size: Floats,
-    ) -> Sampling:
-        true, under_null = _std_errors(effect_size, baseline, nobs1, ratio, null, self.scale)
-        return Sampling(true, null_std_error=under_null)
+    def _sampling(self, d: Design, null: Floats, effect_size: Floats) -> Sampling:
+        rate, control = self._mean(d, effect_size), d.baseline
+        unit, slope = (control, 1 + null) if self.scale == "relative" else (1.0, 1.0)
+        variance = (rate * (1 - rate) + slope**2 * control * (1 - control) / d.ratio) / d.nobs1
+        under_null = self._score(d.replace(null=null), rate, control)[1]
+        return Sampling(np.sqrt(variance) / unit, null_std_error=under_null)
 
-    def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
-        if question != "power" or unknown != "nobs1" or self.equivalence is not None:
-            return super()._guess(question, unknown, d)
-        # Both standard errors fall as one over root n, so this is the root, with no search.
-        true, under_null = _std_errors(d.effect_size, d.baseline, 1.0, d.ratio, d.null, self.scale)
-        critical = critical_z(d.alpha, d.alternative) * under_null / true
-        shift = critical + ndtri(d.power)
-        for _ in range(2 if d.alternative == "two-sided" else 0):
-            shift = critical + ndtri(d.power - ndtr(-shift - critical))
-        return (shift * true / (d.effect_size - d.null)) ** 2
+    def _margin(self, d: Design, study_df: Floats | None = None) -> Floats:
+        if self.method == "textbook":
+            return super()._margin(d, study_df)
+        if self.scale == "relative":
+            return np.sinh(super()._margin(d, study_df))
+        critical = critical_z(d.alpha) if study_df is None else critical_t(d.alpha / 2, study_df)
+        treated, control = (_wilson(d.baseline, n, critical) for n in (d.nobs1, d.nobs1 * d.ratio))
+        return (np.hypot(treated[0], control[1]) + np.hypot(treated[1], control[0])) / 2
 
-    def _fewest(self, d: Design) -> Floats:
-        rate = d.call(_treated)
-        return d.nobs1 * np.minimum(rate * (1 - rate), d.ratio * d.baseline * (1 - d.baseline))
+    def _mean(self, d: Design, effect_size: Floats | None = None) -> Floats:
+        return d.baseline if effect_size is None else _treated(effect_size, d.baseline, self.scale)
 
-    def _counts(self, d: Design) -> tuple[Counts, Counts]:
-        control = likely(stats.binom, np.round(d.nobs1 * d.ratio), d.baseline)
-        return likely(stats.binom, d.nobs1, d.call(_treated)), control
+    def _variance(self, d: Design, mean: Floats) -> Floats:
+        return mean * (1 - mean)
 
-    def _z(self, count1: Array, count2: Array, null: Floats, d: Design) -> Floats:
-        sizes = d.nobs1, np.round(d.nobs1 * d.ratio)
-        rates = count1 / sizes[0], count2 / sizes[1]
-        return np.divide(*score_statistic(*rates, *sizes, null, self.scale == "relative"))
+    _events = _variance
+
+    def _cdf(self, d: Design, total: Array, nobs: Floats, mean: Floats) -> Array:
+        return np.where(total < nobs, 1 - betainc(total + 1, nobs - total, mean), 1.0)
+
+    def _score(self, d: Design, mean1: Floats, mean2: Floats) -> tuple[Floats, Floats]:
+        relative, sizes = self.scale == "relative", (d.nobs1, d.nobs1 * d.ratio)
+        distance, error = score_statistic(mean1, mean2, *sizes, d.null, relative)
+        return (distance / d.baseline, error / d.baseline) if relative else (distance, error)
 
     def _allows_for_dependence(self, question: Question) -> bool:
         return self._is_clustered and question == "power"
@@ -226,7 +215,8 @@ class ProportionsPower(CountedModel):
             f"{'shares of it' if relative else 'differences from it'}."
         ]
         if question == "precision":
-            call = f"confint_proportions_2indep(..., method='score', {compare})"
+            method = "log" if relative else "newcomb"
+            call = f"confint_proportions_2indep(..., method={method!r}, {compare})"
             return Basis([*notes, f"The interval, for equal rates, is statsmodels' {call}."])
         if self._is_clustered:
             return Basis([*notes, _CLUSTERED_TEST])
@@ -244,5 +234,4 @@ class ProportionsPower(CountedModel):
                 "The test is the score test: this model's pvalue. statsmodels' "
                 "test_proportions_2indep(..., method='score') is close to it for a small null."
             )
-        notes.append("Where counts are small, the power is checked by summing over all tables.")
         return Basis(notes)

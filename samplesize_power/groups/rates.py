@@ -4,32 +4,34 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
-from scipy import stats
+from scipy.special import betainc, gammaincc
 
 from samplesize_power._types import Array, Floats, Values
 from samplesize_power.distributions.normal import normal_shift
-from samplesize_power.groups.counting import CountedModel, Counts, likely
-from samplesize_power.model.estimate import TWO_GROUP_DOMAINS, Sampling
+from samplesize_power.groups.counting import COUNT_DOMAINS, CountedModel
+from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import NON_NEGATIVE, POSITIVE, Domain
+from samplesize_power.solving.elementwise import anywhere, where
 
 RATIO = Domain(0, note="It is a ratio, treated over control: 0.7 is a fall of 30%, and 1 is none.")
+_QUASI_SCORE = (
+    "The test is the score test with an estimated scale: statsmodels' GLM(counts, ones, "
+    "NegativeBinomial(alpha=dispersion), offset=log(null) * treated).fit(scale='X2')"
+    ".score_test(treated[:, None], observed=False). For one side, halve its p-value."
+)
 
 
-def _std_error(
-    count1: Floats, count2: Floats, nobs1: Floats, nobs2: Floats, dispersion: Floats
-) -> Floats:
-    """Return the standard error of the log of a ratio of rates, from each arm's total count."""
-    return np.sqrt(1 / count1 + 1 / count2 + dispersion * (1 / nobs1 + 1 / nobs2))
-
-
-def _total(nobs: float, mean: float, dispersion: float) -> Counts:
-    if dispersion * mean < 1e-8:
-        return likely(stats.poisson, nobs * mean)
-    return likely(stats.nbinom, nobs / dispersion, 1 / (1 + dispersion * mean))
+def _likeliest(d: Design, mean1: Floats, mean2: Floats) -> Floats:
+    """Return the control's likeliest mean count under the null: a quadratic's positive root."""
+    total, null = mean1 + d.ratio * mean2, d.null
+    linear = null + d.ratio - d.dispersion * (mean1 + null * d.ratio * mean2)
+    square = d.dispersion * null * (1 + d.ratio)
+    root = np.sqrt(linear**2 + 4 * square * total)
+    return where(linear > 0, 2 * total / (linear + root), (root - linear) / (2 * square))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,20 +54,22 @@ class RatesPower(CountedModel):
         The ratio under the null. With a one-sided test it is a margin of non-inferiority.
     equivalence : pair of float, optional
         Plan two one-sided tests, at alpha each, that the ratio lies between these limits.
+    method : {"accurate", "textbook"}
+        The true power of the score test, or rpact's normal formula for Wald's test of the log.
     dependence : array_like, EffectiveSampleSize or float, optional
         Pilot counts in order of recording, their clusters, or a fixed design effect.
 
     See Also
     --------
     LogRankPower : The time to each subject's first event.
-    statsmodels.stats.rates.test_poisson_2indep : The test, with ``method="wald-log"``.
+    statsmodels.stats.rates.test_poisson_2indep : The test, with ``method="score"``.
 
     Notes
     -----
-    The solvers use the normal formula for Wald's test of the log ratio. With few events it can
-    miss the true power either way. So `plan` sums the chances of all pairs of counts, and moves
-    its answer where that power falls short of the target or passes it by over 0.03.
-    It then shows the test's real level as `true_alpha`.
+    The score test can reject on a count of zero. With under about 50 events in an arm, power is
+    summed over all pairs of counts. Sizes are then whole, and a plan shows the test's real level as
+    `true_alpha`. Where that would pass 1.2 times alpha, the plan is for a stricter p-value,
+    `nominal_alpha`.
 
     References
     ----------
@@ -88,7 +92,7 @@ class RatesPower(CountedModel):
         "baseline": POSITIVE,
         "exposure": POSITIVE,
         "dispersion": NON_NEGATIVE,
-        **TWO_GROUP_DOMAINS,
+        **COUNT_DOMAINS,
         "null": RATIO,
         "effect_size": RATIO,
     }
@@ -105,13 +109,15 @@ class RatesPower(CountedModel):
         effect_size: Floats,
     ) -> Sampling:
         count = nobs1 * baseline * exposure
-        error = _std_error(count * effect_size, count * ratio, nobs1, nobs1 * ratio, dispersion)
+        error = np.sqrt(
+            (1 / effect_size + 1 / ratio) / count + dispersion * (1 + 1 / ratio) / nobs1
+        )
         return Sampling(error, distance=np.log(effect_size / null))
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
-        if unknown != "effect_size" or self.equivalence is not None:
+        if unknown != "effect_size" or self.equivalence is not None or self.method != "textbook":
             return super()._guess(question, unknown, d)
-        # Power falls again at the lowest ratios, so a search must start close to the first root.
+        # Wald's power falls again at the lowest ratios, so a search must start near the first root.
         # Newton's steps in the log ratio, from the null, never pass it.
         needed, count, distance = normal_shift(d), d.nobs1 * d.baseline * d.exposure, 0.0
         for _ in range(8):
@@ -128,17 +134,33 @@ class RatesPower(CountedModel):
             f"few for any fall in the rate to give power={d.power:.6g}. Raise nobs1 or exposure."
         )
 
-    def _fewest(self, d: Design) -> Floats:
-        return d.nobs1 * d.baseline * d.exposure * np.minimum(d.effect_size, d.ratio)
+    def _mean(self, d: Design, effect_size: Floats | None = None) -> Floats:
+        return d.baseline * d.exposure * (1.0 if effect_size is None else effect_size)
 
-    def _counts(self, d: Design) -> tuple[Counts, Counts]:
-        mean = d.baseline * d.exposure
-        control = _total(d.nobs1 * d.ratio, mean, d.dispersion)
-        return _total(d.nobs1, mean * d.effect_size, d.dispersion), control
+    def _variance(self, d: Design, mean: Floats) -> Floats:
+        return mean * (1 + d.dispersion * mean)
 
-    def _z(self, count1: Array, count2: Array, null: Floats, d: Design) -> Floats:
-        error = _std_error(count1, count2, d.nobs1, d.nobs1 * d.ratio, d.dispersion)
-        return np.log(count1 / count2 * d.ratio / null) / error
+    def _events(self, d: Design, mean: Floats) -> Floats:
+        return self._variance(d, mean) / (1 + 2 * d.dispersion * mean) ** 2
+
+    def _cdf(self, d: Design, total: Array, nobs: Floats, mean: Floats) -> Array:
+        if d.dispersion * mean < 1e-8:
+            return gammaincc(total + 1, nobs * mean)
+        return betainc(nobs / d.dispersion, total + 1, 1 / (1 + d.dispersion * mean))
+
+    def _score(self, d: Design, mean1: Floats, mean2: Floats) -> tuple[Floats, Floats]:
+        control, sizes = _likeliest(d, mean1, mean2), (d.nobs1, d.nobs1 * d.ratio)
+        fitted = d.null * control, control
+        first, second = (self._variance(d, mean) for mean in fitted)
+        variance = first / sizes[0] + d.null**2 * second / sizes[1]
+        if anywhere(d.dispersion > 0):
+            # Pearson's estimate of the scale, as the arms' means lead one to expect it.
+            squares: Floats = 0.0
+            for n, mean, fit in zip(sizes, (mean1, mean2), fitted, strict=True):
+                within = (n - 1) * self._variance(d, mean) / (1 + d.dispersion / n)
+                squares = squares + (within + n * (mean - fit) ** 2) / self._variance(d, fit)
+            variance = variance * where(d.dispersion > 0, squares / (sum(sizes) - 1), 1.0)
+        return (mean1 - d.null * mean2) / self._mean(d), np.sqrt(variance) / self._mean(d)
 
     def _basis(self, question: Question) -> Basis:
         poisson = not np.any(self.dispersion)
@@ -149,17 +171,17 @@ class RatesPower(CountedModel):
         )
         function = "test" if self.equivalence is None else "tost"
         call = f"{'confint' if question == 'precision' else function}_poisson_2indep"
+        notes = [f"The control's rate is {format_setting(self.baseline)}. Counts are {counts}."]
+        if question == "power" and self.method != "textbook":
+            if np.any(np.equal(self.dispersion, 0)):
+                notes.append(f"Poisson counts take statsmodels' {call}(..., method='score').")
+            return Basis(notes if poisson else [*notes, _QUASI_SCORE])
         call = (
             f"{call}(..., method='wald-log')"
             if poisson
             else "NegativeBinomial(counts, [1, treated], exposure=...).fit()"
         )
-        notes = [
-            f"The control's rate is {format_setting(self.baseline)}. Counts are {counts}.",
-            f"The analysis is Wald's, of the log of the ratio of rates: statsmodels' {call}.",
-        ]
+        notes.append(f"The analysis is Wald's, of the log of the ratio: statsmodels' {call}.")
         if question == "precision":
             notes.append("The margin is for that log, at equal rates.")
-        elif not self._is_dependent:
-            notes.append("Where events are few, the power is checked by summing over all counts.")
         return Basis(notes)

@@ -126,7 +126,7 @@ class Model:
     _domains: ClassVar[Mapping[str, Rule]] = {**DOMAINS, "nobs": count(1)}
     #: How the observations fall into groups.
     _sample: ClassVar[OneSample] = OneSample()
-    #: A formula for the further figures that a plan shows.
+    #: A formula for the further figures that a plan shows. It may name the unrounded `root`.
     _extras: ClassVar[Callable[..., dict[str, Floats]]] = lambda self: {}
     #: Whether the analysis that `_basis` names allows for the model's dependence.
     _names_its_analysis: ClassVar[bool] = False
@@ -139,6 +139,11 @@ class Model:
     def _hypothesis(self) -> Superiority | Equivalence:
         """What the test sets out to show."""
         return Superiority()
+
+    @property
+    def _refinement(self) -> str:
+        """What ``plan.explain()`` calls the step from `_textbook` to the formula, if any."""
+        return ""
 
     def _make_curve(self) -> SamplingCurve | None:
         """Say how the estimate varies with the size, where the formula alone does not say."""
@@ -167,10 +172,6 @@ class Model:
     def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
         """Say why one design has no solution, where the limits of the formula do not."""
         return None
-
-    def _confirm(self, question: Question, unknown: str, asked: Design, found: Design) -> Design:
-        """Check a plan by a dearer method than the formula, and give the one that passes."""
-        return found
 
     # The settings.
 

@@ -6,34 +6,45 @@ from functools import partial
 import numpy as np
 
 from samplesize_power._types import Flags, Floats
+from samplesize_power.data.labels import Layout
 from samplesize_power.dependence.sampling import of_series
 from samplesize_power.model.effective import CurveEquation
 from samplesize_power.model.grammar import Argument, Model
 from samplesize_power.model.inquiry import Question
-from samplesize_power.model.rows import Solvable, explain_rows, solve_rows
+from samplesize_power.model.rows import explain_rows, solve_rows
 from samplesize_power.model.steps import size_steps
-from samplesize_power.reporting.plan import Plan
+from samplesize_power.reporting.plan import Plan, Reasons
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import as_integers, domain_of, round_up
 from samplesize_power.solving.elementwise import where
 
 
 @np.errstate(all="ignore")
-def make_plan(
-    model: Model,
-    question: Question,
-    given: Mapping[str, Argument],
-    equation: Solvable | None = None,
-) -> Plan:
-    """Solve the model's equation, or one that wraps it, for the argument that is None."""
+def make_plan(model: Model, question: Question, given: Mapping[str, Argument]) -> Plan:
+    """Solve the model's equation for the argument that is None."""
     unknown = model._unknown(question, given)
     asked, layout = model._design(given, unknown)
-    equation = equation or model._equation(question)
+    equation = model._equation(question)
     counted = domain_of(unknown, model._prepared.rules, asked).counts
     design = asked if counted else round_design(model, question, None, asked)
     value = solve_rows(equation, unknown, design, layout)
     reasons = explain_rows(equation, unknown, design, value)
-    root = design = design.replace(**{unknown: value})
+    root = design.replace(**{unknown: value})
+    return plan_from_root(model, question, given, asked, root, reasons, layout)
+
+
+def plan_from_root(
+    model: Model,
+    question: Question,
+    given: Mapping[str, Argument],
+    asked: Design,
+    root: Design,
+    reasons: Reasons,
+    layout: Layout,
+) -> Plan:
+    """Round a solved design, and gather its figures."""
+    unknown, equation, design = model._unknown(question, given), model._equation(question), root
+    value, counted = root.get(unknown), domain_of(unknown, model._prepared.rules, asked).counts
     columns = {name: asked.get(name) for name in given if asked.get(name) is not None}
     solved = (value == value) & (design.is_complete(unknown) if layout.shape else np.True_)
     goal = "power" if question == "power" else "margin"
@@ -43,9 +54,8 @@ def make_plan(
         # Sizes past 2**53 round to themselves, and a search may miss the goal by its last digits.
         exact = abs(reached / asked.get(goal) - 1) < 1e-11
         design = design.replace(**{goal: where(exact, asked.get(goal), reached)})
-    whole, design = design, model._confirm(question, unknown, asked, design)
     columns |= {name: design.get(name) for name in (goal, unknown)}
-    columns |= size_columns(model, design) | design.call(model._extras)
+    columns |= size_columns(model, design) | design.call(model._extras, root=root)
     columns |= _curve_columns(model, question, design) | model._df_column(question, design)
     if is_size := unknown == model._sample.size:
         columns |= _size_range(model, question, root, design, solved)
@@ -55,7 +65,7 @@ def make_plan(
     basis = model._basis(question)
     kind = basis.kind if model.dependence is None else "approximate"
     notes = (*basis.notes, *model._test_notes(question), *model._sampling_notes(basis))
-    steps = partial(size_steps, model, question, is_size, root, whole, design)
+    steps = partial(size_steps, model, question, is_size, root, design)
     return Plan(model._name, unknown, kind, notes, columns, reasons, layout, steps)
 
 

@@ -16,7 +16,7 @@ from samplesize_power.solving.elementwise import where
 
 @np.errstate(all="ignore")
 def size_steps(
-    model: Model, question: Question, is_solved: bool, root: Design, whole: Design, final: Design
+    model: Model, question: Question, is_solved: bool, root: Design, whole: Design
 ) -> dict[str, Floats]:
     """Return the size after each step. Each factor has its value at the size that was found.
 
@@ -24,8 +24,8 @@ def size_steps(
     ----------
     is_solved : bool
         Whether it is the size that was solved for.
-    root, whole, final : Design
-        The design as solved, in whole units, and as confirmed.
+    root, whole : Design
+        The design as solved, and in whole units.
     """
     equation, sample = model._along(question), model._sample
     monotone = equation.is_monotone(is_solved)
@@ -35,8 +35,15 @@ def size_steps(
     factors = equation.factors(root)
     factors |= {"a longer record that is worse": equation.effective(root) / effective, **own}
     needed = effective
-    if own or df is not None:
-        textbook = replace(equation.equation, formula=partial(model._textbook, question))
+    textbook = replace(equation.equation, formula=partial(model._textbook, question))
+    if model._refinement:
+        needed = root.apply(partial(textbook.by_rays, sample.size), known)
+        refined = effective
+        if df is not None:
+            refined = root.apply(partial(equation.equation.solve, sample.size), known)
+        factors = {model._refinement: where(is_solved, refined / needed, 1.0), **factors}
+        needed = where(is_solved, needed, refined)
+    elif own or df is not None:
         needed = root.apply(partial(textbook.solve, sample.size), known)
     sizes = {"textbook": _size_for(equation, needed, root)}
     for name, factor in factors.items():
@@ -47,7 +54,7 @@ def size_steps(
         sizes["degrees of freedom"] = so_far = where(is_least, so_far, size)
     sizes["least size"] = where(is_least, size, so_far)
     sizes = {name: sample.total(root.replace(**{sample.size: n})) for name, n in sizes.items()}
-    return sizes | {"rounding": sample.total(whole), "exact power": sample.total(final)}
+    return sizes | {"rounding": sample.total(whole)}
 
 
 def _size_for(equation: CurveEquation, needed: Floats, d: Design) -> Floats:

@@ -69,6 +69,7 @@ class _Quantities(Generic[Count, Real]):
     per_day: Real
     saved: Real
     true_alpha: Real
+    nominal_alpha: Real
     alternative: Alternative
     duration: pd.Timedelta
 

@@ -14,7 +14,7 @@ from scipy.special import ndtr, ndtri
 
 from samplesize_power._types import Array
 from samplesize_power.distributions.looks import Walk
-from samplesize_power.sequential.spending import Spending
+from samplesize_power.sequential.spending import GivenBounds, Spending
 
 MAX_LOOKS = 100
 
@@ -24,7 +24,7 @@ class Rule(NamedTuple):
 
     times: tuple[float, ...]
     spending: Spending
-    futility: Spending | None
+    futility: Spending | GivenBounds | None
     two_sided: bool
     #: Whether the last of the times ends the study.
     closes: bool = True
@@ -57,11 +57,18 @@ class Bounds(NamedTuple):
 @lru_cache(maxsize=256)
 def chances_at(bounds: Bounds, drift: float) -> Array:
     """Return a row a look: the chances to reject upward there, and to stop for any reason."""
-    walk, chances = Walk(bounds.times, drift), np.zeros((len(bounds.times), 2))
-    for look, (high, low) in enumerate(zip(bounds.efficacy, bounds.futility, strict=True)):
-        chances[look] = walk.above(high), walk.above(-inf)
-        if look + 1 < len(bounds.times):
-            walk.go_on(*undecided(low, high, bounds.two_sided))
+    sides = zip(bounds.futility, bounds.efficacy, strict=True)
+    regions = [undecided(low, high, bounds.two_sided) for low, high in sides]
+    return follow(Walk(bounds.times, drift), regions)
+
+
+def follow(walk: Walk, regions: Sequence[Sequence[tuple[float, float]]]) -> Array:
+    """Return the same from the rising regions in which a study goes on at each look."""
+    chances = np.zeros((len(regions), 2))
+    for look, going_on in enumerate(regions):
+        chances[look] = walk.above(going_on[-1][1]), walk.above(-inf)
+        if look + 1 < len(regions):
+            walk.go_on(*going_on)
     chances[:-1, 1] -= chances[1:, 1].copy()
     return chances
 
@@ -90,17 +97,23 @@ def spend_errors(rule: Rule, alpha: float, beta: float, drift: float) -> tuple[B
     efficacy, futility, missed = efficacy_bounds(rule, alpha), list[float](), 0.0
     walk, last = Walk(rule.times, drift), len(efficacy) - 1
     shares = [0.0] * len(efficacy)
-    if rule.futility:
+    if isinstance(rule.futility, Spending):
         shares = rule.futility.shares(beta, np.array(rule.times), rule.closes, rule.delay)
     for look, (high, share) in enumerate(zip(efficacy, shares, strict=True)):
         if look == last and rule.closes:
             futility.append(high)
             missed += walk.below(high)
             break
-        inner = rule.two_sided and share > 0
-        low = walk.inner_quantile(share, high) if inner else min(walk.quantile(share, -1), high)
+        if isinstance(rule.futility, GivenBounds):
+            low = min(rule.futility.at(rule.times[look]), high)
+            low = -inf if rule.two_sided and low <= 0 else low
+            spent = max(walk.below(low) - rule.two_sided * walk.below(-low), 0.0)
+        elif rule.two_sided and share > 0:
+            low, spent = walk.inner_quantile(share, high), share
+        else:
+            low, spent = min(walk.quantile(share, -1), high), share
         futility.append(low)
-        missed += share if low < high else walk.below(high)
+        missed += spent if low < high else walk.below(high)
         if rule.two_sided and low < high:
             missed += walk.below(-high)  # A rejection on the wrong side is a miss too.
         if look < last:
@@ -156,7 +169,7 @@ def set_for_power(rule: Rule, alpha: float, power: float) -> SpendingTest:
 
 def set_for_drift(rule: Rule, alpha: float, drift: float) -> SpendingTest:
     """Return the test whose futility bounds spend just the beta that this drift leaves."""
-    if rule.futility is None:
+    if not isinstance(rule.futility, Spending):
         return SpendingTest(rule, alpha, 0.0, 0.0)
     last = efficacy_bounds(rule, alpha)[-1]
     # Past a power of all but 1 the bounds stay as they are. Most rules reach it by this drift.

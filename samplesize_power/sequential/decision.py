@@ -20,16 +20,37 @@ SCALES = {
 
 
 class Units(NamedTuple):
-    """Turns standard errors from the null into an effect. `step` is one of them, with its sign."""
+    """Turns standard errors from the null into an effect.
+
+    Attributes
+    ----------
+    step : float
+        One standard error, with its sign.
+    divisor_share : float
+        For a lift over the control's observed mean, that mean's share of the variance.
+    """
 
     scale: str
     null: float
     step: float
+    divisor_share: float = 0.0
 
     def effect(self, std_errors: float) -> float:
         """Return the effect that lies so many standard errors from the null."""
         forward, back = SCALES[self.scale]
         return float(back(forward(self.null) + std_errors * self.step))
+
+    def limit(self, std_errors: float, estimate: float) -> float:
+        """Return a limit of an interval, by Fieller's method where the effect has a divisor."""
+        if not self.divisor_share:
+            return self.effect(std_errors)
+        # Solve (x - ratio)**2 = reach**2 * (1 - share + share * x**2), x being 1 at the null.
+        ratio = (1 + self.effect(estimate)) / (1 + self.null)
+        reach, share = (std_errors - estimate) * self.step / (1 + self.null), self.divisor_share
+        if (lead := 1 - share * reach**2) <= 0:
+            return float(np.copysign(np.inf, reach))
+        x = (ratio + reach * np.sqrt(share * ratio**2 + (1 - share) * lead)) / lead
+        return float(x * (1 + self.null) - 1)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,6 +67,9 @@ class InterimDecision(Reportable):
         The size at that look, in all arms together; in events, for a plan that counts them.
     next_nobs : float or None
         The size of the next planned look, or None after a stop.
+    direction : {"larger", "smaller"} or None
+        After a rejection, the side of the null on which the effect lies. With two arms it says
+        whether the treated one, group 1, has the larger outcome or the smaller.
     evidence : DataFrame
         A row for each look up to the stop: its size, its z and the bounds that applied.
 
@@ -75,6 +99,7 @@ class InterimDecision(Reportable):
     _notes: tuple[str, ...]
     _stop: Stop | None = None
     _units: Units | None = None
+    direction: Literal["larger", "smaller"] | None = None
 
     def __bool__(self) -> bool:
         raise TypeError("A decision is neither true nor false. Compare its action.")
@@ -117,7 +142,8 @@ class InterimDecision(Reportable):
         alpha = read_number("alpha", alpha, Domain(1e-6, 1, "[)"))
         if not (self._stop and self._units):
             return np.nan, np.nan
-        lower, upper = sorted(map(self._units.effect, self._stop.interval(alpha)))
+        estimate = self._stop.effect(0.5)
+        lower, upper = sorted(self._units.limit(x, estimate) for x in self._stop.interval(alpha))
         return lower, upper
 
     def _report(self) -> Report:

@@ -1,30 +1,44 @@
 """Give any model whose statistic is close to normal its interim looks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from inspect import signature
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 from scipy.special import ndtri
 
-from samplesize_power._types import Designs, Floats, Integers, Many, OneDesign, broadcasts
+from samplesize_power._types import Array, Designs, Floats, Integers, Many, OneDesign, broadcasts
 from samplesize_power.data.labels import Layout, as_floats
 from samplesize_power.model.grammar import Argument, Model
 from samplesize_power.model.hypotheses import Equivalence
-from samplesize_power.model.planning import round_design
+from samplesize_power.model.planning import plan_from_root, round_design
 from samplesize_power.model.questions import PowerModel
 from samplesize_power.model.results import PilotResult
 from samplesize_power.model.rows import explain_rows, solve_rows
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.sequential.boundaries import MAX_LOOKS, Rule
 from samplesize_power.sequential.equation import ALPHAS, SequentialEquation, power_domain
-from samplesize_power.sequential.looks import futility_delay, is_uneven, look_sizes
-from samplesize_power.sequential.plan import SequentialPlan, expected_sizes
-from samplesize_power.sequential.spending import SpendingName, read_spending
+from samplesize_power.sequential.looks import TimedByEvents, futility_delay, information, look_sizes
+from samplesize_power.sequential.plan import SequentialPlan, Solved, expected_sizes
+from samplesize_power.sequential.spending import (
+    GivenBounds,
+    Spending,
+    SpendingName,
+    read_futility,
+    read_spending,
+)
+from samplesize_power.sequential.study import Study
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import as_integers, check_design, count, read_number
+from samplesize_power.solving.domains import (
+    POSITIVE,
+    as_integers,
+    check_design,
+    count,
+    domain_of,
+    read_number,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,9 +69,11 @@ class GroupSequential:
         How much of alpha may be spent by each share t of the data: Lan and DeMets' two functions,
         alpha times t to the power rho (0.1 to 20), or Hwang, Shih and DeCani's with a gamma from
         -40 to 10. Spending early lowers the mean size, and raises the most.
-    futility : bool or a spending function
+    futility : bool, a spending function or array_like
         Whether the study may also stop when success has become unlikely, by spending 1 - power.
-        True takes the function of `spending`. It never binds: going on leaves alpha intact.
+        True takes the function of `spending`. It never binds: going on leaves alpha intact. Or list
+        bounds of your own: for each look but the last, the z toward the effect under which to give
+        up, or NaN for none. A two-sided test compares them with the size of z.
 
     See Also
     --------
@@ -70,6 +86,8 @@ class GroupSequential:
     alpha on each side, and gives up where z is near zero. Alpha is from 1e-12 to under 0.5.
 
     The bounds are exact for a normal statistic. Other statistics are judged by their p-values.
+    With few events, a bound is raised where the model's test would pass its level, and a plan shows
+    `true_alpha`.
 
     References
     ----------
@@ -91,26 +109,28 @@ class GroupSequential:
     model: PowerModel | PilotResult[Any]
     looks: int | Sequence[float] = 5
     spending: SpendingName = ("power", 1.5)
-    futility: bool | SpendingName = True
-    _model: PowerModel = field(init=False)
-    _rule: Rule = field(init=False)
+    futility: bool | SpendingName | Sequence[float] = True
 
     def __post_init__(self) -> None:
+        # Bad settings are refused at once, and later changes to a list have no effect.
+        _ = self._model, self._rule
+
+    @cached_property
+    def _model(self) -> PowerModel:
         # The result of a test on a pilot stands for the model of that test.
         model = self.model._follow_up if isinstance(self.model, PilotResult) else self.model
         _check_model(model)
-        vars(self)["_model"] = model._for_looks() if hasattr(model, "_for_looks") else model
+        return model._for_looks() if hasattr(model, "_for_looks") else model
+
+    @cached_property
+    def _rule(self) -> Rule:
         times, spending = _read_times(self.looks), read_spending("spending", self.spending)
-        if isinstance(self.futility, bool | np.bool_):
-            futility = spending if self.futility else None
-        else:
-            futility = read_spending("futility", self.futility)
-        vars(self)["_rule"] = Rule(times, spending, futility, two_sided=False)
-        vars(self)["looks"] = times if np.ndim(self.looks) else len(times)
+        return Rule(times, spending, read_futility(self.futility, spending, times), two_sided=False)
 
     def __repr__(self) -> str:
+        looks = self._rule.times if np.ndim(self.looks) else len(self._rule.times)
         return (
-            f"GroupSequential({_describe(self.model)}, looks={self.looks}, "
+            f"GroupSequential({_describe(self.model)}, looks={looks}, "
             f"spending={self._rule.spending}, futility={self._rule.futility or False})"
         )
 
@@ -130,6 +150,8 @@ class GroupSequential:
     def _read(self, given: dict[str, Argument]) -> tuple[SequentialEquation, str, Design, Layout]:
         """Check a call, and return its equation, its unknown, its design and its layout."""
         unknown = self._model._unknown("power", given)
+        if unknown == "effect_size" and given.get("n_events") is not None:
+            raise ValueError("To solve for effect_size with looks, give nobs1 and not n_events.")
         design, layout = self._model._design(given, unknown)
         check_design(design, {"alpha": ALPHAS, "power": power_domain})
         rule = self._rule._replace(two_sided=design.alternative == "two-sided")
@@ -248,27 +270,90 @@ class GroupSequential:
         with np.errstate(all="ignore"):
             return self._plan(self._bind(quantities))
 
+    def plan_calendar(
+        self, per_day: float, every: int, **quantities: Unpack[OneDesign]
+    ) -> SequentialPlan[int, float]:
+        """Plan a look every so many days, for the fewest whole periods that reach the power.
+
+        Parameters
+        ----------
+        per_day : float
+            The outcomes that come in a day, in all arms together.
+        every : int
+            The days from look to look, which take the place of `looks`.
+        **quantities
+            The keywords of the model's ``solve_power``, with the size left out.
+
+        Returns
+        -------
+        SequentialPlan
+            With its `days`, and those of each look in its `schedule`.
+
+        Examples
+        --------
+        >>> from samplesize_power import ProportionsPower
+        >>> design = GroupSequential(ProportionsPower(0.04))
+        >>> plan = design.plan_calendar(4000, every=7, effect_size=0.004, alpha=0.05, power=0.8)
+        >>> plan.schedule["days"].to_list()
+        [7, 14, 21, 28]
+        """
+        per_day = read_number("per_day", per_day, POSITIVE)
+        step = per_day * read_number("every", every, count(1, whole=True))
+        given, model = self._bind(dict(quantities)), self._model  # type: ignore[arg-type]
+        _, size, d, layout = self._read(given)
+        if size != model._sample.size or layout.shape:
+            raise ValueError("plan_calendar solves one design for its size. Give all else.")
+        if isinstance(model, TimedByEvents) or isinstance(self._rule.futility, GivenBounds):
+            raise ValueError(
+                "plan_calendar sets the looks, so it takes no list of futility bounds and no model "
+                "that times them by events. The schedule of such a model has each look's time."
+            )
+        period = step // model._sample.total(d.replace(**{size: 1.0}))
+        fixed = replace(self, looks=1).solve_power(**given)
+        for looks in range(int(np.ceil(fixed / max(period, _LEAST_STEP))), MAX_LOOKS + 1):
+            at = d.replace(**{size: np.float64(looks * period)})
+            with np.errstate(all="ignore"):
+                shares = information(model, at, np.arange(1, looks + 1) / looks)
+                design = replace(self, looks=np.ravel(shares).tolist())
+                plan = design._plan(given | {size: looks * period, "power": None})
+            if plan.power >= d.power:
+                days = {"per_day": per_day, "days": as_integers(np.ceil(plan.nobs / per_day))}
+                return replace(plan, solved_for="days", _columns=plan._columns | days)
+        raise ValueError(f"That would take over {MAX_LOOKS} looks. Look less often.")
+
     def _plan(self, given: dict[str, Argument]) -> SequentialPlan[Any, Any]:
         equation, unknown, asked, layout = self._read(given)
-        model = equation.model
-        reasons = None
-        if unknown == "alpha":
-            # The stand-in depends on alpha, so that comes first, and the power is then checked.
-            whole = round_design(model, "power", None, asked)
-            asked = asked.replace(alpha=solve_rows(equation, unknown, whole, layout))
-            reasons = explain_rows(equation, unknown, whole, asked.alpha)
-        left = "power" if unknown == "alpha" else unknown
-        plan, drift = equation.plan_stand_in(given, left, asked, layout)
+        model, rule = equation.model, equation.rule
+        counted = domain_of(unknown, model._domains, asked).counts
+        whole = asked if counted else round_design(model, "power", None, asked)
+        value = solve_rows(equation, unknown, whole, layout)
+        reasons = explain_rows(equation, unknown, whole, value)
+        # From here on a design has the power that was asked for, if any: it sets the futility.
+        root = whole.replace(**{unknown: value}).replace(power=asked.power)
+        design = round_design(model, "power", unknown, root) if counted else root
+        stand_in = equation.stand_in(root)
+        if unknown == "power":
+            power = stand_in.apply(partial(equation.fixed.solve, unknown), np.isfinite(value))
+            stand_in = stand_in.replace(power=power)
+        levels = asked.replace(alpha=stand_in.alpha, power=stand_in.power)
+        plan = plan_from_root(model, "power", given, levels, stand_in, reasons, layout)
 
-        columns = plan._columns | {"alpha": asked.alpha}
-        moved = {unknown, model._sample.size, *model._sample.splits, "n_events"} - {"power"}
-        design = asked.replace(**{name: 1.0 * columns[name] for name in moved & columns.keys()})
-        design.uneven = is_uneven(model, design)
-        aim = asked.power if unknown != "power" else equation.outcomes(asked, drift)[0]
-        delay = futility_delay(model, equation.rule, design, drift, aim)
-        power, *stops = equation.outcomes(asked, drift, delay)
-        under_effect, under_null = np.split(np.transpose(stops), 2, axis=-1)
-        sizes = look_sizes(model, equation.rule, design)
+        drift = equation.drift_of(design)
+        delay = futility_delay(
+            model, rule, design, drift, value if unknown == "power" else asked.power
+        )
+        power, *stops = equation.outcomes(design, drift, delay)
+        sizes = look_sizes(model, rule, design, root)
+        # The level that the stand-in really has says nothing of the sequential test's.
+        columns = {k: v for k, v in plan._columns.items() if not k.endswith("_alpha")}
+        columns["alpha"] = design.alpha
+        table = np.array([power, design.alpha + 0 * power, *stops])
+        if np.any(small := equation.is_small(design) & np.isfinite(drift)):
+            rows = table.reshape(len(table), -1)
+            for row in np.flatnonzero(small):
+                rows[:, row] = _few_events(equation.study(root.take(row)))
+            columns["true_alpha"] = table[1]
+        power, (under_effect, under_null) = table[0], np.split(table[2:].T, 2, axis=-1)
         # Rounding off the recursion's own error gives back a power that was asked for.
         columns["power"] = power.round(8)
         columns["fixed_nobs"] = as_integers(equation.fixed_nobs(design, power))
@@ -282,12 +367,11 @@ class GroupSequential:
             "approximate",
             (*plan.assumptions, *self._notes(design, delay, looks)),
             columns,
-            plan._reasons if reasons is None else reasons,
+            reasons,
             layout,
-            partial(_with_looks, equation, asked, plan._steps),
+            partial(_with_looks, equation, root, plan._steps),
             equation,
-            design.replace(drift=drift, delay=delay),
-            sizes,
+            Solved(design, drift, delay, sizes),
         )
 
     def _notes(self, d: Design, delay: Floats, looks: Integers) -> list[str]:
@@ -297,23 +381,31 @@ class GroupSequential:
             f"is at most the schedule's. Alpha is spent by {rule.spending}.",
         ]
         if rule.futility:
+            source = "spend 1 - power by" if isinstance(rule.futility, Spending) else "are"
             notes.append(
-                f"The futility bounds spend 1 - power by {rule.futility}. Power and the expected "
-                "sizes take them as obeyed; alpha holds either way."
+                f"The futility bounds {source} {rule.futility}. Power and the expected sizes take "
+                "them as obeyed; alpha holds either way."
             )
         if np.any(np.searchsorted(rule.times, delay, "right") > len(rule.times) - looks):
             notes.append(
                 "Futility bounds wait for a look with enough data or events to trust them."
             )
-        if np.any(d.uneven):
+        if np.any(np.abs(information(self._model, d, 0.5) - 0.5) > 0.01):
             notes.append("Looks are spaced by information, which is not proportional to the size.")
-        if d.get("n_events") is not None:
+        if isinstance(self._model, TimedByEvents):
             notes.append("Looks are timed by the number of events.")
         if np.any(looks < len(rule.times)):
             notes.append(
                 "The schedule leaves out looks that would fall together, or have too few data."
             )
         return notes
+
+
+def _few_events(study: Study) -> Array:
+    """Return the power, the level, and each look's chance to stop under the effect and the null."""
+    rejects, stops = study.chances(study.design.effect_size).T
+    under_null = study.chances(study.design.null)[:, 1]
+    return np.array([rejects.sum(), study.true_alpha(), *stops, *under_null])
 
 
 @np.errstate(all="ignore")

@@ -3,27 +3,24 @@
 The stand-in has the sequential test's largest size. Its critical value is as hard to pass as the
 efficacy bounds, and its power is what it has at the drift that the sequential test needs. The model
 then allows for its own degrees of freedom, variances and dependence, and the bounds are computed
-once for all effects.
+once for all effects. With few events no fixed test can stand in, and its answer only starts a
+search over whole studies.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.special import chndtrinc, ndtr, ndtri
 
-from samplesize_power._types import Array, Floats, Integers, Values
-from samplesize_power.data.labels import Layout
+from samplesize_power._types import Array, Flags, Floats, Integers
 from samplesize_power.distributions.normal import normal_power
 from samplesize_power.model.estimate import sampling_at
-from samplesize_power.model.grammar import Argument
-from samplesize_power.model.planning import make_plan, round_design
+from samplesize_power.model.planning import round_design
 from samplesize_power.model.questions import PowerModel
 from samplesize_power.model.rows import Solvable
-from samplesize_power.reporting.plan import Plan
 from samplesize_power.sequential.boundaries import (
     Rule,
     SpendingTest,
@@ -33,8 +30,11 @@ from samplesize_power.sequential.boundaries import (
     set_for_drift,
     set_for_power,
 )
+from samplesize_power.sequential.looks import futility_delay, is_small, look_sizes
+from samplesize_power.sequential.study import Study
+from samplesize_power.solving.certified import first_by_halves
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import Domain
+from samplesize_power.solving.domains import Domain, domain_of, round_up
 from samplesize_power.solving.equation import AGREEMENT
 from samplesize_power.solving.roots import find_root
 
@@ -43,6 +43,8 @@ ALPHAS = Domain(1e-12, 0.5, "[)", note="These are the limits with interim looks.
 _CLEAR = 8.0
 #: At this drift any design stops at once.
 _SURE = 1e3
+#: A search over whole studies ends at this many parts of its first answer.
+_GRAINS = 1024.0
 
 
 def power_domain(alpha: Floats) -> Domain:
@@ -65,12 +67,53 @@ class SequentialEquation:
     def solve(self, unknown: str, design: Design) -> Floats:
         """Return the unknown for each row, or NaN where there is no solution."""
         if unknown == "alpha":
-            return design.each(self._least_alpha)
-        stand_in = self.stand_in(design)
-        value = self.fixed.solve(unknown, stand_in)
-        if unknown != "power":
+            value = design.each(self._least_alpha)
+        elif unknown == "power":
+            value = self.outcomes(design, self.drift_of(design))[0]
+        else:
+            value = self.fixed.solve(unknown, self.stand_in(design))
+        design = design.replace(**{unknown: value})
+        if not np.any(small := self.is_small(design)):
             return value
-        return self.outcomes(design, self.drift(stand_in.alpha, value))[0]
+        search = partial(self._by_studies, unknown)
+        return np.where(small, design.apply(lambda rows: rows.each(search), small), value)[()]
+
+    def is_small(self, d: Design) -> Flags:
+        """Return which solved designs have too few events for the stand-in."""
+        return is_small(self.model, d) & np.isfinite(d.effect_size + d.alpha)
+
+    def study(self, root: Design) -> Study:
+        """Return one design as a study in whole units. Its power, if any, sets the futility."""
+        d = round_design(self.model, "power", None, root)
+        drift = float(self.drift_of(d))
+        test = self.test(float(d.alpha), float(d.power), drift)
+        delay = futility_delay(self.model, self.rule, d, drift, 1 - test.beta)
+        sizes = look_sizes(self.model, self.rule, d, root)
+        return Study(self.model, d, test.delayed(float(delay)), sizes, drift)
+
+    def _by_studies(self, unknown: str, d: Design) -> Floats:
+        """Solve one design from a first answer, by the chances of the model's own statistic."""
+
+        def power(d: Design) -> Floats:
+            return self.study(d).chances(d.effect_size)[:, 0].sum()
+
+        def suffices(value: float) -> bool:
+            return bool(power(d.replace(**{unknown: np.float64(value)})) >= d.power)
+
+        if unknown == "power":
+            return power(d.replace(power=np.float64("nan")))
+        start, domain = d.get(unknown), domain_of(unknown, self.model._domains, d)
+        if unknown == self.model._sample.size:
+            return first_by_halves(suffices, start, float(round_up(domain.low)))
+        # Any other unknown is sought by its distance from the value at which power is least.
+        origin = d.null if unknown == "effect_size" else 0.0
+        high = ALPHAS.high if unknown == "alpha" else domain.high
+        grain = (start - origin) / _GRAINS
+
+        def is_enough(grains: float) -> bool:
+            return domain.low < (value := origin + grain * grains) < high and suffices(value)
+
+        return origin + grain * first_by_halves(is_enough, _GRAINS, 1.0)
 
     def explain(self, unknown: str, design: Design) -> str:
         """Say why one design has no solution."""
@@ -96,35 +139,18 @@ class SequentialEquation:
         alpha = self.rule.tails * ndtr(-critical.reshape(shape))
         return d.replace(alpha=alpha, power=self.fixed_power(alpha, drift.reshape(shape)))
 
-    def plan_stand_in(
-        self, given: Mapping[str, Argument], unknown: str, asked: Design, layout: Layout
-    ) -> tuple[Plan[Any, Any], Floats]:
-        """Return the model's own plan for the stand-in, and the drift that it reaches."""
-        stand_in = self.stand_in(asked)
-        levels = {name: layout.restore(stand_in.get(name)) for name in ("alpha", "power")}
-        carried = {"asked_alpha": asked.alpha, "asked_power": asked.power}
-        arguments = {**given, **levels, **carried, unknown: None}
-        plan = make_plan(self.model, "power", arguments, _StandIn(self))
-        # The level that the stand-in really has says nothing of the sequential test's.
-        dropped = (*carried, "true_alpha")
-        columns = {name: value for name, value in plan._columns.items() if name not in dropped}
-        drift = self.drift(stand_in.alpha, columns["power"])
-        if unknown == "power":
-            # A power of 1 to within rounding no longer tells how large the drift is.
-            sampling, null = sampling_at(self.model, asked), asked.get("null", 0.0)
-            distance = asked.effect_size - null if sampling.distance is None else sampling.distance
-            shift = np.maximum(drift, abs(distance) / sampling.std_error)
-            drift = np.where(columns["power"] > 1 - 1e-12, np.minimum(shift, _SURE), drift)
-        drift = np.where(np.isfinite(columns[unknown]), drift, np.nan)[()]
-        return replace(plan, _columns=columns), drift
-
-    @np.errstate(all="ignore")
-    def drift_at(self, d: Design, effect_size: Values) -> tuple[Array, Design, Layout]:
-        """Return the drifts of one solved design under other effects."""
-        given = {name: d.get(name) for name in self.model._bind("power", {})}
-        given |= {"effect_size": effect_size, "power": None}
-        asked, layout = self.model._design(given, "power")
-        return np.ravel(self.plan_stand_in(given, "power", asked, layout)[1]), asked, layout
+    def drift_of(self, d: Design) -> Floats:
+        """Return the drift of a design, at which a normal statistic has the stand-in's power."""
+        stand_in = self.stand_in(d)
+        power = stand_in.apply(partial(self.fixed.solve, "power"), d.is_complete("power"))
+        drift = self.drift(stand_in.alpha, power)
+        if not np.any(sure := power > 1 - 1e-12):
+            return drift
+        # A power of 1 to within rounding no longer tells how large the drift is.
+        sampling, null = sampling_at(self.model, d), d.get("null", 0.0)
+        distance = d.effect_size - null if sampling.distance is None else sampling.distance
+        shift = np.maximum(drift, abs(distance) / sampling.std_error)
+        return np.where(sure, np.minimum(shift, _SURE), drift)[()]
 
     def fixed_nobs(self, d: Design, reached: Floats) -> Floats:
         """Return the size of the fixed test with the power asked for, or else the one reached."""
@@ -134,8 +160,7 @@ class SequentialEquation:
         d = d.replace(power=self.fixed_power(d.alpha, drift))
         solvable = d.is_complete(size) & (power > d.alpha) & (power < 1 - 1e-8)
         found = d.replace(**{size: d.apply(partial(self.fixed.solve, size), solvable)})
-        found = model._confirm("power", size, d, round_design(model, "power", size, found))
-        return np.round(model._sample.total(found))
+        return np.round(model._sample.total(round_design(model, "power", size, found)))
 
     def fixed_power(self, alpha: Floats, drift: Floats) -> Floats:
         """Return the power that a model's own formula gives at a drift toward the effect."""
@@ -185,20 +210,6 @@ class SequentialEquation:
         # An exact test's power rises in steps, which leaves a miss at a true root.
         found = low < float(position) < high or abs(float(miss)) < AGREEMENT
         return self.rule.tails * ndtr(position) if found and miss == miss else np.nan
-
-
-@dataclass(frozen=True)
-class _StandIn:
-    """Solves the stand-in, and explains a failure in terms of the levels that were asked for."""
-
-    equation: SequentialEquation
-
-    def solve(self, unknown: str, design: Design) -> Floats:
-        return self.equation.fixed.solve(unknown, design)
-
-    def explain(self, unknown: str, design: Design) -> str:
-        asked = design.replace(alpha=design.asked_alpha, power=design.asked_power)
-        return self.equation.explain(unknown, asked)
 
 
 def _distinct(shape: tuple[int, ...], *columns: Floats) -> Iterator[tuple[list[float], Integers]]:

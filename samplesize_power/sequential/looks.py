@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from scipy.special import chndtrix, ndtr, ndtri
@@ -11,9 +12,9 @@ from samplesize_power.model.estimate import EstimateModel, sampling_at
 from samplesize_power.model.planning import round_design, size_columns
 from samplesize_power.model.questions import PowerModel
 from samplesize_power.sequential.boundaries import Rule
+from samplesize_power.sequential.spending import Spending
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import domain_of, round_up
-from samplesize_power.solving.elementwise import anywhere
 from samplesize_power.solving.roots import find_root
 
 #: With fewer degrees of freedom, t is less alike from look to look than the bounds assume, and
@@ -21,17 +22,32 @@ from samplesize_power.solving.roots import find_root
 _LEAST_DF = 8
 #: The power that the first futility bound may cost beyond its share.
 _SLACK = 0.007
-#: Information counts as proportional to the size if their shares are this close at the quartiles.
-#: That moves a level of 0.05 by about 0.001.
-_EVEN = 0.07
 #: The least share of the size, or of the information, that is told from none.
 _NONE = 1e-12
 
 
-def is_uneven(model: PowerModel, d: Design) -> Floats:
-    """Return 1 where information is not proportional to the size, as for a trend or a step."""
-    gaps = [np.abs(information(model, d, share) - share) for share in (0.25, 0.5, 0.75)]
-    return 1.0 * ((np.max(gaps, axis=0) > _EVEN) & d.is_complete("power"))
+@runtime_checkable
+class TimedByEvents(Protocol):
+    """A model whose information is in events that come long after their subjects."""
+
+    def _n_events(self, d: Design) -> Floats: ...
+    def _at_look(self, d: Design, share: Floats) -> Design: ...
+
+
+@runtime_checkable
+class KnowsItsLaw(Protocol):
+    """A model that knows how far its statistic is from normal, where events are few."""
+
+    _knows_law: bool
+
+    def _is_small(self, d: Design) -> Flags: ...
+    def _threshold(self, d: Design) -> tuple[Floats, Floats]: ...
+    def _beyond(self, d: Design, z: Array) -> Array: ...
+
+
+def is_small(model: PowerModel, d: Design) -> Flags:
+    """Return where a model knows that its statistic is not close to normal."""
+    return isinstance(model, KnowsItsLaw) and model._knows_law and model._is_small(d)
 
 
 def information(model: PowerModel, d: Design, share: Floats) -> Floats:
@@ -41,10 +57,11 @@ def information(model: PowerModel, d: Design, share: Floats) -> Floats:
     return np.fmax((sampling_at(model, d).std_error / error) ** 2, _NONE)
 
 
-def look_sizes(model: PowerModel, rule: Rule, d: Design) -> dict[str, Array]:
+def look_sizes(model: PowerModel, rule: Rule, d: Design, root: Design) -> dict[str, Array]:
     """Return each count that a plan shows, with a row a look.
 
-    A look that comes too early for the model has the size of the first that does not.
+    A look that comes too early for the model has the size of the first that does not. `root` is
+    the design before it was rounded.
     """
     skipped = _count_early(model, rule, d, lambda look, time: _has_test(model, look))
     first = np.take(rule.times, skipped)
@@ -56,23 +73,23 @@ def look_sizes(model: PowerModel, rule: Rule, d: Design) -> dict[str, Array]:
         )
         for name, most in last.items()
     }
-    if (events := d.get("n_events")) is None:
+    if not isinstance(model, TimedByEvents):
         return sizes
     # Events carry the information, and subjects enter ahead of them.
-    enrolled = getattr(model, "_enrolled", lambda d, share: share)
-    shares = [np.broadcast_to(enrolled(d, time), np.shape(first)) for time in times]
+    stages = [model._at_look(d, time + 0 * first) for time in times]
+    shares = [stage.nobs1 / d.nobs1 for stage in stages]
     sizes |= {name: round_up(np.multiply(shares, most)) for name, most in last.items()}
     sizes["nobs"] = sizes["nobs1"] + sizes["nobs2"]
-    return {"n_events": np.asarray(round_up(np.multiply(times, events))), **sizes}
+    if d.followup is not None:
+        sizes["time"] = np.array([stage.accrual + stage.followup + 0 * first for stage in stages])
+    return {"n_events": np.asarray(round_up(np.multiply(times, model._n_events(root)))), **sizes}
 
 
 def _at(model: PowerModel, d: Design, time: Floats) -> Design:
     """Return the design at a share of its information, in whole units."""
     size = model._sample.size
-    if anywhere(uneven := d.uneven > 0):
-        found = d.apply(partial(_share_of_size, model), uneven, time)
-        time = np.where(uneven, found, time)[()]
-    return round_design(model, "power", size, d.replace(**{size: time * d.get(size)}))
+    share = d.apply(partial(_share_of_size, model), d.is_complete("power"), time)
+    return round_design(model, "power", size, d.replace(**{size: share * d.get(size)}))
 
 
 def _share_of_size(model: PowerModel, d: Design, time: Floats) -> Floats:
@@ -96,7 +113,7 @@ def futility_delay(
 
     A statistic of few counts is often exactly zero, or undefined, and would give up too often.
     """
-    if (futility := rule.futility) is None:
+    if not isinstance(futility := rule.futility, Spending):
         return np.float64(0)
 
     def is_ready(look: Design, time: float) -> Flags:
@@ -138,5 +155,4 @@ def _gives_up(model: PowerModel, rule: Rule, look: Design, share: Floats, drift:
     """Return the model's chance of falling below the bound at which a normal z spends its share."""
     bound = np.sqrt(chndtrix(share, 1, drift**2)) if rule.two_sided else drift + ndtri(share)
     look = look.replace(alpha=np.clip(rule.tails * ndtr(-bound), 1e-12, 1 - 1e-9))
-    look = look.replace(power=model._equation("power").solve("power", look))
-    return 1 - model._confirm("power", "power", look, look).power
+    return 1 - model._equation("power").solve("power", look)

@@ -1,13 +1,14 @@
 """A plan with interim looks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic
+from typing import TYPE_CHECKING, Generic, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Values
+from samplesize_power._types import Array, Floats, Values
 from samplesize_power.data.labels import as_floats
 from samplesize_power.reporting.plan import Count, Plan, Real
 from samplesize_power.reporting.plots import draw_curves, get_axes
@@ -15,13 +16,39 @@ from samplesize_power.reporting.report import Report
 from samplesize_power.sequential.boundaries import MAX_LOOKS, chances_at
 from samplesize_power.sequential.decision import SCALES, InterimDecision
 from samplesize_power.sequential.equation import SequentialEquation, tabulate
-from samplesize_power.sequential.study import LEAST_GROWTH, Study
-from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import POSITIVE, REAL, Domain, domain_of
+from samplesize_power.sequential.study import LEAST_INCREASE, Study
+from samplesize_power.solving.design import Design, take_rows
+from samplesize_power.solving.domains import (
+    POSITIVE,
+    REAL,
+    Domain,
+    as_integers,
+    domain_of,
+    round_up,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+
+class Solved(NamedTuple):
+    """The rows of a plan with looks.
+
+    Attributes
+    ----------
+    design : Design
+        In whole units, with the power that was asked for, if any.
+    drift, delay : float or ndarray
+        The mean of the last look's z, and the time up to which there is no futility bound.
+    sizes : dict
+        Each count, with a row a look.
+    """
+
+    design: Design
+    drift: Floats
+    delay: Floats
+    sizes: dict[str, Array]
 
 
 class _Sizes(Generic[Count, Real]):
@@ -69,19 +96,18 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
     """
 
     _equation: SequentialEquation
-    #: The solved rows, with `drift`, `delay` and `uneven`, at the power asked for, if any.
-    _design: Design
-    _sizes: dict[str, Array]
+    _solved: Solved
 
     def _study_of(self, row: int) -> Study:
-        d = self._design.take(row)
-        sizes = {name: size.reshape(len(size), -1)[:, row] for name, size in self._sizes.items()}
-        test = self._equation.test(float(d.alpha), float(d.power), float(d.drift))
-        return Study(self._equation.model, d, test.delayed(float(d.delay)), sizes)
+        d, (drift, delay) = self._solved.design.take(row), self._solved[1:3]
+        drift, delay = (float(x) for x in take_rows([drift, delay], row))
+        sizes = {k: size.reshape(len(size), -1)[:, row] for k, size in self._solved.sizes.items()}
+        test = self._equation.test(float(d.alpha), float(d.power), drift)
+        return Study(self._equation.model, d, test.delayed(delay), sizes, drift)
 
     @cached_property
     def _study(self) -> Study:
-        if self._design.n_rows() is not None:
+        if self._solved.design.n_rows() is not None:
             raise ValueError(
                 "This plan holds an array of designs. Make a plan for the one that you will run, "
                 "with a single number for each argument."
@@ -94,12 +120,19 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
 
         The study rejects the null once z reaches `efficacy`, which is when the look's p-value is
         at most `pvalue`. It may give up while z falls short of `futility`, which is when the
-        p-value exceeds `futility_pvalue`. A two-sided test takes the size of z. Several designs
-        are stacked under their labels.
+        p-value exceeds `futility_pvalue`. A two-sided test takes the size of z.
+        `efficacy_effect` and `futility_effect` are the estimates at those bounds, if the spread is
+        as planned; for two sides, on that of the planned effect. After ``enrolment(per_day=...)``,
+        `days` says when each look falls. Several designs are stacked under their labels.
         """
-        if self._design.n_rows() is None:
-            return _by_look(self._study.schedule())
-        drifts, labels = self._design.drift, self._layout.row_labels()
+        if self._solved.design.n_rows() is None:
+            columns = self._study.schedule()
+            if "per_day" in self._columns and not self._layout.shape:
+                daily = self._columns["per_day"] * (1 - self._columns.get("dropout", 0))
+                days = as_integers(round_up(columns["nobs"] / daily))
+                columns = {"days": np.asarray(days), **columns}
+            return _by_look(columns)
+        drifts, labels = self._solved.drift, self._layout.row_labels()
         if not len(rows := np.flatnonzero(np.isfinite(drifts))):
             raise ValueError("No design in this plan has a solution; see its reason.")
         studies = (self._study_of(row) for row in rows.tolist())
@@ -134,8 +167,8 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
         std_error : float or array_like, optional
             The study's own standard error at each look, or at the one that stops it, for the
             estimate and its interval. It is in the effect's units, so for a relative effect divide
-            it by the control's mean. For a ratio of rates or hazards it is that of the log, and
-            for a correlation that of the arctanh.
+            it by the control's observed mean; the interval allows for that mean's error. For a
+            ratio of rates or hazards it is that of the log, and for a correlation of the arctanh.
         t : array_like, optional
             Each look's t statistic, which is judged by its p-value.
         df : float or array_like, optional
@@ -144,8 +177,8 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
             The events at each look, in place of `nobs`, for a plan that counts them.
         final : bool, optional
             Whether the latest look ends the study short of its planned size, and spends all the
-            alpha that is left. By default the planned number of looks ends it, if the last of
-            them comes after the last but one was due. Reaching the planned size always ends it.
+            alpha that is left. By default the latest look does if it has the planned number, and
+            is nearer to the planned size than to the look before. Reaching that size always does.
         futility : bool
             Pass False to go on past a futility bound, which leaves alpha intact.
 
@@ -195,14 +228,15 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
         counts = _read_looks(study.unit, given, Domain(1, ends="[)"))
         if len(counts) != looks:
             raise ValueError(f"There are {looks} statistics, but {len(counts)} of {study.unit}.")
-        if len(close := np.flatnonzero(np.diff(counts) < LEAST_GROWTH * counts[1:])):
+        if len(close := np.flatnonzero(np.diff(counts) < LEAST_INCREASE * counts[1:])):
             raise ValueError(
-                f"{study.unit} counts all the data so far, and must grow by {LEAST_GROWTH:.2%} or "
-                f"more from look to look. It goes from {counts[close[0]]:,.0f} to "
+                f"{study.unit} counts all the data so far, and must grow by {LEAST_INCREASE:.2%} "
+                f"or more from look to look. It goes from {counts[close[0]]:,.0f} to "
                 f"{counts[close[0] + 1]:,.0f}."
             )
         return counts
 
+    @np.errstate(all="ignore")
     def evaluate(self, effect_size: Values) -> pd.DataFrame:
         """Tabulate how this study, with its sizes and bounds, fares under other true effects.
 
@@ -226,9 +260,15 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
         1          0.4   0.99         249.43
         """
         study = self._study
-        drift, d, layout = self._equation.drift_at(self._design, effect_size)
+        given = {name: study.design.get(name) for name in study.model._bind("power", {})}
+        given |= {"effect_size": effect_size, "power": None, "n_events": None}
+        d, layout = study.model._design(given, "power")
+        drift = np.ravel(self._equation.drift_of(d))
         table = np.full((len(drift), len(study.test.rule.times), 2), np.nan)
-        if (known := np.isfinite(drift)).any():
+        known = np.isfinite(drift)
+        if self._equation.is_small(study.design):
+            table[known] = [study.chances(effect) for effect in np.ravel(d.effect_size)[known]]
+        elif known.any():
             chances = tabulate(lambda x: chances_at(study.test.bounds, x).ravel(), drift[known])
             table[known] = np.clip(chances, 0, 1).reshape(-1, *table.shape[1:])
         columns = {"effect_size": d.effect_size, "power": table[..., 0].sum(axis=1)}
@@ -298,7 +338,7 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
         >>> plan = GroupSequential(NormalIndPower()).plan(effect_size=0.3, alpha=0.05, power=0.9)
         >>> figure = plan.plot_expected_nobs()
         """
-        study, d = self._study, self._design
+        study, d = self._study, self._solved.design
         if effect_size is None:
             forward, back = SCALES[study.scale]
             null, planned = forward(d.get("null", 0.0)), forward(d.effect_size)
@@ -350,8 +390,8 @@ def expected_sizes(sizes: dict[str, Array], stops: Array, suffix: str = "") -> d
     }
 
 
-def _by_look(columns: dict[str, Array]) -> pd.DataFrame:
-    return pd.DataFrame(columns, pd.RangeIndex(1, len(columns["nobs"]) + 1, name="look"))
+def _by_look(columns: Mapping[str, Floats]) -> pd.DataFrame:
+    return pd.DataFrame(columns, pd.RangeIndex(1, np.size(columns["nobs"]) + 1, name="look"))
 
 
 def _read_looks(name: str, values: Values, domain: Domain) -> Array:

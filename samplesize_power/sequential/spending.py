@@ -1,12 +1,15 @@
 """Spending functions: how much of an error rate may be used up by each fraction of the data."""
 
-from math import e
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from math import e, inf
+from typing import Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from scipy.special import exprel, ndtr, ndtri
 
 from samplesize_power._types import Array, Floats
+from samplesize_power.data.labels import as_floats
+from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.domains import Domain, read_number
 
 SpendingName: TypeAlias = (
@@ -45,6 +48,37 @@ class Spending(NamedTuple):
         if self.family in _PARAMETERS:
             return f"({self.family!r}, {self.parameter:g})"
         return repr(self.family)
+
+
+class GivenBounds(NamedTuple):
+    """Futility bounds of the user's own: a z at each of some times, minus infinity for none."""
+
+    times: tuple[float, ...]
+    z: tuple[float, ...]
+
+    def at(self, time: float) -> float:
+        """Return the bound of the planned look that is nearest."""
+        return self.z[np.abs(np.subtract(self.times, time)).argmin()]
+
+    def __str__(self) -> str:
+        return f"[{', '.join(f'{z:g}' for z in self.z[:-1])}]"
+
+
+def read_futility(
+    value: bool | SpendingName | Sequence[float], spending: Spending, times: tuple[float, ...]
+) -> Spending | GivenBounds | None:
+    """Check a user's choice of futility bounds."""
+    if isinstance(value, bool | np.bool_):
+        return spending if value else None
+    if np.ndim(value) != 1 or any(isinstance(item, str) for item in value):
+        return read_spending("futility", cast(SpendingName, value))
+    z = as_floats("futility", cast(Sequence[float], value))
+    if len(z) != len(times) - 1 or np.any(z == inf):
+        raise ValueError(
+            f"futility must list a z for each of the {len(times) - 1} looks before the last, with "
+            f"NaN or -inf for none, but is {format_setting(value)}."
+        )
+    return GivenBounds(times, (*np.fmax(z, -inf).tolist(), -inf))
 
 
 def read_spending(name: str, value: SpendingName) -> Spending:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import cache
 from math import inf, nan
 
 import numpy as np
@@ -15,6 +16,7 @@ MAX_NOBS = 10**7
 SLACK = 1e-9
 _FEWEST_CELLS = 96
 _PROBES = 16
+_LAST_WHOLE = 2.0**64
 
 
 def exact_sizes(instead: str) -> Domain:
@@ -35,6 +37,24 @@ def first_whole(suffices: Callable[[int], bool], guess: float, most: int = MAX_N
         step *= 2
     found = bisect_left(range(passes), True, lo=fails + 1, key=suffices)
     return found if found <= most else nan
+
+
+def first_by_halves(suffices: Callable[[float], bool], guess: float, least: float) -> float:
+    """Return a whole number that suffices where the one before does not, or NaN.
+
+    The condition may hold in a sawtooth. Whatever the guess, the same numbers are tried between two
+    powers of 2, so a condition that is easier at every number never gets a larger answer.
+    """
+    holds = cache(lambda number: number >= least and suffices(number))
+    passes = 2.0 ** np.ceil(np.log2(max(guess, least)))
+    while not holds(passes):
+        if (passes := 2 * passes) > _LAST_WHOLE:
+            return nan
+    while holds(fails := passes // 2):
+        passes = fails
+    while fails < (middle := (fails + passes) // 2) < passes:
+        fails, passes = (fails, middle) if holds(middle) else (middle, passes)
+    return passes
 
 
 def first_real(

@@ -85,7 +85,12 @@ class Equation:
             reached = design.replace(**{unknown: found}).apply(self.formula, np.isfinite(found))
             surplus = score(self.output, reached) - score(self.output, design.get(self.output))
             return where(surplus > -AGREEMENT, found, np.nan)
-        domain, value = domain_of(unknown, self.rules, design), UNKNOWN
+        return self.by_rays(unknown, design)
+
+    def by_rays(self, unknown: str, design: Design) -> Floats:
+        """Solve for an argument in which the formula is monotone."""
+        domain = domain_of(unknown, self.rules, design)
+        value: Floats = UNKNOWN
         for ray in self.rays(unknown, domain, design):
             value = where(value == value, value, self._invert(unknown, domain, ray, design))
             if not anywhere(value != value):

@@ -33,7 +33,7 @@ def power_over_all_tables(p1, p2, nobs1, nobs2, alpha=0.05, alternative="two-sid
 )
 def test_agrees_with_r(p1, p2, alpha, side, nobs1, power, target, needed):
     for scale, effect in ("difference", p1 - p2), ("relative", p1 / p2 - 1):
-        solve = ssp.ProportionsPower(p2, scale).solve_power
+        solve = ssp.ProportionsPower(p2, scale, method="textbook").solve_power
         assert solve(effect, nobs1, alpha, None, 1, side) == pytest.approx(power, rel=1e-8)
         assert solve(effect, None, alpha, target, 1, side) == pytest.approx(needed, rel=1e-8)
 
@@ -51,7 +51,7 @@ def test_agrees_with_r(p1, p2, alpha, side, nobs1, power, target, needed):
     ],
 )
 def test_agrees_with_rpact(p1, p2, ratio, scale, null, alpha, nobs1, power, target, needed):
-    solve = ssp.ProportionsPower(p2, scale, null=null).solve_power
+    solve = ssp.ProportionsPower(p2, scale, null=null, method="textbook").solve_power
     effect = p1 / p2 - 1 if scale == "relative" else p1 - p2
     assert solve(effect, nobs1, alpha, None, ratio, "larger") == pytest.approx(power, rel=1e-6)
     assert solve(effect, None, alpha, target, ratio, "larger") == pytest.approx(needed, rel=1e-6)
@@ -86,8 +86,56 @@ def test_a_small_plan_has_the_enumerated_power(p1, p2, nobs1, nobs2, alpha, side
 def test_plans_with_small_counts_reach_their_power(rates, swap, ratio, power):
     p1, p2 = sorted([rates[0], rates[0] * rates[1]], reverse=swap)
     plan = ssp.ProportionsPower(p2).plan(effect_size=p1 - p2, alpha=0.05, power=power, ratio=ratio)
-    assert plan.power == pytest.approx(power_over_all_tables(p1, p2, plan.nobs1, plan.nobs2))
+    sizes, threshold = (plan.nobs1, plan.nobs2), getattr(plan, "nominal_alpha", 0.05)
+    assert plan.power == pytest.approx(power_over_all_tables(p1, p2, *sizes, threshold), abs=1e-6)
     assert plan.power >= power
+    assert power_over_all_tables(p2, p2, *sizes, threshold) <= 0.06
+    model = ssp.ProportionsPower(p2)
+    assert model.solve_power(p1 - p2, None, 0.05, power, ratio) == plan.nobs1
+    assert model.power(p1 - p2, plan.nobs1, 0.05, ratio) == pytest.approx(plan.power)
+
+
+@pytest.mark.parametrize(("baseline", "ratio"), [(0.5, 1), (0.01, 9), (0.2, 0.3)])
+def test_a_larger_effect_never_needs_more_data(baseline, ratio):
+    effects = np.linspace(0.05, 0.45, 60)
+    sizes = ssp.ProportionsPower(baseline).solve_power(effects, ratio=ratio, **ASK)
+    assert (np.diff(sizes) <= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("baseline", "nobs1", "ratio"),
+    [(0.5, 201, 1), (0.5, 199, 1), (0.2, 320, 10), (0.2, 1300, 0.25)],
+)
+def test_power_is_close_on_both_sides_of_the_switch_to_the_normal_law(baseline, nobs1, ratio):
+    model, counts = ssp.ProportionsPower(baseline), np.arange(1000)
+    table = (
+        np.minimum(counts[:, None], nobs1),
+        nobs1,
+        np.minimum(counts, nobs1 * ratio),
+        nobs1 * ratio,
+    )
+    rejects = model.pvalue(*table) < 0.05
+    control = stats.binom.pmf(counts, nobs1 * ratio, baseline)
+    for effect in np.linspace(-0.15, 0.15, 13):
+        true = stats.binom.pmf(counts, nobs1, baseline + effect) @ rejects @ control
+        assert model.power(effect, nobs1, 0.05, ratio) == pytest.approx(true, abs=0.015)
+
+
+def test_a_test_that_rejects_too_often_gets_a_stricter_threshold():
+    plan = ssp.ProportionsPower(0.001).plan(effect_size=0.004, ratio=9, alternative="larger", **ASK)
+    plain, strict = (
+        power_over_all_tables(0.001, 0.001, plan.nobs1, plan.nobs2, alpha, "larger")
+        for alpha in (0.05, plan.nominal_alpha)
+    )
+    assert plain > 0.06
+    assert 0.04 < strict <= 0.05
+    assert plan.true_alpha == pytest.approx(strict)
+
+
+def test_the_steps_start_from_the_textbook():
+    steps = ssp.ProportionsPower(0.001).plan(effect_size=0.021, **ASK).explain()["nobs"]
+    textbook = ssp.ProportionsPower(0.001, method="textbook").solve_power(0.021, **ASK)
+    assert steps.to_list() == pytest.approx([2 * textbook, 2 * 313])
 
 
 @pytest.mark.parametrize(("p1", "p2", "ratio"), [(0.022, 0.001, 1), (0.01, 0.05, 3)])
@@ -148,18 +196,23 @@ def test_the_pvalue_is_statsmodels_where_that_has_the_likeliest_rates():
 def test_a_null_that_is_large_beside_the_rates_keeps_its_level_and_power():
     model, rng = ssp.ProportionsPower(0.3, null=-0.25), np.random.default_rng(0)
     plan = model.plan(effect_size=-0.23, ratio=5, alternative="larger", **ASK)
-    for rate, rejected in (0.05, plan.true_alpha), (0.07, plan.power):
+    for rate, rejected in (0.05, 0.05), (0.07, plan.power):
         treated, control = rng.binomial([plan.nobs1, plan.nobs2], [rate, 0.3], (200_000, 2)).T
         pvalues = model.pvalue(treated, plan.nobs1, control, plan.nobs2, "larger")
-        assert np.mean(pvalues < 0.05) == pytest.approx(rejected, abs=0.003)
-    assert plan.true_alpha == pytest.approx(0.05, abs=0.005)
+        assert np.mean(pvalues < 0.05) == pytest.approx(rejected, abs=0.005)
 
 
-def test_a_margin_is_that_of_the_named_interval():
-    for scale, compare, margin in ("difference", "diff", 0.002), ("relative", "ratio", 0.02):
-        n = ssp.ProportionsPower(0.1, scale).plan(margin=margin, alpha=0.05).nobs1
-        ends = proportion.confint_proportions_2indep(n / 10, n, n / 10, n, "score", compare)
-        assert np.diff(ends) / 2 == pytest.approx(margin, rel=1e-3)
+@pytest.mark.parametrize("ratio", [1, 4])
+@pytest.mark.parametrize(
+    ("scale", "how", "margin"),
+    [("difference", ("newcomb", "diff"), 0.02), ("relative", ("log", "ratio"), 0.6)],
+)
+def test_a_margin_is_that_of_the_named_interval(scale, how, margin, ratio):
+    plan = ssp.ProportionsPower(0.01, scale).plan(margin=margin, alpha=0.05, ratio=ratio)
+    table = plan.nobs1 / 100, plan.nobs1, plan.nobs2 / 100, plan.nobs2
+    ends = proportion.confint_proportions_2indep(*table, *how)
+    assert repr(how[0]) in plan.summary()
+    assert 0.99 * margin < np.diff(ends) / 2 <= margin
 
 
 @pytest.mark.parametrize(

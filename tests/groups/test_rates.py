@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from scipy import stats
 from statsmodels.stats import rates
 
 import samplesize_power as ssp
+from benchmarks.promises.counts import quasi_score
 
 
 # rpact's getPowerCounts and getSampleSizeCounts, at a one-sided 0.025
@@ -17,7 +19,7 @@ import samplesize_power as ssp
     ],
 )
 def test_agrees_with_rpact(rate1, settings, null, nobs1, power, target, needed):
-    model = ssp.RatesPower(*settings, null=null)
+    model = ssp.RatesPower(*settings, null=null, method="textbook")
     design = {"effect_size": rate1 / settings[0], "alpha": 0.025, "alternative": "smaller"}
     assert model.solve_power(nobs1=nobs1, **design) == pytest.approx(power, rel=1e-8)
     assert model.solve_power(power=target, **design) == pytest.approx(needed, rel=1e-8)
@@ -28,17 +30,40 @@ def test_agrees_with_rpact(rate1, settings, null, nobs1, power, target, needed):
 @pytest.mark.parametrize("effect", [0.05, 0.4, 8])
 def test_plans_for_rare_events_reach_their_power(effect, ratio):
     plan = ssp.RatesPower(0.01).plan(effect_size=effect, ratio=ratio, alpha=0.05, power=0.8)
-    counts = np.arange(1, 400)
-    test = rates.test_poisson_2indep(
-        counts[:, None], plan.nobs1, counts, plan.nobs2, value=1, method="wald-log"
-    )
-    treated, control = stats.poisson.pmf(counts, [[plan.nobs1 * effect / 100], [plan.nobs2 / 100]])
-    assert treated @ (test.pvalue < 0.05) @ control == pytest.approx(plan.power)
+    counts, threshold = np.arange(400), getattr(plan, "nominal_alpha", 0.05)
+    with np.errstate(all="ignore"):
+        test = rates.test_poisson_2indep(counts[:, None], plan.nobs1, counts, plan.nobs2)
+    means = np.array([plan.nobs1 * effect, plan.nobs1, plan.nobs2]) / 100
+    treated, untreated, control = stats.poisson.pmf(counts, means[:, None])
+    assert treated @ (test.pvalue < threshold) @ control == pytest.approx(plan.power, abs=0.01)
+    assert untreated @ (test.pvalue < threshold) @ control <= 0.06
     assert 0.8 <= plan.power <= 0.83
 
 
+def test_a_steeper_fall_never_needs_more_data():
+    sizes = ssp.RatesPower(0.01).solve_power(np.geomspace(0.7, 1e-9, 80), alpha=0.05, power=0.8)
+    assert (np.diff(sizes) <= 0).all()
+    # With no treated events, z is the root of the control's count, and so that must reach 4.
+    assert stats.poisson.sf(3, sizes[-1] / 100) >= 0.8 > stats.poisson.sf(3, (sizes[-1] - 1) / 100)
+
+
+def test_power_is_that_of_statsmodels_default_test():
+    counts = np.arange(1, 150)
+    rejects = rates.test_poisson_2indep(counts[:, None], 10, counts, 50).pvalue < 0.05
+    true = stats.poisson.pmf(counts, 20) @ rejects @ stats.poisson.pmf(counts, 50)
+    assert ssp.RatesPower(1).power(2, 10, 0.05, 5) == pytest.approx(true, abs=1e-6)
+
+
+def test_the_simulated_test_of_dispersed_counts_is_the_one_named():
+    counts, treated = np.random.default_rng(0).negative_binomial(2, 0.4, 30), np.arange(30) < 10
+    family, offset = sm.families.NegativeBinomial(alpha=0.5), np.log(1.3) * treated
+    fit = sm.GLM(counts, np.ones(30), family, offset=offset).fit(scale="X2")
+    named = fit.score_test(treated[:, None], observed=False).statistic
+    assert quasi_score(counts[None], treated, 0.5, 1.3) ** 2 == pytest.approx(named, rel=1e-5)
+
+
 def test_the_least_fall_is_found_although_power_drops_again_at_the_greatest():
-    model = ssp.RatesPower(1)
+    model = ssp.RatesPower(1, method="textbook")
     effects = np.linspace(0.001, 1, 10_000)
     for events in 14, 20, 1000:
         reached = effects[model.power(effects, events, 0.05, alternative="smaller") >= 0.8]
@@ -55,8 +80,10 @@ def test_equivalence_has_its_power_in_statsmodels_test(limit):
     times = 2.5 * plan.nobs1, 2.5 * plan.nobs2
     counts = np.random.default_rng(0).poisson(np.multiply(times, [0.019, 0.02]), (20_000, 2)).T
     table = counts[0], times[0], counts[1], times[1]
-    pvalues = rates.tost_poisson_2indep(*table, 1 / limit, limit, method="wald-log").pvalue
-    assert np.mean(pvalues < 0.05) == pytest.approx(plan.power, abs=0.008)
+    pvalues = rates.tost_poisson_2indep(*table, 1 / limit, limit, method="score").pvalue
+    assert np.mean(pvalues < getattr(plan, "nominal_alpha", 0.05)) == pytest.approx(
+        plan.power, abs=0.008
+    )
 
 
 def test_a_difference_is_not_taken_for_a_ratio():

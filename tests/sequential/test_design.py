@@ -10,6 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
+from statsmodels.stats import proportion
 
 import samplesize_power as ssp
 from benchmarks.catalogue import CASES
@@ -175,7 +176,7 @@ def test_looks_that_slip_get_the_bounds_of_their_own_times():
     assert_allclose(stop.evidence["efficacy"], replanned.schedule["efficacy"])
     on_time = plan.decide([1.9] * 5, plan.schedule["nobs"])
     pd.testing.assert_frame_equal(
-        on_time.evidence.drop(columns="z"), plan.schedule.drop(columns=["nobs1", "nobs2"])
+        on_time.evidence.drop(columns="z"), plan.schedule.filter(regex="(nobs|y|pvalue)$")
     )
 
 
@@ -205,8 +206,7 @@ def test_decide_ignores_what_follows_the_stop():
     assert plan.decide([-2, 3]).action == "futile"
     assert plan.decide([-2, 3], futility=False).action == "reject"
     sizes = plan.nobs * np.array([0.2, 0.4, 0.6, 0.8, 0.9, 1.1])
-    assert plan.decide([1.5] * 5 + [9], sizes, futility=False).look == 5
-    assert plan.decide([1.5] * 5 + [9], sizes, futility=False, final=False).look == 6
+    assert plan.decide([1.5] * 5 + [9], sizes, futility=False).look == 6
     going = plan.decide([1])
     assert going.next_nobs == plan.schedule["nobs"][2]
     assert np.isnan([going.pvalue, going.estimate, *going.conf_int()]).all()
@@ -221,8 +221,97 @@ def test_a_stop_at_the_first_look_is_the_plain_t_test(shift):
     stop = plan.decide(t=test.statistic, std_error=(x - 0.2 - y).mean() / test.statistic)
     assert_allclose([stop.pvalue, stop.estimate], [test.pvalue, (x - y).mean()], 1e-6)
     assert_allclose(stop.conf_int(0.1), np.add(test.confidence_interval(0.9), 0.2), 1e-6)
-    as_z = plan.decide(np.sign(shift) * stats.norm.isf(test.pvalue / 2))
-    assert as_z.estimate == pytest.approx(plan.decide(t=test.statistic).estimate, 1e-6)
+
+
+def test_a_z_is_the_estimate_over_its_standard_error():
+    plan = ssp.GroupSequential(ssp.MeansPower(1)).plan(effect_size=1, **ASK)
+    assert plan.decide(z=[3.5], std_error=0.5).estimate == pytest.approx(1.75)
+
+
+def test_an_extra_look_at_the_planned_size_counts():
+    design = ssp.GroupSequential(ssp.NormalIndPower(), looks=3)
+    plan = design.plan(effect_size=0.2, alpha=0.025, power=0.9, alternative="larger")
+    z, nobs = [1, 1.5, 1.9, 2.6], [300, 600, 900, 1206]
+    assert plan.decide(z[:3], nobs[:3]).action == "continue"
+    assert (plan.decide(z, nobs).action, plan.decide(z, nobs).look) == ("reject", 4)
+
+
+def test_a_decision_says_which_arm_won():
+    plan = Z.plan(effect_size=0.3, **ASK)
+    assert [plan.decide([z]).direction for z in (4, -4, 1, 0)] == ["larger", "smaller", None, None]
+    assert "group 1, has the smaller" in " ".join(plan.decide([-4]).summary().split())
+
+
+@pytest.mark.parametrize("alternative", ["larger", "two-sided"])
+def test_futility_bounds_of_ones_own(alternative):
+    design = ssp.GroupSequential(ssp.NormalIndPower(), 4, futility=[np.nan, 0.5, 1.2])
+    plan = design.plan(effect_size=0.1, alternative=alternative, **ASK)
+    high, low, nobs = plan.schedule[["efficacy", "futility", "nobs"]].to_numpy().T
+    assert_allclose(low[:3], [np.nan, 0.5, 1.2])
+    steps = np.random.default_rng(0).normal(size=(200_000, 4))
+    z = steps.cumsum(axis=1) / np.sqrt([1, 2, 3, 4]) + 0.1 * np.sqrt(nobs / 4)
+    toward = abs(z) if alternative == "two-sided" else z
+    last = ((toward >= high) | (toward < low)).argmax(axis=1)
+    assert np.mean(z[np.arange(len(z)), last] >= high[last]) == pytest.approx(0.8, abs=0.003)
+    assert nobs[last].mean() == pytest.approx(plan.expected_nobs, rel=0.003)
+    assert plan.decide([0.1, 0.4], 0.95 * nobs[:2]).action == "futile"
+    assert design.power(0.1, plan.nobs1, 0.05, 1, alternative) == pytest.approx(0.8, abs=1e-3)
+
+
+def test_data_at_a_bounds_effect_have_its_pvalue():
+    plan = ssp.GroupSequential(ssp.MeansPower(3, null=1)).plan(effect_size=3, **ASK)
+    looks = {name: column.to_numpy() for name, column in plan.schedule.items()}
+    arms = looks["efficacy_effect"], 3, looks["nobs1"], 1, 3, looks["nobs2"]
+    assert_allclose(stats.ttest_ind_from_stats(*arms).pvalue, looks["pvalue"])
+    model = ssp.ProportionsPower(0.02, "relative")
+    looks = ssp.GroupSequential(model).plan(effect_size=0.5, ratio=2, **ASK).schedule
+    for bound in "efficacy", "futility":
+        treated = 0.02 * (1 + looks[f"{bound}_effect"]) * looks["nobs1"]
+        table = treated, looks["nobs1"], 0.02 * looks["nobs2"], looks["nobs2"]
+        test = proportion.score_test_proportions_2indep(*np.array(table), correction=False)
+        assert_allclose(test.statistic, looks[bound], 1e-6)
+    design = ssp.GroupSequential(ssp.LogRankPower(method="textbook"))
+    looks = design.plan(effect_size=0.7, **ASK).schedule
+    by_hand = np.exp(-2 * looks["efficacy"] / np.sqrt(looks["n_events"]))
+    assert_allclose(looks["efficacy_effect"], by_hand, 5e-3)
+
+
+def test_looks_by_the_calendar():
+    plan = T.plan_calendar(25, every=7, effect_size=0.2, ratio=2, **ASK)
+    looks = len(plan.schedule)
+    assert plan.schedule["days"].to_list() == list(range(7, plan.days + 1, 7))
+    shorter = ssp.GroupSequential(T.model, looks - 1).power(0.2, (looks - 1) * 175 / 3, 0.05, 2)
+    assert shorter < 0.8 <= plan.power
+    plan = T.plan(effect_size=0.2, **ASK)
+    days = plan.enrolment(dropout=0.5, per_day=20).schedule["days"]
+    assert_allclose(days, np.ceil(plan.schedule["nobs"] / 10))
+    with pytest.raises(ValueError, match="less often"):
+        T.plan_calendar(1, every=1, effect_size=0.2, **ASK)
+
+
+def test_the_interval_of_a_lift_allows_for_the_error_of_the_controls_mean():
+    model = ssp.ProportionsPower(0.04, "relative")
+    plan = ssp.GroupSequential(model, 1).plan(effect_size=0.5, **ASK)
+    n, treated, control = plan.nobs1, 0.06, 0.04
+    variances = np.array([treated * (1 - treated), control * (1 - control)]) / n
+    error = np.sqrt(variances.sum())
+    stop = plan.decide((treated - control) / error, std_error=error / control)
+    ratios = 1 + np.array(stop.conf_int())
+    fieller = (treated - ratios * control) / np.sqrt(variances[0] + ratios**2 * variances[1])
+    assert_allclose([stop.estimate, *fieller], [0.5, 1.96, -1.96], 1e-4)
+
+
+def test_few_events_raise_the_bounds_and_the_decision_follows():
+    design = ssp.GroupSequential(ssp.ProportionsPower(0.001))
+    plan = design.plan(effect_size=0.004, ratio=9, **ASK)
+    normal, bounds = (p.schedule["efficacy"] for p in (Z.plan(effect_size=0.1, **ASK), plan))
+    assert bounds[1] > normal[1] + 0.3
+    assert plan.true_alpha <= 0.055
+    assert plan.decide([bounds[1] - 0.01]).action == "continue"
+    assert plan.decide([bounds[1] + 0.01]).action == "reject"
+    assert design.solve_power(0.004, ratio=9, **ASK) == plan.nobs1
+    assert design.power(0.004, plan.nobs1, 0.05, 9) == pytest.approx(plan.power, abs=0.01)
+    assert plan.evaluate(0.004)["power"].item() == pytest.approx(plan.power)
 
 
 def test_survival_counts_events_and_estimates_a_ratio():
@@ -245,6 +334,7 @@ def test_survival_counts_events_and_estimates_a_ratio():
         ({"looks": [np.nan, 1]}, "rising"),
         ({"spending": "power"}, "not one of"),
         ({"spending": ("power", 0)}, "rho"),
+        ({"futility": [0, 1]}, "each of the 4 looks"),
         ({"futility": None}, "futility"),
         ({"model": ssp.MeansPower(1, equivalence=(-1, 1))}, "two tests"),
         ({"model": ssp.BinomialPower()}, "StagedEvaluation"),

@@ -177,3 +177,10 @@ def test_a_sorted_test_set_is_refused_and_a_shuffled_one_is_not(bounds):
             rule.decide(ordered)
     rng = np.random.default_rng(0)
     assert all(rule.decide(rng.permutation(losses)).action == "stop" for _ in range(50))
+
+
+def test_capped_bets_survive_rare_large_losses():
+    rng, rule = np.random.default_rng(0), StagedEvaluation(0.5, 0.05, (0, 10))
+    sizes = [rule.decide(9.9 * (rng.random(rule.max_nobs) < 0.06)).nobs for _ in range(60)]
+    # A normal interval for a known variance would take 85 values, and uncapped bets over 300.
+    assert np.mean(sizes) < 2.2 * 85
