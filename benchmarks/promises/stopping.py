@@ -15,7 +15,7 @@ from statsmodels.stats.rates import test_poisson_2indep
 
 import samplesize_power as ssp
 from benchmarks.promises import Figure, share
-from benchmarks.promises.counts import logrank_z
+from benchmarks.promises.counts import logrank_z, quasi_score
 
 ALPHA, POWER = 0.05, 0.8
 SIZE, DELIVERED = (0, 0.055), (0.78, 0.9)
@@ -69,6 +69,15 @@ def rates(rng, runs, effect, looks):
     treated = running(lambda step: rng.poisson(step * effect, runs), m)
     control = running(lambda step: rng.poisson(step, runs), n)
     return as_z(*test_poisson_2indep(treated, m, control, n, method="score"))
+
+
+def dispersed(rng, runs, effect, looks, rate=5, dispersion=0.5):
+    treated = np.arange(looks["nobs"].max()) % 2 == 0
+    frailty = rng.gamma(1 / dispersion, dispersion, (runs, len(treated)))
+    values = rng.poisson(rate * effect**treated * frailty)
+    return np.transpose(
+        [quasi_score(values[:, :n], treated[:n], dispersion, 1) for n in looks["nobs"]]
+    )
 
 
 def logrank(subjects, median=12, accrual=24):
@@ -223,6 +232,8 @@ def few_events(rng, effort):
     for effect, ratio in (0.1, 1), (3, 5):
         plan = planned(ssp.RatesPower(1), effect, ratio=ratio)
         yield from run(f"rates, {effect}, 1:{ratio}", plan, rates, 1, 1e5)
+    plan = planned(ssp.RatesPower(5, dispersion=0.5), 0.5)
+    yield from run("dispersed rates", plan, dispersed, 1, 2e4)
     for effect, ratio in (0.5, 0.25), (0.5, 4), (0.3, 1):
         plan = planned(ssp.LogRankPower(12, 24, 12), effect, ratio=ratio)
         study = logrank((plan.nobs1, plan.nobs2))

@@ -37,7 +37,7 @@ COUNT_DOMAINS = {**TWO_GROUP_DOMAINS, "alpha": _in_steps("alpha"), "ratio": _in_
 
 
 class Outcomes(NamedTuple):
-    """A figure of each pair of counts, and the pair's chance."""
+    """The values that a figure may take, and their chances."""
 
     values: Array
     chances: Array
@@ -62,9 +62,18 @@ class CountedModel(RefinedModel):
         """Give the number of Poisson events that a subject is as far from normal as."""
         raise NotImplementedError
 
-    def _score(self, d: Design, mean1: Floats, mean2: Floats) -> tuple[Floats, Floats]:
-        """Give the test's numerator and its standard error, in the effect's units."""
+    def _score(
+        self, d: Design, mean1: Floats, mean2: Floats, noise: Floats = 0.0
+    ) -> tuple[Floats, Floats]:
+        """Give the test's numerator and its standard error, in the effect's units.
+
+        Where the means do not settle that error, `noise` is a normal deviate for the rest of it.
+        """
         raise NotImplementedError
+
+    def _noise(self, d: Design) -> Outcomes:
+        """Give the deviates over which to average one design's test."""
+        return Outcomes(np.zeros(1), np.ones(1))
 
     def _large_sample(self, d: Design) -> Sampling:
         # The delta method. Both errors fall as one over root n, so one huge size serves all.
@@ -74,7 +83,8 @@ class CountedModel(RefinedModel):
         for arm, share in enumerate([1.0, d.ratio]):
             spread, moved = self._variance(d, means[arm]), means.copy()
             moved[arm] = means[arm] + (step := 1e-3 * clip(spread, 0.0, means[arm]))
-            slope = (np.divide(*self._score(huge, *moved)) * error - distance) / step
+            farther, wider = self._score(huge, *moved)
+            slope = (farther - distance * wider / error) / step
             variance = variance + where(spread > 0, slope**2 * spread / share, 0.0)
         error = error * np.sqrt(_SURE / d.nobs1)
         return Sampling(np.sqrt(variance / d.nobs1), null_std_error=error)
@@ -119,13 +129,15 @@ class CountedModel(RefinedModel):
         statistic, chances = self._outcomes(d.replace(alternative="larger"), d.effect_size)
         return (statistic >= z[:, None]) @ chances
 
-    def _evidence(self, d: Design, mean1: Floats, mean2: Floats) -> Floats:
+    def _evidence(self, d: Design, mean1: Floats, mean2: Floats, noise: Floats = 0.0) -> Floats:
         """Return a z that is large where the test rejects, or NaN if the outcomes are all alike."""
         if self._tails(d) == 2:
-            distance, error = self._score(d, mean1, mean2)
+            distance, error = self._score(d, mean1, mean2, noise)
             return magnitude(distance) / error
-        sides = self._sides(d)
-        z = [sign * np.divide(*self._score(d.replace(null=x), mean1, mean2)) for x, sign in sides]
+        z = [
+            sign * np.divide(*self._score(d.replace(null=null), mean1, mean2, noise))
+            for null, sign in self._sides(d)
+        ]
         return np.minimum(z[0], z[-1])
 
     def _outcomes(self, d: Design, effect_size: Floats) -> Outcomes:
@@ -133,10 +145,10 @@ class CountedModel(RefinedModel):
         d = _whole(d)
         treated = self._arm(d, d.nobs1, self._mean(d, effect_size))
         control = self._arm(d, np.round(d.nobs1 * d.ratio), self._mean(d))
-        z = np.ravel(self._evidence(d, treated.values[:, None], control.values))
-        return Outcomes(
-            np.where(z == z, z, 0.0), np.outer(treated.chances, control.chances).ravel()
-        )
+        noise = self._noise(d)
+        z = self._evidence(d, treated.values[:, None], control.values, noise.values[:, None, None])
+        chances = np.outer(noise.chances, np.outer(treated.chances, control.chances))
+        return Outcomes(np.where(z == z, z, 0.0).ravel(), chances.ravel())
 
     def _arm(self, d: Design, nobs: Floats, mean: Floats) -> Outcomes:
         """Tabulate an arm's mean count."""

@@ -22,7 +22,7 @@ from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design, take_rows
 from samplesize_power.solving.domains import NON_NEGATIVE, POSITIVE, Domain, domain_of, round_up
 from samplesize_power.solving.elementwise import anywhere, clip, where
-from samplesize_power.solving.equation import HUGE, TINY, score
+from samplesize_power.solving.equation import AGREEMENT, HUGE, TINY, score
 from samplesize_power.solving.roots import find_root
 
 #: The level is held to this multiple of alpha. The series that gives it can be a tenth of it low.
@@ -283,7 +283,9 @@ class LogRankPower(RefinedModel):
         if unknown == "ratio":
             raise ValueError("To solve for ratio, give nobs1 and not n_events.")
         low, start = np.log(domain_of("nobs1", self._domains, d).low), np.log(d.n_events)
-        return np.exp(find_root(surplus, d, start, low, np.log(HUGE))[0])
+        position, miss = find_root(surplus, d, start, low, np.log(HUGE))
+        # Events too few for any effect leave the search at that edge. Past it, the solver says why.
+        return np.exp(np.maximum(position - AGREEMENT * (np.abs(miss) > AGREEMENT), low))
 
     def _sampling(
         self,

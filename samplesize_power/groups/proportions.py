@@ -102,7 +102,7 @@ class ProportionsPower(CountedModel):
     --------
     >>> model = ProportionsPower(0.04, scale="relative")
     >>> model.plan(effect_size=0.1, alpha=0.05, power=0.8).nobs1
-    39451
+    39457
     """
 
     baseline: Values
@@ -199,7 +199,9 @@ class ProportionsPower(CountedModel):
     def _cdf(self, d: Design, total: Array, nobs: Floats, mean: Floats) -> Array:
         return np.where(total < nobs, 1 - betainc(total + 1, nobs - total, mean), 1.0)
 
-    def _score(self, d: Design, mean1: Floats, mean2: Floats) -> tuple[Floats, Floats]:
+    def _score(
+        self, d: Design, mean1: Floats, mean2: Floats, noise: Floats = 0.0
+    ) -> tuple[Floats, Floats]:
         relative, sizes = self.scale == "relative", (d.nobs1, d.nobs1 * d.ratio)
         distance, error = score_statistic(mean1, mean2, *sizes, d.null, relative)
         return (distance / d.baseline, error / d.baseline) if relative else (distance, error)

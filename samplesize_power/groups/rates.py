@@ -1,5 +1,6 @@
 """Two rates of events, from Poisson or negative binomial counts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -8,7 +9,7 @@ from scipy.special import betainc, gammaincc
 
 from samplesize_power._types import Array, Floats, Values
 from samplesize_power.distributions.normal import normal_shift
-from samplesize_power.groups.counting import COUNT_DOMAINS, CountedModel
+from samplesize_power.groups.counting import COUNT_DOMAINS, CountedModel, Outcomes
 from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
@@ -18,6 +19,7 @@ from samplesize_power.solving.domains import NON_NEGATIVE, POSITIVE, Domain
 from samplesize_power.solving.elementwise import anywhere, where
 
 RATIO = Domain(0, note="It is a ratio, treated over control: 0.7 is a fall of 30%, and 1 is none.")
+_GAUSS_HERMITE = Outcomes(np.sqrt(3) * np.array([-1, 0, 1]), np.array([1, 4, 1]) / 6)
 _QUASI_SCORE = (
     "The test is the score test with an estimated scale: statsmodels' GLM(counts, ones, "
     "NegativeBinomial(alpha=dispersion), offset=log(null) * treated).fit(scale='X2')"
@@ -148,19 +150,33 @@ class RatesPower(CountedModel):
             return gammaincc(total + 1, nobs * mean)
         return betainc(nobs / d.dispersion, total + 1, 1 / (1 + d.dispersion * mean))
 
-    def _score(self, d: Design, mean1: Floats, mean2: Floats) -> tuple[Floats, Floats]:
+    def _score(
+        self, d: Design, mean1: Floats, mean2: Floats, noise: Floats = 0.0
+    ) -> tuple[Floats, Floats]:
         control, sizes = _likeliest(d, mean1, mean2), (d.nobs1, d.nobs1 * d.ratio)
         fitted = d.null * control, control
         first, second = (self._variance(d, mean) for mean in fitted)
         variance = first / sizes[0] + d.null**2 * second / sizes[1]
         if anywhere(d.dispersion > 0):
-            # Pearson's estimate of the scale, as the arms' means lead one to expect it.
-            squares: Floats = 0.0
-            for n, mean, fit in zip(sizes, (mean1, mean2), fitted, strict=True):
-                within = (n - 1) * self._variance(d, mean) / (1 + d.dispersion / n)
-                squares = squares + (within + n * (mean - fit) ** 2) / self._variance(d, fit)
-            variance = variance * where(d.dispersion > 0, squares / (sum(sizes) - 1), 1.0)
+            scale = self._scale(d, zip(sizes, (mean1, mean2), fitted, strict=True), noise)
+            variance = variance * where(d.dispersion > 0, scale, 1.0)
         return (mean1 - d.null * mean2) / self._mean(d), np.sqrt(variance) / self._mean(d)
+
+    def _scale(self, d: Design, arms: Iterable[tuple[Floats, ...]], noise: Floats) -> Floats:
+        """Return Pearson's estimate of the scale, from each arm's size, mean and fitted mean."""
+        between = within = variance = 0.0 * noise
+        for n, mean, fitted in arms:
+            weight = 1 / self._variance(d, fitted)
+            squares = weight * (n - 1) * self._variance(d, mean) / (1 + d.dispersion / n)
+            between, within = between + weight * n * (mean - fitted) ** 2, within + squares
+            variance = variance + 2 * (1 + d.dispersion) * squares**2 / np.maximum(n - 1, 1)
+        # Given the means, the squares within arms are close to gamma, whose cube root is normal.
+        ninth = variance / (9 * within**2)
+        within = within * np.maximum(1 - ninth + noise * np.sqrt(ninth), 0) ** 3
+        return (between + within) / (d.nobs1 * (1 + d.ratio) - 1)
+
+    def _noise(self, d: Design) -> Outcomes:
+        return _GAUSS_HERMITE if d.dispersion > 0 else super()._noise(d)
 
     def _basis(self, question: Question) -> Basis:
         poisson = not np.any(self.dispersion)

@@ -9,7 +9,7 @@ search over whole studies.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -35,7 +35,7 @@ from samplesize_power.sequential.study import Study
 from samplesize_power.solving.certified import first_by_halves
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain, domain_of, round_up
-from samplesize_power.solving.equation import AGREEMENT
+from samplesize_power.solving.equation import AGREEMENT, HUGE
 from samplesize_power.solving.roots import find_root
 
 ALPHAS = Domain(1e-12, 0.5, "[)", note="These are the limits with interim looks.")
@@ -107,13 +107,15 @@ class SequentialEquation:
             return first_by_halves(suffices, start, float(round_up(domain.low)))
         # Any other unknown is sought by its distance from the value at which power is least.
         origin = d.null if unknown == "effect_size" else 0.0
-        high = ALPHAS.high if unknown == "alpha" else domain.high
-        grain = (start - origin) / _GRAINS
+        domain, grain = ALPHAS if unknown == "alpha" else domain, (start - origin) / _GRAINS
+        ends = np.nextafter(domain.low, np.inf), np.nextafter(min(float(domain.high), HUGE), 0)
 
-        def is_enough(grains: float) -> bool:
-            return domain.low < (value := origin + grain * grains) < high and suffices(value)
+        def value(grains: float) -> float:
+            return float(np.clip(origin + grain * grains, *ends))
 
-        return origin + grain * first_by_halves(is_enough, _GRAINS, 1.0)
+        # Past the end of the domain every number is the same design.
+        holds = cache(suffices)
+        return np.float64(value(first_by_halves(lambda grains: holds(value(grains)), _GRAINS, 1)))
 
     def explain(self, unknown: str, design: Design) -> str:
         """Say why one design has no solution."""

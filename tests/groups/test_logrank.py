@@ -98,6 +98,8 @@ def test_events_stand_for_the_subjects_who_have_them(method):
     assert model.plan(**design | {"power": None}, n_events=300).n_events == 300
     looks = ssp.GroupSequential(model, 3).plan(**design | {"power": None}, n_events=300)
     assert looks.schedule["n_events"].to_list() == [100, 200, 300]
+    with pytest.raises(ssp.NoSolutionError):
+        ssp.LogRankPower(12, 24, 12).solve_power(n_events=2, alpha=0.05, power=0.8)
     with pytest.raises(ValueError, match="not both"):
         model.power(0.7, 100, n_events=100)
 

@@ -62,6 +62,15 @@ def test_the_simulated_test_of_dispersed_counts_is_the_one_named():
     assert quasi_score(counts[None], treated, 0.5, 1.3) ** 2 == pytest.approx(named, rel=1e-5)
 
 
+def test_a_small_study_pays_for_estimating_its_dispersion():
+    plan = ssp.RatesPower(20, dispersion=0.2).plan(effect_size=0.3, ratio=4, alpha=0.05, power=0.8)
+    rng, treated = np.random.default_rng(0), np.arange(plan.nobs) < plan.nobs1
+    for effect, shown, within in (0.3, plan.power, 0.015), (1, plan.true_alpha, 0.006):
+        counts = rng.poisson(20 * effect**treated * rng.gamma(5, 0.2, (30_000, plan.nobs)))
+        rejects = abs(quasi_score(counts, treated, 0.2, 1)) > stats.norm.isf(0.025)
+        assert rejects.mean() == pytest.approx(shown, abs=within)
+
+
 def test_the_least_fall_is_found_although_power_drops_again_at_the_greatest():
     model = ssp.RatesPower(1, method="textbook")
     effects = np.linspace(0.001, 1, 10_000)

@@ -301,6 +301,22 @@ def test_the_interval_of_a_lift_allows_for_the_error_of_the_controls_mean():
     assert_allclose([stop.estimate, *fieller], [0.5, 1.96, -1.96], 1e-4)
 
 
+@pytest.mark.parametrize("unknown", ["effect_size", "alpha", "ratio"])
+def test_few_events_solve_for_any_unknown(unknown):
+    design = {"effect_size": 0.35, "nobs1": 200, "ratio": 1, **ASK, unknown: None}
+    plan = ssp.GroupSequential(ssp.RatesPower(0.1), 3).plan(**design, alternative="smaller")
+    looks, rng = plan.schedule, np.random.default_rng(0)
+    sizes = looks[["nobs1", "nobs2"]].to_numpy()
+    means = np.diff(sizes, axis=0, prepend=0) * [0.1 * plan.effect_size, 0.1]
+    treated, control = rng.poisson(means, (50_000, 3, 2)).cumsum(axis=1).transpose(2, 0, 1)
+    odds = sizes[:, 0] / sizes[:, 1]
+    z = (treated - control * odds) / np.sqrt(np.maximum(treated + control, 1) * odds)
+    rejects = z <= looks["efficacy"].to_numpy()
+    last = (rejects | (z > looks["futility"].to_numpy())).argmax(axis=1)
+    assert rejects[np.arange(len(z)), last].mean() == pytest.approx(plan.power, abs=0.015)
+    assert 0.8 <= plan.power < 0.83
+
+
 def test_few_events_raise_the_bounds_and_the_decision_follows():
     design = ssp.GroupSequential(ssp.ProportionsPower(0.001))
     plan = design.plan(effect_size=0.004, ratio=9, **ASK)
