@@ -126,6 +126,8 @@ def size_columns(model: Model, d: Design) -> dict[str, Floats]:
     """Return the sizes of a design's groups, and its number of clusters."""
     sample, curve = model._sample, model._curve
     columns = sample.columns(d)
+    if d.get("population") is not None:
+        columns["population"] = as_integers(d.population)
     if curve is not None and curve.cluster_size is not None:
         # A size in whole observations may pass its clusters' by a fraction of one.
         unit = of_series(curve.cluster_size, d.series)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Generic, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,16 @@ from numpy.typing import NDArray
 
 from samplesize_power._types import Alternative, Floats, Kind, Values
 from samplesize_power.data.labels import Layout
+from samplesize_power.exceptions import NoSolutionError, NoSolutionWarning, warn
 from samplesize_power.reporting.report import Report, Reportable, format_days
-from samplesize_power.solving.domains import POSITIVE, Domain, as_integers, read_arguments, round_up
+from samplesize_power.solving.domains import (
+    POSITIVE,
+    Domain,
+    as_integers,
+    check_choice,
+    read_arguments,
+    round_up,
+)
 
 Count = TypeVar("Count")
 Real = TypeVar("Real")
@@ -41,6 +49,7 @@ class _Quantities(Generic[Count, Real]):
     n_clusters: Count
     n_events: Count
     n_periods: Count
+    population: Count
     pilot_nobs: Count
     additional_nobs: Count
     days: Count
@@ -181,7 +190,12 @@ class Plan(Reportable, _Quantities[Count, Real]):
             index = pd.MultiIndex.from_product([labels.to_flat_index(), steps])
         return pd.DataFrame({name: np.ravel(table) for name, table in columns.items()}, index)
 
-    def enrolment(self, dropout: Values = 0, per_day: Values | None = None) -> Self:
+    def enrolment(
+        self,
+        dropout: Values = 0,
+        per_day: Values | None = None,
+        lost: Literal["clusters", "members"] = "clusters",
+    ) -> Self:
         """Return how many to enrol so that the planned number are left, and the days that takes.
 
         Parameters
@@ -190,13 +204,21 @@ class Plan(Reportable, _Quantities[Count, Real]):
             The share of those enrolled who give no outcome, for reasons unrelated to it.
         per_day : float or array_like, optional
             The number enrolled a day, in all groups together.
+        lost : {"clusters", "members"}
+            What drops out of a plan that has clusters. Lost clusters are made up for by more whole
+            clusters in each group, which also covers lost members. Otherwise the clusters stay as
+            many, and each enrols more members.
 
         Returns
         -------
         Plan
             With the `nobs` to enrol, `nobs1` and `nobs2` if there are two groups, and the whole
-            `days` if `per_day` is given. `n_clusters` grows as `nobs` does, which also covers the
-            loss of whole clusters.
+            `days` if `per_day` is given.
+
+        Raises
+        ------
+        NoSolutionError
+            If that is more than a finite population holds. Among many designs, such a one is NaN.
 
         Examples
         --------
@@ -206,6 +228,7 @@ class Plan(Reportable, _Quantities[Count, Real]):
         >>> enrol.nobs1, enrol.nobs, enrol.days
         (80, 160, 7)
         """
+        check_choice("lost", lost, ("clusters", "members"))
         rates = {"dropout": dropout} | ({} if per_day is None else {"per_day": per_day})
         rows = self._layout.restore(np.arange(np.prod(self._layout.shape, dtype=int)))
         d, layout = read_arguments(_ENROLMENT, plan=rows if self._layout.shape else 0, **rates)
@@ -213,25 +236,30 @@ class Plan(Reportable, _Quantities[Count, Real]):
         planned = {
             name: np.ravel(size)[row] if np.ndim(size) else size
             for name, size in self._columns.items()
-            if name.startswith("nobs") or name == "n_clusters"
+            if name.startswith("nobs") or name in ("n_clusters", "population")
         }
-        sizes = {name: round_up(size / (1 - d.dropout)) for name, size in planned.items()}
-        if "nobs2" in sizes:
-            sizes["nobs"] = sizes["nobs1"] + sizes["nobs2"]
-        elif "nobs_per_group" in sizes:
-            groups = np.round(planned["nobs"] / planned["nobs_per_group"])
-            sizes["nobs"] = groups * sizes["nobs_per_group"]
+        sizes = _to_enrol(planned, 1 - d.dropout, lost)
+        reasons = np.ravel(self._reasons)[row] if self._layout.shape else ""
+        if np.any(beyond := sizes["nobs"] > planned.get("population", np.inf)):
+            reason = "No solution exists for enrolment: it would take more than the population."
+            if not layout.shape:
+                raise NoSolutionError(reason)
+            warn(f"{np.sum(beyond):,} designs are NaN. {reason}", NoSolutionWarning)
+            sizes = {name: np.where(beyond, np.nan, size) for name, size in sizes.items()}
+            reasons = np.where(beyond, reason, reasons).astype(object)
         if per_day is not None:
             sizes["days"] = round_up(sizes["nobs"] / d.per_day)
         columns = {name: d.get(name) for name in rates}
         columns |= {name: as_integers(size) for name, size in sizes.items()}
         note = "Dropping out is unrelated to the outcome, and as common in every group."
+        if "n_clusters" in sizes and lost == "members":
+            note += " No whole cluster is lost, and each enrols more members than planned."
         return replace(
             self,
             solved_for="enrolment",
             assumptions=(*self.assumptions, note),
             _columns=columns,
-            _reasons=np.ravel(self._reasons)[row] if self._layout.shape else "",
+            _reasons=reasons,
             _layout=layout,
             _steps=partial(_with_dropout, self._steps, row, sizes["nobs"]),
         )
@@ -270,6 +298,28 @@ class Plan(Reportable, _Quantities[Count, Real]):
         table = frame.drop(columns=hidden)
         title = f"{self.model}: plan for {self.solved_for}"
         return Report(title, table if self._layout.shape else table.astype(object).iloc[0], notes)
+
+
+def _to_enrol(planned: dict[str, Floats], kept: Floats, lost: str) -> dict[str, Floats]:
+    """Return the sizes of which the planned ones are the share `kept`, whole in each group."""
+    sizes = {name: round_up(n / kept) for name, n in planned.items() if name.startswith("nobs")}
+    # Each kind of group, and how many there are of it.
+    groups: dict[str, Floats] = {"nobs1": 1, "nobs2": 1} if "nobs2" in planned else {"nobs": 1}
+    if "nobs_per_group" in planned:
+        groups = {"nobs_per_group": np.round(planned["nobs"] / planned["nobs_per_group"])}
+    if "n_clusters" in planned:
+        sizes["n_clusters"] = planned["n_clusters"] * (lost == "members")
+        for name, count in groups.items() if lost == "clusters" else ():
+            needed = np.maximum(
+                np.round(planned["n_clusters"] * planned[name] / planned["nobs"]), 1
+            )
+            clusters = round_up(needed / kept)
+            sizes[name] = round_up(planned[name] * clusters / needed)
+            sizes["n_clusters"] = sizes["n_clusters"] + count * clusters
+    sizes["nobs"] = sum(count * sizes[name] for name, count in groups.items())
+    if "nobs_high" in sizes:
+        sizes["nobs_high"] = np.maximum(sizes["nobs_high"], sizes["nobs"])
+    return sizes
 
 
 def _with_dropout(

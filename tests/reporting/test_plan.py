@@ -59,3 +59,28 @@ def test_enrolment_allows_for_dropout_in_each_group():
 def test_enrolment_keeps_groups_equal():
     plan = ssp.FTestAnovaPower().plan(effect_size=0.25, alpha=0.05, power=0.8, k_groups=4)
     assert plan.enrolment([0, 0.15]).nobs.tolist() == [180, 4 * 53]
+
+
+def test_enrolment_makes_up_for_lost_clusters_or_lost_members():
+    clinics = ssp.EffectiveSampleSize.from_icc(0.05, 20)
+    plan = ssp.TTestIndPower(dependence=clinics).plan(effect_size=0.295, **STUDY)
+    assert plan.n_clusters == 38
+    whole, members = (plan.enrolment(0.1, lost=lost) for lost in ("clusters", "members"))
+    assert (whole.n_clusters, whole.nobs1, whole.nobs2) == (44, 440, 440)
+    assert (members.n_clusters, members.nobs1, members.nobs2) == (38, 423, 423)
+    anova = ssp.FTestAnovaPower(dependence=clinics).plan(effect_size=0.2, k_groups=3, **STUDY)
+    enrol = anova.enrolment([0, 0.05])
+    assert enrol.n_clusters.tolist() == [anova.n_clusters, anova.n_clusters + 3]
+    assert (enrol.nobs == 20 * enrol.n_clusters).all()
+    with pytest.raises(ValueError, match="lost"):
+        plan.enrolment(0.1, lost="arms")
+
+
+def test_enrolment_cannot_pass_the_population():
+    plan = ssp.HoeffdingPower(population=500).plan(margin=0.05, alpha=0.05)
+    with pytest.raises(ssp.NoSolutionError, match="population"):
+        plan.enrolment(dropout=0.7)
+    with pytest.warns(ssp.NoSolutionWarning, match="population"):
+        enrol = plan.enrolment(dropout=[0.2, 0.7], per_day=10)
+    assert enrol.nobs == pytest.approx([374, np.nan], nan_ok=True)
+    assert [bool(reason) for reason in enrol.reason] == [False, True]
