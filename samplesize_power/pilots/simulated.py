@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY, InitVar, dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -26,7 +26,7 @@ from samplesize_power.model.inquiry import Question
 from samplesize_power.model.signatures import SolvesOneSample
 from samplesize_power.pilots.resampling import Resampler
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import Domain, count, read_number
+from samplesize_power.solving.domains import REAL, Domain, count, read_number
 from samplesize_power.solving.noisy_search import noisy_root
 
 #: The most rows in a sample, and the most values in one drawn from a pilot.
@@ -37,6 +37,8 @@ _LEAST_EFFECT = 1e-12
 _FIRST_EFFECT = 2**-10
 _RUNS_A_TASK = 100
 _REMEMBERED = 64
+#: A test whose level passes alpha by this factor is not valid: 0.06 for 0.05.
+_MOST_LEVEL = 1.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,8 +47,8 @@ class SimulatedPower(SolvesOneSample):
 
     Sizes are whole numbers up to a million, or fewer if a resampled one would hold over 20 million
     values. A plan adds `power_low` and `power_high`, a 95% Monte Carlo interval. From a pilot it
-    adds `nobs_range`, for the error in the pilot's effect. Results depend on `seed` and `n_sims`,
-    but not on `n_jobs`.
+    adds `nobs_range`, for the error in the pilot's effect, and from a generator of any effect it
+    adds `true_alpha`, the test's level. Results depend on `seed` and `n_sims`, but not on `n_jobs`.
 
     Parameters
     ----------
@@ -66,6 +68,8 @@ class SimulatedPower(SolvesOneSample):
         Draw `data` in blocks of this many consecutive rows. A pilot with times needs it.
     time : hashable or array_like, optional
         The column or index level that orders `data`, or the times themselves.
+    null : float
+        The `effect_size` at which `generate` has no effect, such as 1 for a ratio.
     n_sims : int
         The number of samples behind each power.
     seed : int
@@ -74,6 +78,11 @@ class SimulatedPower(SolvesOneSample):
         The number of joblib workers.
     progress : bool
         Whether runs of more than two seconds show a bar.
+
+    Warns
+    -----
+    UnreliableEstimateWarning
+        If a plan's `true_alpha` is clearly over 1.2 times its alpha.
 
     See Also
     --------
@@ -105,6 +114,7 @@ class SimulatedPower(SolvesOneSample):
     generate: Callable[..., object] | None = None
     block: InitVar[int | None] = None
     time: InitVar[Key] = None
+    null: float = 0
     n_sims: int = 2000
     seed: int = 0
     n_jobs: int | None = None
@@ -129,6 +139,7 @@ class SimulatedPower(SolvesOneSample):
         if not callable(self.test) or not callable(generate):
             raise TypeError("test and generate must be functions.")
         read_number("n_sims", self.n_sims, count(100, 10**7, whole=True))
+        read_number("null", self.null, REAL)
         read_number("seed", self.seed, count(0, whole=True))
         parameters = inspect.signature(generate).parameters
         if not parameters.keys() >= {"nobs", "rng"}:
@@ -137,9 +148,13 @@ class SimulatedPower(SolvesOneSample):
         domains = {**self._domains, "nobs": count(2, most, whole=True)}
         if "effect_size" not in parameters:
             domains["effect_size"] = Domain(optional=True)
-        # Runs are deterministic, so remembering them changes no result.
-        vars(self).update(generate=generate, _runs={}, _most=most, _domains=domains)
+        vars(self).update(generate=generate, _most=most, _domains=domains)
         super().__post_init__()
+
+    @cached_property
+    def _runs(self) -> dict[tuple[object, ...], Array]:
+        """The p-values of recent runs. Those are deterministic, so this changes no result."""
+        return {}
 
     @broadcasts
     def power(
@@ -196,27 +211,21 @@ class SimulatedPower(SolvesOneSample):
                 "or give generate= a function with a parameter effect_size."
             )
         n_sims = max(round(share * self.n_sims), 100)
-        key, runs = (d.effect_size, d.nobs, d.alternative, n_sims), self.__dict__["_runs"]
+        key, runs = (d.effect_size, d.nobs, d.alternative, n_sims), self._runs
         if (pvalues := runs.get(key)) is not None:
             return pvalues
         effect = {} if d.effect_size is None else {"effect_size": float(d.effect_size)}
         assert self.generate is not None
         draw = partial(self.generate, nobs=int(d.nobs), **effect)
         test = _on_side(self.test, d.alternative, draw)
-        tasks = [
-            delayed(_simulate)(
-                draw,
-                test,
-                [int(self.seed), done],
-                min(_RUNS_A_TASK, n_sims - done),
-            )
-            for done in range(0, n_sims, _RUNS_A_TASK)
-        ]
-        done = Parallel(self.n_jobs, return_as="generator")(tasks)
-        bar = tqdm(
-            done, f"nobs={d.nobs:.0f}", len(tasks), False, delay=2, disable=not self.progress
+        # Joblib takes tasks as workers come free, so the bar can count them as they go.
+        starts = range(0, n_sims, _RUNS_A_TASK)
+        bar = tqdm(starts, f"nobs={d.nobs:.0f}", leave=False, delay=2, disable=not self.progress)
+        tasks = (
+            delayed(_simulate)(draw, test, [int(self.seed), done], min(_RUNS_A_TASK, n_sims - done))
+            for done in bar
         )
-        pvalues = np.concatenate(list(bar))
+        pvalues = np.concatenate(Parallel(self.n_jobs)(tasks))
         if (undefined := np.isnan(pvalues)).any() and getattr(self.generate, "has_gaps", False):
             raise ValueError(
                 "The pilot has missing values, and the test gives NaN on samples that hold them. "
@@ -234,9 +243,10 @@ class SimulatedPower(SolvesOneSample):
 
     def _locate(self, unknown: str, d: Design) -> float:
         side = -1 if unknown == "effect_size" and d.alternative == "smaller" else 1
+        origin = self.null if unknown == "effect_size" else 0
 
         def curve(x: float, share: float) -> float:
-            design = d.replace(**{unknown: np.float64(side * x)})
+            design = d.replace(**{unknown: np.float64(origin + side * x)})
             return float(np.mean(self._pvalues(design, share) <= d.alpha))
 
         if unknown == "nobs":
@@ -244,7 +254,7 @@ class SimulatedPower(SolvesOneSample):
         effect = noisy_root(
             curve, d.power, _FIRST_EFFECT, _LEAST_EFFECT, 1 / _LEAST_EFFECT, whole=False
         )
-        return side * effect if effect > _LEAST_EFFECT else np.nan
+        return origin + side * effect if effect > _LEAST_EFFECT else np.nan
 
     def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
         if unknown == "alpha":
@@ -275,14 +285,39 @@ class SimulatedPower(SolvesOneSample):
         return spread / mean * np.sqrt(d.nobs / self.generate.nobs)
 
     def _extras(self, d: Design) -> dict[str, Floats]:
+        solved = d.is_complete("power") & np.isfinite(d.nobs + d.alpha)
+        low, high = self._interval(d.apply(self._power, solved))
+        if not self._is_solvable("effect_size"):
+            return {"power_low": low, "power_high": high}
+        level = d.apply(lambda rows: rows.each(self._level), solved)
+        if np.any(invalid := self._interval(level)[0] > _MOST_LEVEL * d.alpha):
+            warn(
+                f"The test rejects {np.max(level, where=invalid, initial=0):.3g} of the samples at "
+                f"effect_size={self.null:g}, which is more than alpha, so its power is overstated. "
+                "Mend the test or, if no effect is another value, give that as null.",
+                UnreliableEstimateWarning,
+            )
+        return {"power_low": low, "power_high": high, "true_alpha": level}
+
+    def _level(self, d: Design) -> float:
+        try:
+            return np.mean(self._pvalues(d.replace(effect_size=np.float64(self.null))) <= d.alpha)
+        except (ValueError, ArithmeticError):  # The generator cannot make the null.
+            return np.nan
+
+    def _interval(self, rate: Floats) -> tuple[Floats, Floats]:
         from statsmodels.stats.proportion import proportion_confint
 
-        power = d.apply(self._power, d.is_complete("power") & np.isfinite(d.nobs + d.alpha))
-        low, high = proportion_confint(power * self.n_sims, self.n_sims, method="beta")
-        return {"power_low": np.asarray(low), "power_high": np.asarray(high)}
+        low, high = proportion_confint(rate * self.n_sims, self.n_sims, method="beta")
+        return np.asarray(low), np.asarray(high)
 
     def _basis(self, question: Question) -> Basis:
         notes = [f"Each power is the share of {self.n_sims:,} samples (seed {self.seed}) rejected."]
+        notes.append(
+            f"true_alpha is that share at effect_size={self.null:g}, or NaN if it cannot be drawn."
+            if self._is_solvable("effect_size")
+            else "The test's level was not checked, since the samples cannot be drawn at the null."
+        )
         if isinstance(self.generate, Resampler):
             notes.append("The effect is the pilot's own, so a size is only as sure as that.")
         if len(getattr(self.generate, "arms", ())) > 1:

@@ -1,3 +1,5 @@
+import math
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -134,9 +136,34 @@ def powers(**options):
     return model.power([0.2, 0.3], 40, 0.05).tolist()
 
 
-def test_results_depend_on_the_seed_and_not_on_the_workers():
-    with joblib.parallel_config("threading"):
-        assert powers(n_jobs=2) == powers() != powers(seed=1)
+def above(nobs, rng, effect_size):
+    return rng.standard_normal(nobs) + math.log(effect_size)
+
+
+def test_a_plan_shows_the_tests_level(model):
+    plan = model.plan(effect_size=0.3, nobs=50, alpha=[0.05, 0.2])
+    assert plan.true_alpha == pytest.approx([0.05, 0.2], abs=0.02)
+    liberal = ssp.SimulatedPower(lambda sample: z_test(1.5 * sample), generate=shifted)
+    with pytest.warns(ssp.UnreliableEstimateWarning, match="more than alpha"):
+        plan = liberal.plan(effect_size=0.3, nobs=50, alpha=0.05)
+    assert plan.true_alpha == pytest.approx(2 * special.ndtr(-1.96 / 1.5), abs=0.02)
+    pilot = ssp.SimulatedPower(z_test, np.arange(9), n_sims=100)
+    assert "not checked" in pilot.plan(nobs=5, alpha=0.05).summary()
+
+
+def test_the_null_of_a_ratio_can_be_given():
+    unset, given = (ssp.SimulatedPower(z_test, generate=above, null=null) for null in (0, 1))
+    assert np.isnan(unset.plan(effect_size=1.5, nobs=50, alpha=0.05).true_alpha)
+    plan = given.plan(nobs=50, alpha=0.05, power=0.8)
+    assert plan.true_alpha == pytest.approx(0.05, abs=0.015)
+    assert np.log(plan.effect_size) == pytest.approx(2.8 / 50**0.5, rel=0.04)
+
+
+@pytest.mark.parametrize("backend", ["threading", "multiprocessing"])
+def test_results_depend_on_the_seed_and_not_on_the_workers(backend):
+    with joblib.parallel_config(backend):
+        shared = powers(n_jobs=2)
+    assert shared == powers() != powers(seed=1)
 
 
 def test_dask_runs_it_unchanged():
