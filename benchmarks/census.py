@@ -133,7 +133,7 @@ def logrank_power(d):
 
 def metric_power(d):
     shift = d.effect_size / METRIC.std_error * (d.nobs / METRIC.pilot_nobs) ** 0.5
-    return oracle.normal_power(shift, d.alpha, d.alternative)
+    return oracle.t_power(shift, d.nobs - 1, d.alpha, d.alternative)
 
 
 class Entry(NamedTuple):

@@ -1,5 +1,7 @@
 """Plans and intervals from clustered rows, whose sizes may say something of their means."""
 
+from functools import partial
+
 import numpy as np
 from scipy import stats
 
@@ -69,4 +71,77 @@ def trial_from_an_icc(rng, effort):
         yield share(f"{plan.n_clusters} clusters: power", rejected, low, high)
 
 
-SCENARIOS = [informative_sizes, few_unequal_clusters, trial_from_an_icc]
+def cluster_means(rng, sizes, icc):
+    return rng.normal(0, np.sqrt(icc + (1 - icc) / sizes))
+
+
+def weighted_test(means, sizes, treated, icc):
+    """Return the p-value of WLS on the clusters' means, which have one column a study."""
+    arms = [arm / (icc + (1 - icc) / sizes) for arm in (treated, ~treated)]
+    centres = [np.average(means, 0, weights) for weights in arms]
+    squares = sum((w * (means - c) ** 2).sum(axis=0) for w, c in zip(arms, centres, strict=True))
+    variance = squares / (df := len(means) - 2) * sum(1 / w.sum(axis=0) for w in arms)
+    return 2 * stats.t.sf(abs(centres[0] - centres[1]) / np.sqrt(variance), df)
+
+
+def summed_test(means, sizes, treated):
+    """Return the p-value of Student's test on the clusters' summed deviations."""
+    sums = sizes * (means - np.average(means, 0, sizes))
+    return stats.ttest_ind(sums[treated[:, 0]], sums[~treated[:, 0]]).pvalue
+
+
+def unequal_trials(rng, effort):
+    """Run each plan's own analysis: that for a stated kind of cluster, and that for a pilot."""
+    for icc, law, effect, arms in [
+        (0.02, stats.gamma(2, scale=10), 0.3, 1),
+        (0.02, stats.gamma(2, scale=10), 0.5, 3),
+        (0.001, stats.expon(scale=20), 0.5, 1),
+        (0.05, stats.lognorm(1, scale=np.exp(3)), 0.3, 1),
+    ]:
+        sizes = np.ceil(law.ppf((np.arange(2000) + 0.5) / 2000)).astype(int)
+        cluster = np.arange(2000).repeat(sizes)
+        values = rng.normal(0, icc**0.5, 2000)[cluster] + rng.normal(
+            0, (1 - icc) ** 0.5, len(cluster)
+        )
+        kind = ssp.EffectiveSampleSize.from_icc(icc, sizes.mean(), stats.variation(sizes))
+        for source, model, test in [
+            ("from_icc", ssp.MeansPower(1, dependence=kind), partial(weighted_test, icc=icc)),
+            ("from_pilot", ssp.MeansPower.from_pilot(values, groups=cluster), summed_test),
+        ]:
+            count = model.plan(effect_size=effect, alpha=0.05, power=0.8, ratio=arms).n_clusters
+            drawn = rng.choice(sizes, (count, round(20_000 * effort)))
+            means, treated = cluster_means(rng, drawn, icc), np.arange(count) < count / (1 + arms)
+            label = f"{source}, icc {icc}, {count} {law.dist.name} clusters, arms 1:{arms}"
+            for name, shift, window in ("level", 0, (0, 0.06)), ("power", effect, (0.77, 0.88)):
+                pvalues = test(means + shift * treated[:, None], drawn, treated[:, None])
+                # Weighting gains more than the design effect of from_icc counts on.
+                high = 1 if shift and source == "from_icc" else window[1]
+                yield share(f"{label}: {name}", pvalues < 0.05, window[0], high)
+
+
+def classical_tests(rng, effort):
+    """Run the analyses that goodness of fit and McNemar's test name for clusters."""
+    kind, runs = ssp.EffectiveSampleSize.from_icc(0.05, 21), round(20_000 * effort)
+    ask = {"alpha": 0.05, "power": 0.8}
+    plan = ssp.GofChisquarePower(dependence=kind).plan(effect_size=0.3, n_bins=4, **ask)
+    for name, shift, window in ("level", 0, (0, 0.06)), ("power", 0.075, (0.77, 0.88)):
+        rates = rng.dirichlet(
+            19 * (0.25 + shift * np.array([1, 1, -1, -1])), (runs, plan.n_clusters)
+        )
+        chi2 = stats.chisquare(rng.multinomial(21, rates).sum(axis=1), axis=1).statistic
+        pvalues = stats.f.sf(chi2 / plan.inflation / 3, 3, 3 * plan.df)
+        yield share(f"four bins: {name}", pvalues < 0.05, *window)
+    plan = ssp.McNemarPower(0.2, dependence=kind).plan(effect_size=0.1, **ask)
+    for name, gain, window in ("level", 0, (0, 0.06)), ("power", 0.05, (0.77, 0.88)):
+        rates = rng.dirichlet(19 * np.array([0.1 + gain, 0.1 - gain, 0.8]), (plan.n_clusters, runs))
+        pvalues = stats.ttest_1samp(rng.multinomial(21, rates) @ [1, -1, 0], 0).pvalue
+        yield share(f"two classifiers: {name}", pvalues < 0.05, *window)
+
+
+SCENARIOS = [
+    informative_sizes,
+    few_unequal_clusters,
+    trial_from_an_icc,
+    unequal_trials,
+    classical_tests,
+]

@@ -16,13 +16,21 @@ def repeat(study, runs, effort):
     return [study() for _ in range(max(int(runs * effort), 2))]
 
 
+def power_and_level(label, outcomes):
+    """Count pairs of rejections: one under the effect, and one under the null."""
+    under_effect, under_null = np.transpose(outcomes)
+    yield share(f"{label}: power", under_effect, *POWER)
+    yield share(f"{label}: level", under_null, 0, 0.06)
+
+
 def welch(rng, effort):
     for std, std2, ratio, effect in (1, 3, 1 / 3, 1), (4, 1, 5, 4):
         plan = ssp.MeansPower(std, std2).plan(effect_size=effect, ratio=ratio, **ASK)
         treated = rng.normal(effect, std, (plan.nobs1, int(1e4 * effort)))
         control = rng.normal(0, std2, (plan.nobs2, int(1e4 * effort)))
-        pvalues = stats.ttest_ind(treated, control, equal_var=False).pvalue
-        yield share(f"spreads {std} and {std2}: power", pvalues < 0.05, *POWER)
+        tests = [stats.ttest_ind(treated - x, control, equal_var=False) for x in (0, effect)]
+        outcomes = np.transpose([test.pvalue < 0.05 for test in tests])
+        yield from power_and_level(f"spreads {std} and {std2}", outcomes)
 
 
 def revenue(rng, effort):
@@ -38,7 +46,8 @@ def revenue(rng, effort):
         model = ssp.MeansPower.from_pilot(draw(20_000), scale="relative")
         plan = model.plan(effect_size=lift, ratio=ratio, **ASK)
         treated, control = draw(plan.nobs1, **treatment), draw(plan.nobs2)
-        return stats.ttest_ind(treated, control, equal_var=False).pvalue < 0.05
+        tests = (stats.ttest_ind(arm, control) for arm in (treated, draw(plan.nobs1)))
+        return [test.pvalue < 0.05 for test in tests]
 
     for label, design in {
         "baskets up 25%": (0.25, 1, {"spend": 1.25}),
@@ -46,7 +55,19 @@ def revenue(rng, effort):
         "buyers down 25%, arms 1:4": (-0.25, 4, {"buyers": 0.0375}),
         "baskets up 30%, arms 4:1": (0.3, 0.25, {"spend": 1.3}),
     }.items():
-        yield share(f"{label}: power", repeat(lambda d=design: study(*d), 700, effort), *POWER)
+        yield from power_and_level(label, repeat(lambda d=design: study(*d), 2000, effort))
+
+    # A guardrail: every basket is a tenth larger under the null.
+    model = ssp.MeansPower.from_pilot(draw(500_000), scale="relative", null=0.1)
+    plan = model.plan(effect_size=0, ratio=3, alternative="smaller", **ASK)
+
+    def guard(spend):
+        treated, control = draw(plan.nobs1, spend=spend) - 0.005 * np.e**0.5, draw(plan.nobs2)
+        return stats.ttest_ind(treated, control, equal_var=False, alternative="less").pvalue < 0.05
+
+    yield from power_and_level(
+        "not a tenth more, arms 1:3", repeat(lambda: (guard(1), guard(1.1)), 2000, effort)
+    )
 
     def covers():
         plan = ssp.MeansPower.from_pilot(draw(20_000)).plan(margin=0.01, alpha=0.05)
@@ -69,14 +90,14 @@ def clicks_for_each_view(rng, effort):
     model = ssp.MeansPower.from_pilot(clicks[1], views[1], past, scale="relative")
     plan = model.plan(effect_size=0.12, ratio=2, **ASK)
 
-    def study():
-        clicks, views = np.concatenate([draw(plan.nobs1, 0.12), draw(plan.nobs2)], axis=2)
+    def study(lift):
+        clicks, views = np.concatenate([draw(plan.nobs1, lift), draw(plan.nobs2)], axis=2)
         values = (clicks[1] - clicks[1].sum() / views[1].sum() * views[1]) / views[1].mean()
         treated = np.arange(plan.nobs) < plan.nobs1
         fit = sm.OLS(values, sm.add_constant(np.column_stack([treated, clicks[0], views[0]])))
-        return fit.fit(cov_type="HC2", use_t=True).pvalues[1] < 0.05
+        return fit.fit().pvalues[1] < 0.05
 
-    yield share("power", repeat(study, 1000, effort), *POWER)
+    yield from power_and_level("up 12%", repeat(lambda: (study(0.12), study(0)), 1000, effort))
 
 
 def orders_in_shops(rng, effort):
@@ -95,13 +116,13 @@ def orders_in_shops(rng, effort):
 
     plans = repeat(shops_needed, 100, effort)
 
-    def study():
+    def study(effect):
         values, shop = draw(rng.choice(plans))
-        values = values + 0.9 * (shop % 2)
+        values = values + effect * (shop % 2)
         sums = np.bincount(shop, values - values.mean())
-        return stats.ttest_ind(sums[1::2], sums[::2], equal_var=False).pvalue < 0.05
+        return stats.ttest_ind(sums[1::2], sums[::2]).pvalue < 0.05
 
-    yield share("power", repeat(study, 1500, effort), *POWER)
+    yield from power_and_level("up 0.9", repeat(lambda: (study(0.9), study(0)), 1500, effort))
 
 
 def recall(y_true, y_pred):
@@ -141,10 +162,11 @@ def model_metrics(rng, effort):
         def gain(items):
             return auc(truth[items], new[items]) - auc(truth[items], old[items])
 
-        how = {"n_resamples": 200, "method": "percentile", "rng": rng}
-        return stats.bootstrap((np.arange(plan.nobs),), gain, **how).confidence_interval.low > 0
+        items, how = np.arange(plan.nobs), {"n_resamples": 200, "method": "basic", "rng": rng}
+        margin = stats.t.isf(0.025, plan.df) * stats.bootstrap((items,), gain, **how).standard_error
+        return abs(gain(items) - [0, true_gain]) > margin
 
-    yield share("gain in AUC: power", repeat(study, 250, effort), *POWER)
+    yield from power_and_level("gain in AUC", repeat(study, 500, effort))
 
 
 def daily_pilot(rng, effort):
@@ -157,9 +179,9 @@ def daily_pilot(rng, effort):
     def study():
         days = ssp.MeansPower.from_pilot(draw(730)).plan(effect_size=0.25, **ASK).nobs1
         record = draw(2 * days + 30)
-        return ssp.mean_test(record[-days:] + 0.25, record[:days]).pvalue < 0.05
+        return [ssp.mean_test(record[-days:] + x, record[:days]).pvalue < 0.05 for x in (0.25, 0)]
 
-    yield share("power", repeat(study, 400, effort), *POWER)
+    yield from power_and_level("up 0.25", repeat(study, 400, effort))
 
 
 SCENARIOS = [

@@ -128,4 +128,5 @@ class FTestAnovaPower(PowerModel):
         )
 
     def _basis(self, question: Question) -> Basis:
-        return Basis(["The groups are normal, with the same variance and size."], "exact")
+        note = "The groups are normal, with the same variance and size."
+        return Basis([note, *self._allowance], "exact")

@@ -144,6 +144,11 @@ class GofChisquarePower(PowerModel):
         )
 
     def _basis(self, question: Question) -> Basis:
-        return Basis(
-            ["Every bin expects enough counts, five or so, for the chi-square approximation."]
+        note = "Every bin expects enough counts, five or so, for the chi-square approximation."
+        if self._curve is None or self._curve.df is None:
+            return Basis([note, *self._allowance])
+        test = (
+            "The test divides the chi-square by the inflation and by its own degrees of freedom k, "
+            "and refers that to F with k and k * df."
         )
+        return Basis([note, test])

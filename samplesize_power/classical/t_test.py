@@ -20,12 +20,12 @@ from samplesize_power.solving.domains import count
 GIVEN_DF = count(1)._replace(optional=True)
 
 
-def t_basis(question: Question, assumption: str) -> Basis:
+def t_basis(question: Question, *notes: str) -> Basis:
     """Say what a t test's figures rest on, and what its margin means."""
     if question == "power":
-        return Basis([assumption], "exact")
+        return Basis(notes, "exact")
     unit = "The margin is in units of the standard deviation that the sample will show."
-    return Basis([assumption, unit])
+    return Basis([*notes, unit])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,7 +114,7 @@ class TTestPower(EstimateModel, SolvesOneSample, OneSamplePrecision):
         )
 
     def _basis(self, question: Question) -> Basis:
-        return t_basis(question, "The observations are normal.")
+        return t_basis(question, "The observations are normal.", *self._allowance)
 
 
 #: ``TTestPower().solve_power``, under statsmodels' name for it.

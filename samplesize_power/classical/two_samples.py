@@ -110,7 +110,9 @@ class TTestIndPower(EstimateModel, SolvesTwoSamples):
         )
 
     def _basis(self, question: Question) -> Basis:
-        return t_basis(question, "Both samples are normal, with the same variance.")
+        return t_basis(
+            question, "Both samples are normal, with the same variance.", *self._allowance
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,7 +165,8 @@ class NormalIndPower(EstimateModel, TwoSamplePower):
         return Sampling(_std_error(nobs1, ratio, ddof))
 
     def _basis(self, question: Question) -> Basis:
-        return Basis(["The difference of the means is normal, with a known variance."])
+        note = "The difference of the means is normal, with a known variance."
+        return Basis([note, *self._allowance])
 
 
 #: ``TTestIndPower().solve_power``, under statsmodels' name for it.

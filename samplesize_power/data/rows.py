@@ -39,7 +39,7 @@ class Rows:
     given : dict
         Each argument that was not None, as a Series, a DataFrame or an array.
     groups : ndarray of int or None
-        Each row's group, from 0, and -1 where its label is missing.
+        Each row's group, from 0, with a column for each level. It is -1 where a label is missing.
     """
 
     given: dict[str, Tabular]
@@ -162,8 +162,8 @@ def read_rows(*, groups: Key = None, time: Key = None, **arguments: Key) -> Rows
     if groups is not None:
         first, keys = split_keys(first, _key(groups, source), "groups")
         unknown = np.any([key.isna() for key in keys], axis=0)
-        codes = np.full(len(first), -1)
-        codes[~unknown] = number_groups([key[~unknown] for key in keys])[0]
+        codes = np.full((len(first), len(keys)), -1)
+        codes[~unknown] = np.transpose([number_groups([key[~unknown]])[0] for key in keys])
     return Rows({leader: without(first, named), **given}, codes, times)
 
 

@@ -1,6 +1,7 @@
 """What a model needs to know about dependence: an inflation factor at any size."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -15,7 +16,9 @@ class Clustering(NamedTuple):
     """The clusters in which each series' values come."""
 
     size: Array  # the mean number of values in one
-    share: Array  # the degrees of freedom that one brings: 1, or less where a few carry the mean
+    share: Array  # the degrees of freedom that one brings: 1, or less where they are unequal
+    #: The variance at a size over its limit for many clusters, as a function like `inflation`.
+    unequal: Callable[[Floats, Positions], Floats] | None = None
 
 
 class Dependence(ABC):
@@ -32,6 +35,8 @@ class Dependence(ABC):
         The names of several series, where they have any.
     description : str
         Where the factor comes from, as a sentence for a plan's assumptions.
+    analysis : str
+        How a test of means allows for the factor, as such a sentence; empty if none is needed.
     knots : ndarray
         Increasing sizes between which, and beyond the last of which, `effective` is monotone.
     clusters : Clustering or None
@@ -53,6 +58,10 @@ class Dependence(ABC):
     shape: tuple[int, ...] = ()
     labels: pd.Index | None = None
     description: str
+    analysis: str = (
+        "The test must allow for the design effect: divide a t or a z by the root of the "
+        "inflation, and an F, a chi-square or an exact test's counts by the inflation."
+    )
     knots: Array = np.ones(1)
     clusters: Clustering | None = None
     period: Array | None = None

@@ -19,6 +19,8 @@ class DesignEffect(Dependence):
         if not 0 < factor < float("inf"):
             raise ValueError(f"dependence={factor} is out of range: it must be in (0, inf).")
         self.factor, self.description = factor, f"The design effect is given as {factor:.6g}."
+        if factor == 1:
+            self.analysis = ""
 
     def __repr__(self) -> str:
         return f"{self.factor:.6g}"

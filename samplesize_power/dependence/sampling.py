@@ -180,13 +180,15 @@ def mean_curve(dependence: Dependence, own_units: bool = False) -> SamplingCurve
     )
     if (clusters := dependence.clusters) is not None:
         df = Line(-1.0, clusters.share / clusters.size)
-        curve = replace(curve, df=df, cluster_size=clusters.size)
+        factors = {} if clusters.unequal is None else {"unequal clusters": clusters.unequal}
+        curve = replace(curve, df=df, cluster_size=clusters.size, factors=factors)
     if not isinstance(found := dependence, Estimate) or not found.has_values:
         return curve
     # Deviations from the sample's mean lack the variance of that mean.
     bias = (found.std_error / found.std) ** 2 * found.nobs / found.record_inflation
     log_se = found.log_variance_se if own_units else found.log_inflation_se
-    curve = replace(curve, std=found.std, factors={BIAS: Line(bias)}, log_se=log_se)
+    factors = {**curve.factors, BIAS: Line(bias)}
+    curve = replace(curve, std=found.std, factors=factors, log_se=log_se)
     if not found.is_serial:
         return curve
     # As with any spectral window of a fixed width, the degrees of freedom go as the length. How

@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from samplesize_power._types import Array, Integers
@@ -17,8 +19,8 @@ Metric: TypeAlias = Callable[[Column, Column], float]
 _BATCH = 50
 #: The jackknife leaves out each of this many random blocks of units.
 _BLOCKS = 100
-#: The resamples of a quarter of the pilot, which show how the spread falls with the size.
-_QUARTERS = 200
+#: So many resamples are also scored with every unit twice, which must change nothing.
+_DOUBLED = 10
 #: Past this error of the log variance, a 95% range for the size spans over a factor of ten.
 _MOST_LOG_SE = 0.6
 
@@ -48,7 +50,8 @@ class Scored(NamedTuple):
             rows = np.repeat(self.sizes.cumsum()[units] - sizes.cumsum(), sizes)
             rows += np.arange(len(rows))
         try:
-            return self.score(rows)
+            with warnings.catch_warnings(action="ignore"):
+                return self.score(rows)
         except ValueError:  # as scikit-learn's metrics raise when a class is absent
             return np.nan
 
@@ -68,25 +71,22 @@ def bootstrap(
     estimate, units = pilot.score(np.arange(len(pilot.y_true))), len(pilot.sizes)
     if not np.isfinite(estimate):
         raise ValueError(f"The metric is {estimate} on the pilot, which may lack a class.")
-    whole, quarters, left_out = _run(pilot, n_resamples, seed, n_jobs, progress)
+    block = np.random.default_rng(seed).permutation(units) % _BLOCKS
+    whole = _run(partial(_resamples, pilot, seed), n_resamples, n_jobs, progress)
+    left_out = _run(partial(_without, pilot, block), min(_BLOCKS, units), n_jobs, progress)
 
     if (undefined := np.mean(~np.isfinite(whole))) > 0.01 or not np.isfinite(left_out).all():
         raise ValueError(
             f"The metric is undefined on {undefined:.1%} of the pilot's resamples, which happens "
             "when a class has too few items. Use a pilot with a few dozen of each."
         )
-    whole, quarters = whole[np.isfinite(whole)], quarters[np.isfinite(quarters)]
-    if whole.std() <= 1e-12 * abs(estimate):
+    if (std_error := whole[np.isfinite(whole)].std(ddof=1)) <= 1e-12 * abs(estimate):
         raise ValueError(
             f"The {'metric' if pilot.other is None else 'difference'} is {estimate:.6g} on every "
             "resample, so the pilot is too small to show how it varies. It needs a few dozen "
             f"items on which {'the model errs' if pilot.other is None else 'the models differ'}."
         )
 
-    variance = whole.var(ddof=1)
-    scaling_error = _discord(
-        quarters.var() * (units // 4) / units, variance, _QUARTERS, n_resamples
-    )
     concentration = _concentration(left_out, units)
     if concentration > _MOST_LOG_SE**2:
         raise ValueError(
@@ -94,28 +94,45 @@ def bootstrap(
             "metric's variance: too few to plan from. The pilot has too few positives or errors, "
             "or the metric rests on extremes, and does not settle as one over root n."
         )
-    if scaling_error > _MOST_LOG_SE:
+    changes = _resamples(pilot, seed, range(_DOUBLED), copies=2) - whole[:_DOUBLED]
+    if np.nanmean(changes**2) > (std_error / 2) ** 2:
         raise ValueError(
-            "The metric does not settle as one over root n: on a quarter of the pilot it varies "
-            f"{np.sqrt(quarters.var() / variance):.2g} times as much, not twice. Use a mean or a "
-            "rate in place of a total or an extreme, or a pilot with more of its rarest class."
+            "The metric does not settle as one over root n: it changes if every item is listed "
+            "twice. Use a mean or a rate in place of a total."
         )
-    if abs(whole.mean() - estimate) > 2 * np.sqrt(variance):
+    if abs((centre := whole[np.isfinite(whole)].mean()) - estimate) > 2 * std_error:
         raise ValueError(
             f"The metric does not settle as one over root n: it is {estimate:.4g} on the pilot and "
-            f"about {whole.mean():.4g} on its resamples, so it depends on how many items differ."
+            f"about {centre:.4g} on its resamples, so it depends on how many items differ."
         )
     # The jackknife agrees with the bootstrap unless the metric is rough, as a quantile is.
-    blocks = len(left_out)
-    roughness = min(_discord((blocks - 1) * left_out.var(), variance, _BLOCKS, n_resamples), 0.5)
-    log_se = np.sqrt(concentration + scaling_error**2 + roughness**2 + 2 / n_resamples)
-    return Spread(estimate, float(np.sqrt(variance * units / (units - 1))), float(log_se))
-
-
-def _discord(variance: float, other: float, draws: int, other_draws: int) -> float:
-    """Return how far two variances differ in the log, past what their random draws explain."""
     with np.errstate(divide="ignore"):
-        return max(abs(np.log(variance / other)) - 2 * np.sqrt(2 / draws + 2 / other_draws), 0)
+        apart = abs(np.log((len(left_out) - 1) * left_out.var() / std_error**2))
+    roughness = np.clip(apart - 2 * np.sqrt(2 / _BLOCKS + 2 / n_resamples), 0, 0.5)
+    log_se = np.sqrt(concentration + roughness**2 + 2 / n_resamples)
+    return Spread(estimate, float(std_error * np.sqrt(units / (units - 1))), float(log_se))
+
+
+def variance_slope(
+    pilot: Scored, most: int, seed: int, n_jobs: int | None, progress: bool
+) -> float:
+    """Return how fast the variance of one unit's influence grows as the metric does.
+
+    That is the third cumulant of the influences over the second, as in their natural exponential
+    family. Like items have like influence, so one of each kind is left out, up to `most` kinds.
+    """
+    kinds = np.arange(units := len(pilot.sizes))
+    if units == len(pilot.y_true):
+        items = pd.DataFrame(np.column_stack([pilot.y_true, pilot.y_pred]))
+        kinds = items.groupby(list(items)).ngroup().to_numpy()
+    _, firsts, counts = np.unique(kinds, return_index=True, return_counts=True)
+    chosen = np.random.default_rng(seed).permutation(len(firsts))[:most]
+    block = np.full(units, -1)
+    block[firsts[chosen]] = np.arange(len(chosen))
+    left_out = _run(partial(_without, pilot, block), len(chosen), n_jobs, progress)
+    influence = (units - 1) * (pilot.score_units(np.arange(units)) - left_out)
+    parts = counts[chosen] * influence**2
+    return float(parts.any() and np.average(influence, weights=parts))
 
 
 def _concentration(left_out: Array, units: int) -> float:
@@ -126,33 +143,22 @@ def _concentration(left_out: Array, units: int) -> float:
     return float(of_blocks**2 - 2 / (blocks - 1) + 2 / (units - 1))
 
 
-def _run(
-    pilot: Scored, n_resamples: int, seed: int, n_jobs: int | None, progress: bool
-) -> list[Array]:
-    """Score resamples of the whole pilot and of a quarter, and the pilot less each block."""
+def _run(score: Callable[[range], Array], count: int, n_jobs: int | None, progress: bool) -> Array:
+    """Score some numbered samples, in batches."""
     from joblib import Parallel, delayed
     from tqdm import tqdm
 
-    units = len(pilot.sizes)
-    counts = [n_resamples, _QUARTERS, min(_BLOCKS, units)]
-    tasks = [
-        delayed(_score_batch)(pilot, seed, size, range(start, min(start + _BATCH, count)))
-        for size, count in zip([units, units // 4, None], counts, strict=True)
-        for start in range(0, count, _BATCH)
-    ]
-    done = Parallel(n_jobs, return_as="generator")(tasks)
-    bar = tqdm(done, "bootstrap", len(tasks), False, delay=2, disable=not progress)
-    return np.split(np.concatenate(list(bar)), np.cumsum(counts)[:-1])
+    starts = tqdm(range(0, count, _BATCH), "bootstrap", leave=False, delay=2, disable=not progress)
+    tasks = (delayed(score)(range(count)[start : start + _BATCH]) for start in starts)
+    return np.concatenate(Parallel(n_jobs)(tasks))
 
 
-def _score_batch(pilot: Scored, seed: int, size: int | None, numbers: range) -> list[float]:
-    """Score some resamples of `size` units or, with no size, the pilot less some blocks."""
+def _resamples(pilot: Scored, seed: int, numbers: range, copies: int = 1) -> Array:
     units = len(pilot.sizes)
-    if size is None:
-        block = np.random.default_rng(seed).permutation(units) % _BLOCKS
-        samples = (np.flatnonzero(block != number) for number in numbers)
-    else:
-        rng = np.random.default_rng([seed, size, numbers.start])
-        samples = (rng.integers(units, size=size) for _ in numbers)
-    with warnings.catch_warnings(action="ignore"):
-        return [pilot.score_units(sample) for sample in samples]
+    rng = np.random.default_rng([seed, units, numbers.start])
+    samples = (np.tile(rng.integers(units, size=units), copies) for _ in numbers)
+    return np.array(list(map(pilot.score_units, samples)))
+
+
+def _without(pilot: Scored, block: Integers, numbers: range) -> Array:
+    return np.array([pilot.score_units(np.flatnonzero(block != number)) for number in numbers])

@@ -1,9 +1,11 @@
 """Take out of a pilot's metric what was known before the study."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 from scipy import linalg
 
 from samplesize_power._types import Array, Integers
@@ -18,21 +20,26 @@ LEAST_ROWS = 4
 
 
 class Adjusted(NamedTuple):
-    """What least squares on the covariates leaves. `spent` and `saved` are as in a `Summary`."""
+    """What least squares on the covariates leaves. The last two are as in a `Summary`."""
 
     residuals: Array
     df: float
-    spent: float
+    covariate_df: float
     saved: float
 
 
-def read_covariates(rows: Rows) -> Array | None:
-    """Return the covariates as numbers, with a column for each category and each kind of gap."""
+def read_covariates(rows: Rows) -> tuple[Rows, Array | None]:
+    """Return the covariates as numbers, with a column for each category and each kind of gap.
+
+    The rows come back too, without any categories that would pass for their times.
+    """
     if "covariates" not in rows.given:
-        return None
-    given = rows.given["covariates"]
-    frame = pd.DataFrame(drop_columns(given, date_columns(given)), copy=False).infer_objects()
-    worded = [dtype.kind == "O" for dtype in frame.dtypes]
+        return rows, None
+    given = pd.DataFrame(rows.given["covariates"], copy=False)
+    times = [k for k in date_columns(given) if not _recurs(given.iloc[:, k])]
+    rows = replace(rows, given=rows.given | {"covariates": given.iloc[:, times]})
+    frame = pd.DataFrame(drop_columns(given, times)).infer_objects()
+    worded = [_is_text(column) for _, column in frame.items()]
     width = len(worded) + (frame.loc[:, worded].nunique().sum() if any(worded) else 0)
     if width > _MOST_COVARIATES:
         raise ValueError(
@@ -40,12 +47,24 @@ def read_covariates(rows: Rows) -> Array | None:
             f"{_MOST_COVARIATES} are taken. Leave out ids, and read numbers as numbers."
         )
     if any(worded):
-        rows = read_rows(covariates=pd.get_dummies(frame))
-    covariates = rows.numbers("covariates").values
+        levels = pd.get_dummies(frame.loc[:, worded].astype("category"))
+        frame = pd.concat([frame.loc[:, np.logical_not(worded)], levels], axis=1)
+    covariates = read_rows(covariates=frame).numbers("covariates").values
     # New users have no past. They stay in the study, so they stay in the pilot.
     if (gaps := np.isnan(covariates)).any():
-        return np.hstack([np.where(gaps, 0, covariates), gaps[:, gaps.any(axis=0)]])
-    return covariates
+        covariates = np.hstack([np.where(gaps, 0, covariates), gaps[:, gaps.any(axis=0)]])
+    return rows, covariates
+
+
+def _is_text(column: pd.Series) -> bool:
+    """Tell categories by what a column holds, whichever library stores it."""
+    numbers = "decimal", "boolean", "integer", "floating", "mixed-integer-float"
+    return column.dtype.kind in "OU" and infer_dtype(column) not in numbers
+
+
+def _recurs(column: pd.Series) -> bool:
+    """Tell whether dates are labels, such as quarters, that stand for the same few many times."""
+    return infer_dtype(column) not in ("date", "datetime", "datetime64") and not column.is_unique
 
 
 def adjust(deviations: Array, covariates: Array, clusters: Integers | None) -> Adjusted:
@@ -68,17 +87,17 @@ def adjust(deviations: Array, covariates: Array, clusters: Integers | None) -> A
 
     # A covariate uses up a cluster as far as it is level within clusters.
     sizes, sums = np.bincount(clusters), cluster_sums(centred, clusters)
-    spent = np.vdot(sums @ inverse / sizes[:, None], sums)
-    if (between := len(sizes) - 1 - spent) < 2 - 1e-6:
+    used = np.vdot(sums @ inverse / sizes[:, None], sums)
+    if (between := len(sizes) - 1 - used) < 2 - 1e-6:
         raise ValueError(
-            f"the covariates use up {spent:.3g} of its {len(sizes):,} clusters, which leaves too "
+            f"the covariates use up {used:.3g} of its {len(sizes):,} clusters, which leaves too "
             "few to show how clusters vary. Leave out those that are level within clusters"
         )
     # Give the clusters' means back the variance that the fit took by chance.
     means = np.bincount(clusters, residuals) / sizes
     residuals += (np.sqrt((len(sizes) - 1) / between) - 1) * means[clusters]
     after, before = (_variance_of_sum(values, clusters) for values in (residuals, deviations))
-    return Adjusted(residuals, df + spent, spent, 1 - after / before)
+    return Adjusted(residuals, df + used, used, 1 - after / before)
 
 
 def _variance_of_sum(deviations: Array, clusters: Integers) -> float:

@@ -248,18 +248,11 @@ class McNemarPower(OneSamplePower):
             if np.ndim(self.discordance)
             else f"{100 * np.asarray(self.discordance):.4g}%"
         )
-        test = (
-            "the exact one"
-            if self.method == "exact"
-            else "z = (b - c) / sqrt(b + c), on the two counts of them"
-        )
+        notes = [f"Exactly one of the two classifiers is right on {share} of all items."]
         if self._curve is not None and self._curve.df is not None:
-            how = "by mean_test" if self._curve.is_serial else "with a clustered standard error"
-            test = f"that of the mean difference, {how}"
-        return Basis(
-            [
-                f"Exactly one of the two classifiers is right on {share} of all items.",
-                f"The test is {test}.",
-            ],
-            "exact" if self.method == "exact" else "approximate",
-        )
+            notes.append("The values to analyse are the differences between the two results.")
+        elif self.method == "exact":
+            notes.append("The test is the exact one.")
+        else:
+            notes.append("The test is z = (b - c) / sqrt(b + c), on the two counts of them.")
+        return Basis(notes + self._allowance, "exact" if self.method == "exact" else "approximate")

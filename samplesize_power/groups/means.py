@@ -1,7 +1,7 @@
 """Two means in the data's own units, from stated spreads or from a pilot."""
 
 from dataclasses import dataclass, field
-from math import inf
+from math import inf, prod
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from samplesize_power._types import Data, Floats, Values
 from samplesize_power.data.keys import Key
 from samplesize_power.dependence.base import DependenceLike
 from samplesize_power.dependence.sampling import SamplingCurve, mean_curve
+from samplesize_power.distributions.normal import critical_z, normal_shift
 from samplesize_power.groups.base import TrialModel
 from samplesize_power.groups.pilot import read_pilot
 from samplesize_power.groups.proportions import SCALES, Scale
@@ -22,11 +23,7 @@ from samplesize_power.solving.domains import POSITIVE, REAL, Domain, check_choic
 from samplesize_power.solving.elementwise import clip, where
 
 _BASELINE = Domain(0, note="A relative effect is a share of a positive baseline.")
-#: With a greater error of the log variance, the ends of a size's range are over twice apart.
-_LARGE_LOG_SE = 0.18
-#: The share of the size that a unit of skewness costs, to first order at the usual alpha and
-#: power, and the skewness past which simulations show no further loss.
-_SKEW_COST, _MOST_SKEW = 0.6, 0.15
+_STUDENT = "Student's: scipy's ttest_ind(treated, control)"
 _WELCH = "Welch's: scipy's ttest_ind(treated, control, equal_var=False)"
 
 
@@ -122,10 +119,11 @@ class MeansPower(TrialModel):
             It has one column, or one for each of `values`.
         covariates : array_like or column names, optional
             What is known of each row before the study, and will be adjusted for in its analysis.
-            Text counts as categories, and a missing value as a category of its own.
+            Text counts as categories, even if it spells numbers or dates that recur, and a missing
+            value as a category of its own.
         groups : array_like or column name, optional
             Each row's cluster, such as its user or shop, where whole clusters are assigned. Sizes
-            still count rows, and a plan has `n_clusters`.
+            still count rows, and a plan has `n_clusters`. Of nested levels, the outermost counts.
         scale : {"difference", "relative"}
             Whether effects and margins are in the metric's units, or are shares of its baseline.
         null, equivalence
@@ -149,6 +147,9 @@ class MeansPower(TrialModel):
         effect, at a rate that the pilot's skewness sets. For a fixed variance, use
         ``MeansPower(model.std, baseline=model.baseline)``.
 
+        A plan for power is for Student's test, which holds its level with skewed values and unequal
+        arms where Welch's does not. Margins, and nulls other than 0, are for Welch's.
+
         Examples
         --------
         >>> import numpy as np
@@ -164,8 +165,7 @@ class MeansPower(TrialModel):
             **pilot.figures,
             scale=scale,
             notes=pilot.notes,
-            analysis=pilot.analysis,
-            sees_dependence=dependence is None,
+            has_own_dependence=dependence is None and pilot.dependence is not None,
             null=null,
             equivalence=equivalence,
             dependence=pilot.dependence,
@@ -179,22 +179,37 @@ class MeansPower(TrialModel):
             return _welch(std / unit, std2 / unit, nobs1, nobs1 * ratio)
         return Sampling(std / unit * np.sqrt((1 + 1 / ratio) / nobs1), nobs1 * (1 + ratio) - 2)
 
+    def _spread(self, question: Question, study_df: Floats | None, d: Design) -> Sampling:
+        if study_df is not None and d.std2 is not None and self._is_clustered:
+            treated = (study_df + 2) / (1 + d.ratio)
+            arms = clip(treated, 2.0, inf), clip(treated * d.ratio, 2.0, inf)
+            study_df = _welch(d.std, d.std2, *arms).df
+        return super()._spread(question, study_df, d)
+
+    def _allows_for_dependence(self, question: Question) -> bool:
+        return True
+
+    @property
+    def _is_shifted(self) -> bool:
+        """Whether the null is other than that the groups are alike."""
+        return self.equivalence is not None or bool(np.any(self.null))
+
     def _basis(self, question: Question) -> Basis:
-        if self.std2 is None:
-            spread = f"a standard deviation of {format_setting(self.std)}"
-            test = "Student's: scipy's ttest_ind(treated, control)"
-        else:
-            spread = f"standard deviations of {format_setting((self.std, self.std2))}"
-            test = _WELCH
+        spread, test = f"a standard deviation of {format_setting(self.std)}", _STUDENT
+        if self.std2 is not None:
+            spread, test = f"standard deviations of {format_setting((self.std, self.std2))}", _WELCH
         notes = [f"The groups are normal, with {spread}.", *self._analysis(test, question)]
+        if self.std2 is not None and self._is_clustered:
+            notes.append("Estimate each group's variance by itself, as Welch's test does.")
         return Basis(notes, "exact" if self.std2 is None and question == "power" else "approximate")
 
     def _analysis(self, test: str, question: Question) -> list[str]:
         notes = [f"The {'test' if question == 'power' else 'interval'} is {test}."]
+        notes = self._allowance if self._is_clustered else notes + self._allowance
         if relative := self.scale == "relative":
             value = f", which is {format_setting(self.baseline)}" * np.isscalar(self.baseline)
             notes.append(f"Effects are shares of the baseline{value}.")
-        if question == "power" and (self.equivalence is not None or np.any(self.null)):
+        if question == "power" and self._is_shifted:
             null = "the null" if self.equivalence is None else "each limit in turn"
             times = ", times the baseline," * relative
             notes.append(f"Subtract {null}{times} from the treated values before the test.")
@@ -207,93 +222,101 @@ class _PilotMeansPower(MeansPower):
 
     log_se: Values = field(repr=False)
     baseline_se: Values = field(repr=False)
-    skewness: Values = field(repr=False)
     rise: Values = field(repr=False)
     fall: Values = field(repr=False)
     saved: Values | None = field(default=None, repr=False)
-    spent: Values | None = field(default=None, repr=False)
+    covariate_df: Values | None = field(default=None, repr=False)
     notes: tuple[str, ...] = field(repr=False)
-    analysis: str | None = field(repr=False)
-    sees_dependence: bool = field(repr=False)
+    #: Whether the dependence is that of the pilot's own clusters or times.
+    has_own_dependence: bool = field(repr=False)
 
     _domains: ClassVar = {
         **MeansPower._domains,
-        **dict.fromkeys(
-            ["log_se", "baseline_se", "skewness", "rise", "fall", "saved", "spent"], REAL
-        ),
+        **dict.fromkeys(["log_se", "baseline_se", "rise", "fall", "saved", "covariate_df"], REAL),
     }
 
-    @property
-    def _has_own_dependence(self) -> bool:
-        """Whether the dependence is that of the pilot's own clusters or times."""
-        return self.sees_dependence and self.dependence is not None
-
     def _make_curve(self) -> SamplingCurve | None:
-        if not self._has_own_dependence:
+        if not self.has_own_dependence:
             return super()._make_curve()
         return mean_curve(self._dependence, own_units=True)
 
     def _log_se(self, d: Design) -> Floats:
-        if not self._has_own_dependence:
+        if not self.has_own_dependence:
             return d.log_se
         return d.baseline_se * np.sqrt(self._along("precision").factors(d)["dependence"])
 
-    def _sampling(
-        self, *, nobs1: Floats, ratio: Floats, std: Floats, std2: Floats | None, baseline: Floats
-    ) -> Sampling:
-        std = std / baseline if self.scale == "relative" else std
-        return _welch(std, std, nobs1, nobs1 * ratio)
+    @property
+    def _is_serial(self) -> bool:
+        return self._curve is not None and self._curve.is_serial
 
-    def _adjustments(
-        self, d: Design, question: Question, study_df: Floats | None
-    ) -> dict[str, Floats]:
+    def _pools(self, question: Question) -> bool:
+        """Tell whether the analysis pools the groups' variances.
+
+        With skewed values and unequal arms, only that holds its level where the groups are alike.
+        It is wrong where they differ, as at another null, but few clusters leave no choice.
+        """
+        is_alike = question == "power" and not self._is_shifted and not self._is_serial
+        return is_alike or self._is_clustered
+
+    def _variances(
+        self, question: Question, d: Design, study_df: Floats | None
+    ) -> tuple[dict[str, Floats], Floats]:
+        """Return the factors on the variance, and the analysis's variance over the true one."""
         factors, unit = {}, d.baseline if self.scale == "relative" else 1.0
+        pooled: Floats = 1.0
         if question == "power":
             power = where(d.effect_size > 0, d.rise, d.fall)
             lift = where(power == 0, 0.0, clip(d.effect_size * unit / d.baseline, -1.0, 1e100))
             treated = 1 + lift * (power + lift * clip(power - 1, 0.0, 1.0))
             factors["variance at the effect"] = (treated * d.ratio + 1) / (d.ratio + 1)
-            # With unequal arms the difference is skewed, and its standard error moves with it.
-            # Where that holds t back from the side of the effect, it costs power.
-            share = treated / (treated + 1 / d.ratio)
-            skew = d.skewness * (share**1.5 - (1 - share) ** 1.5 / np.sqrt(d.ratio)) / d.nobs1**0.5
-            side = np.sign(d.null - d.effect_size)
-            factors["skewness"] = 1 + _SKEW_COST * clip(side * skew, 0.0, _MOST_SKEW)
-        if self.spent is None:
-            return factors
-        # By chance, the covariates explain this share of who is treated.
-        by_clusters = study_df is not None and self._has_own_dependence and self._is_clustered
-        units = study_df + 2 if by_clusters and study_df is not None else d.nobs1 * (1 + d.ratio)
-        overlap = clip(d.spent / clip(units - 2, 1e-9, inf), 0.0, 1 - 1e-9)
-        noise = 0.0
-        if by_clusters and question == "power" and self.equivalence is None:
-            # They are fitted without the treatment, so that share of its effect becomes noise.
-            noise = overlap / units * ((d.effect_size - d.null) / d.call(self._sampling)[0]) ** 2
-        return factors | {"chance imbalance": (1 + noise) / (1 - overlap)}
+            pooled = (treated + d.ratio) / (treated * d.ratio + 1)
+        if self.covariate_df is not None:
+            by_clusters = self.has_own_dependence and self._is_clustered
+            df = study_df if by_clusters and study_df is not None else d.nobs1 * (1 + d.ratio) - 2
+            # By chance, the covariates explain this share of who is treated.
+            overlap = clip(d.covariate_df / clip(df, 1e-9, inf), 0.0, 1 - 1e-9)
+            noise = 0.0
+            if by_clusters and question == "power" and self.equivalence is None:
+                # They are fitted without the treatment, so that share of its effect becomes noise.
+                shift = (d.effect_size - d.null) / d.call(self._sampling).std_error
+                noise = overlap / (df + 2) * shift**2
+            factors["chance imbalance"] = (1 + noise) / (1 - overlap)
+        return factors, pooled if self._pools(question) else 1.0
 
     def _spread(self, question: Question, study_df: Floats | None, d: Design) -> Sampling:
-        sampling = super()._spread(question, study_df, d)
-        if study_df is not None and self._has_own_dependence and self._is_clustered:
-            treated = (study_df + 2) / (1 + d.ratio)
-            arms = clip(treated, 2.0, inf), clip(treated * d.ratio, 2.0, inf)
-            return sampling._replace(df=_welch(1.0, 1.0, *arms).df)
-        if self.spent is None or study_df is not None:
-            return sampling
-        return sampling._replace(df=clip(sampling.df - d.spent, 1.0, inf))
+        error, df = self._plain(question, d)[:2]
+        if not self._pools(question):
+            df = _welch(1.0, 1.0, d.nobs1, d.nobs1 * d.ratio).df
+        if self.covariate_df is not None:
+            df = clip(df - d.covariate_df, 1.0, inf)
+        factors, pooled = self._variances(question, d, study_df)
+        error = error * np.sqrt(prod(factors.values()))
+        null_error = error * np.sqrt(pooled) if self._pools(question) else None
+        return Sampling(error, df if study_df is None else study_df, null_error)
 
-    def _allows_for_dependence(self, question: Question) -> bool:
-        return self.sees_dependence
+    def _factors(self, question: Question, d: Design, study_df: Floats | None) -> dict[str, Floats]:
+        factors, pooled = self._variances(question, d, study_df)
+        if question == "power" and self.equivalence is None:
+            share = critical_z(d.alpha, d.alternative) / np.abs(normal_shift(d))
+            factors["pooled variance"] = (1 + share * (np.sqrt(pooled) - 1)) ** 2
+        return factors
 
     def _extras(self, saved: Floats | None) -> dict[str, Floats]:
         return {} if saved is None else {"saved": saved}
 
     def _basis(self, question: Question) -> Basis:
-        notes = [*self.notes, *self._analysis(self.analysis or _WELCH, question)]
+        pools, adjusted = self._pools(question), self.covariate_df is not None
+        test = _STUDENT if pools else _WELCH
+        if self._is_serial:
+            test = "mean_test(treated, control)"
+        notes = list(self.notes)
+        if adjusted and (self._is_serial or self._is_clustered):
+            notes.append("Analyse the residuals of OLS(values, [1, covariates]) on both groups.")
+        elif adjusted:
+            robust = "" if pools else "cov_type='HC2', use_t=True"
+            fit = f"OLS(values, [1, treated, covariates]).fit({robust})"
+            test = f"that of treated in statsmodels' {fit}"
+        notes += self._analysis(test, question)
         if question == "power" and np.any(np.hypot(self.rise, self.fall) > 0):
-            notes.append("The treated group's variance moves with its mean, as skewed data's does.")
-        if np.any(np.asarray(self.log_se) > _LARGE_LOG_SE):
-            notes.append(
-                "Few rows carry the variance, and such a pilot more often understates it than "
-                "not. Plan nearer nobs_high, use more rows, or cap the values in pilot and study."
-            )
+            notes.append("The treated group's variance moves with its mean, as the skewness says.")
         return Basis(notes)

@@ -9,14 +9,15 @@ from samplesize_power._types import Array, Data, Integers, Many
 from samplesize_power.data.keys import Key
 from samplesize_power.data.rows import Numbers, Rows, read_rows
 from samplesize_power.dependence.base import DependenceLike
-from samplesize_power.dependence.clusters import Clusters
+from samplesize_power.dependence.clusters import Clusters, outer_levels
 from samplesize_power.dependence.resolve import as_dependence
 from samplesize_power.dependence.sandwich import log_variance_se
 from samplesize_power.exceptions import UnusableSeriesWarning, warn
 from samplesize_power.groups.covariates import LEAST_ROWS, adjust, read_covariates
 
-#: Values count as amounts, whose spread grows with them, if negative ones cancel less than this.
-_REFUNDS = 0.2
+#: Tails are heavy past the kurtosis of an exponential law, and matter where the ends of a size's
+#: range are over twice apart.
+_HEAVY_KURTOSIS, _LARGE_LOG_SE = 9.0, 0.18
 
 
 class Summary(NamedTuple):
@@ -32,25 +33,25 @@ class Summary(NamedTuple):
         The standard error of the log of that variance, or of its ratio to the squared baseline.
     baseline_se : float
         What the baseline adds to that error, where the rest is judged by clusters or by a series.
-    skewness : float
+    kurtosis : float
         That of the same parts.
     rise, fall : float
         The powers of the mean with which the variance moves, as the mean rises and as it falls.
     saved : float
         The share of the variance that the covariates take out: that of the clusters' sums, if any.
-    spent : float
-        The rows, or the clusters, that fitting the covariates uses up.
+    covariate_df : float
+        The degrees of freedom that the covariates take: rows, or else clusters.
     """
 
     baseline: float = np.nan
     std: float = np.nan
     log_se: float = np.nan
     baseline_se: float = np.nan
-    skewness: float = np.nan
+    kurtosis: float = np.nan
     rise: float = np.nan
     fall: float = np.nan
     saved: float = np.nan
-    spent: float = np.nan
+    covariate_df: float = np.nan
 
 
 class Summaries(NamedTuple):
@@ -59,7 +60,6 @@ class Summaries(NamedTuple):
     figures: dict[str, float | Many]
     dependence: DependenceLike | None
     notes: tuple[str, ...]
-    analysis: str | None  # where Welch's test will not do
 
 
 def read_pilot(
@@ -72,9 +72,9 @@ def read_pilot(
 ) -> Summaries:
     """Summarise each metric of a pilot, and find how its rows depend on each other."""
     rows = read_rows(values=values, denominator=denominator, covariates=covariates, groups=groups)
-    check_groups(rows, dependence)
-    metrics = rows.numbers("values", strict=False)
-    denominators, predictors = _read_denominators(rows, metrics), read_covariates(rows)
+    clusters = read_clusters(rows, dependence)
+    metrics, (rows, predictors) = rows.numbers("values", strict=False), read_covariates(rows)
+    denominators = _read_denominators(rows, metrics)
     serial = groups is None and dependence is None and rows.is_dated()
 
     summaries, faults = [Summary()] * metrics.values.shape[1], dict(metrics.faults)
@@ -83,7 +83,7 @@ def read_pilot(
         below = None if denominators is None else denominators[:, column]
         try:
             summaries[column] = _summarise(
-                metric, below, predictors, rows.groups, relative, residuals[column]
+                metric, below, predictors, clusters, relative, residuals[column]
             )
         except ValueError as fault:
             faults.setdefault(column, str(fault))
@@ -91,12 +91,15 @@ def read_pilot(
 
     layout = metrics.layout
     columns = dict(zip(Summary._fields, np.transpose(summaries), strict=True))
+    heavy = (columns.pop("kurtosis") > _HEAVY_KURTOSIS) & (columns["log_se"] > _LARGE_LOG_SE)
     figures = {name: layout.restore(column, name) for name, column in columns.items()}
     if predictors is None:
-        del figures["saved"], figures["spent"]
+        del figures["saved"], figures["covariate_df"]
     if groups is not None or serial:
         table = pd.DataFrame(residuals.T, None, *layout.axes)
-        dependence = _dependence(table if layout.shape else table[0].rename(metrics.name), rows)
+        dependence = _dependence(
+            table if layout.shape else table[0].rename(metrics.name), rows, clusters
+        )
 
     notes = [f"The spread comes from a pilot of {len(rows):,} rows."]
     if lacking := np.delete(np.isnan(residuals).sum(axis=1), list(faults)).max():
@@ -107,18 +110,32 @@ def read_pilot(
             "denominator.mean(), with r the ratio in both groups together."
         )
     if predictors is not None:
-        share = "the share shown" if layout.shape else f"{figures['saved']:.0%}"
+        share = "the share shown" if layout.shape else f"{figures['saved']:z.0%}"
         whole = "a row's variance" if serial else "the sample"
         notes.append(f"The covariates save {share} of {whole}, if the analysis adjusts for them.")
-    return Summaries(figures, dependence, tuple(notes), _analysis(rows, serial))
+    if heavy.any():
+        notes.append(
+            "Few rows carry the variance, and such a pilot more often understates it than not. "
+            "Plan nearer nobs_high, use more rows, or cap the values in pilot and study."
+        )
+    return Summaries(figures, dependence, tuple(notes))
 
 
-def check_groups(rows: Rows, dependence: DependenceLike | None) -> None:
-    """Refuse clusters that leave rows out, or that come with another account of dependence."""
-    if rows.groups is not None and dependence is not None:
+def read_clusters(rows: Rows, dependence: DependenceLike | None) -> Integers | None:
+    """Return each row's cluster, which is that of the outermost of any nested levels."""
+    if rows.groups is None:
+        return None
+    if dependence is not None:
         raise ValueError("Give groups or dependence, not both: the groups set the dependence.")
-    if rows.groups is not None and rows.groups.min(initial=0) < 0:
+    if rows.groups.min(initial=0) < 0:
         raise ValueError("groups has missing labels. Drop those rows, or give each a cluster.")
+    clusters, *crossed = outer_levels(rows.groups)
+    if crossed:
+        raise ValueError(
+            "The levels in groups are crossed. Name the one whose clusters are assigned or drawn. "
+            "If that is each combination of them, pass frame.groupby(levels).ngroup()."
+        )
+    return clusters
 
 
 def _report(faults: dict[int, str], metrics: Numbers) -> None:
@@ -135,9 +152,11 @@ def _report(faults: dict[int, str], metrics: Numbers) -> None:
     warn(message, UnusableSeriesWarning)
 
 
-def _dependence(residuals: pd.Series | pd.DataFrame, rows: Rows) -> DependenceLike:
-    if rows.groups is not None:
-        return Clusters(residuals, rows.groups)
+def _dependence(
+    residuals: pd.Series | pd.DataFrame, rows: Rows, clusters: Integers | None
+) -> DependenceLike:
+    if clusters is not None:
+        return Clusters(residuals, clusters)
     dated = residuals.set_axis(rows.times())
     try:
         return as_dependence(dated)
@@ -148,25 +167,6 @@ def _dependence(residuals: pd.Series | pd.DataFrame, rows: Rows) -> DependenceLi
             "is a separate unit, assigned by itself, pass dependence=1. If units recur, or whole "
             "days are assigned, name them in groups=."
         ) from None
-
-
-def _analysis(rows: Rows, serial: bool) -> str | None:
-    adjusted = "covariates" in rows.given
-    if serial:
-        return f"mean_test(treated, control){', on what the covariates leave' * adjusted}"
-    if rows.groups is not None:
-        # statsmodels' clustered covariance rejects too often with few clusters in an arm.
-        parts = (
-            "residuals from OLS(values, [1, covariates])" if adjusted else "values less the mean"
-        )
-        return (
-            "Welch's, scipy's ttest_ind(..., equal_var=False), on one value a cluster: the sum of "
-            f"its {parts} of both groups together, over the mean size of a cluster"
-        )
-    if adjusted:
-        fit = "OLS(values, [1, treated, covariates]).fit(cov_type='HC2', use_t=True)"
-        return f"that of treated in statsmodels' {fit}"
-    return None
 
 
 def _read_denominators(rows: Rows, values: Numbers) -> Array | None:
@@ -209,44 +209,41 @@ def _summarise(
     deviations /= unit
     powers = _variance_powers(values, baseline / unit, deviations, denominator is not None)
 
-    residuals, df, spent, saved = deviations, nobs - 1.0, 0.0, 0.0
+    residuals, df, covariate_df, saved = deviations, nobs - 1.0, 0.0, 0.0
     if covariates is not None:
         clusters = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
-        residuals, df, spent, saved = adjust(deviations, covariates[kept], clusters)
+        residuals, df, covariate_df, saved = adjust(deviations, covariates[kept], clusters)
     out[kept] = residuals
     # Leaving a row out moves the mean by its deviation over nobs, and a relative variance twice.
     moved = deviations * (2 * unit / baseline / nobs) if relative else 0.0
-    errors = float(log_variance_se(residuals**2, df, others=moved)), float(np.linalg.norm(moved))
-    std = unit * np.sqrt(residuals @ residuals / df)
-    return Summary(baseline, std, *errors, _skewness(residuals), *powers, saved, spent)
+    squares = residuals**2
+    errors = float(log_variance_se(squares, df, others=moved)), float(np.linalg.norm(moved))
+    std, kurtosis = (
+        unit * np.sqrt(squares.sum() / df),
+        squares @ squares / squares.mean() ** 2 / nobs,
+    )
+    return Summary(baseline, std, *errors, kurtosis, *powers, saved, covariate_df)
 
 
 def _variance_powers(
     values: Array, baseline: float, deviations: Array, ratio: bool
 ) -> tuple[float, float]:
     """Return the powers of the mean with which the variance moves, in a rise and in a fall."""
-    if -values[values < 0].sum() >= _REFUNDS * values.sum():
+    if (total := values.sum()) <= 0:
         return 0.0, 0.0
     rise = fall = _family_power(deviations, baseline)
     if ratio:  # Heavy users with low rates hide the skew of a ratio's deviations.
         rise = max(rise, _family_power(values / values.mean() - 1, 1.0))
+    # Only amounts must vary more as they grow. Values of either sign may just shift.
+    share = total / abs(values).sum()
     # Scaling every value gives a power of 2, the most. Losing buyers gives 1, the safe fall.
-    return min(max(rise, 0), 2), min(fall, 1)
+    return min(max(share * rise, 0), 2), min(share * fall, 1)
 
 
 def _family_power(deviations: Array, mean: float) -> float:
     """Return d log(variance) / d log(mean) in the sample's natural exponential family."""
-    skewness = _skewness(deviations)
-    return skewness and skewness * mean / float(np.sqrt(deviations @ deviations / len(deviations)))
-
-
-def _skewness(deviations: Array) -> float:
-    """Return the skewness, less what a normal pilot could show by chance."""
-    nobs = len(deviations)
-    if not (variance := deviations @ deviations / nobs):
-        return 0.0
-    skewness = np.einsum("i,i,i", deviations, deviations, deviations) / nobs / variance**1.5
-    return np.sign(skewness) * max(abs(skewness) - 2.5 * np.sqrt(6 / nobs), 0)
+    variance = float(np.mean(squares := deviations**2))
+    return variance and mean * float(squares @ deviations) / len(squares) / variance**2
 
 
 def _linearise(values: Array, denominator: Array | None) -> tuple[float, Array]:

@@ -370,6 +370,13 @@ class Model:
         df = None if self._curve is None else self._along(question).study_df(d)
         return {} if df is None else {"df": df}
 
+    @property
+    def _allowance(self) -> list[str]:
+        """How a test of means allows for the dependence. `_test_notes` says it for a series."""
+        if self.dependence is None or mean_curve(self._dependence).is_serial:
+            return []
+        return [note] if (note := self._dependence.analysis) else []
+
     def _test_notes(self, question: Question) -> list[str]:
         if self.dependence is None or (curve := self._along(question).curve).df is None:
             return []

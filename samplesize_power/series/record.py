@@ -179,7 +179,8 @@ class EffectiveSampleSize(Reportable, CurveModel):
         size : float or array_like
             The mean number of values in a cluster.
         cv : float or array_like
-            The standard deviation of the clusters' sizes, over their mean.
+            The standard deviation of the clusters' sizes, over their mean. A plan then names an
+            analysis that weights the clusters.
 
         Returns
         -------
@@ -194,14 +195,15 @@ class EffectiveSampleSize(Reportable, CurveModel):
 
     @classmethod
     def from_clusters(cls, values: Data, groups: Key) -> Self:
-        """Estimate what values are worth that come in clusters, of equal sizes or not.
+        """Estimate the effective size of values that come in clusters, of equal sizes or not.
 
         Parameters
         ----------
         values : array_like, Series or DataFrame
             One row an observation.
         groups : array_like, hashable or list
-            Each row's cluster, or the columns or index levels that hold it.
+            Each row's cluster, or the column or index level that holds it. A list names several
+            levels: of nested ones the outermost counts, and crossed ones all count.
 
         Returns
         -------

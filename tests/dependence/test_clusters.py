@@ -1,10 +1,14 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import stats
+from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
 from benchmarks.processes import clustered
+from benchmarks.promises.clusters import cluster_means, summed_test, weighted_test
 from samplesize_power import (
     CorrelationFisherPower,
     EffectiveSampleSize,
@@ -12,14 +16,17 @@ from samplesize_power import (
     GofChisquarePower,
     HoeffdingPower,
     McNemarPower,
+    MeansPower,
     NormalIndPower,
     NoSolutionError,
     TTestIndPower,
+    TTestPower,
     UnreliableEstimateWarning,
     UnusableSeriesWarning,
 )
-from samplesize_power.dependence.clusters import clustered_mean, from_icc
+from samplesize_power.dependence.clusters import Clusters, clustered_mean, from_icc
 
+ASK = {"alpha": 0.05, "power": 0.8}
 from_clusters = EffectiveSampleSize.from_clusters
 
 
@@ -56,8 +63,8 @@ def test_clusters_are_read_by_label_and_in_any_units():
     frame = pd.DataFrame({"x": values[:, 0], "school": [f"s{g}" for g in groups]})
     expected = pytest.approx(from_clusters(values[:, 0], groups).ess, rel=1e-5)
     assert from_clusters(frame, "school").ess["x"] == expected
-    nested = frame.assign(school=groups // 4, room=groups % 4)
-    assert from_clusters(nested, ["school", "room"]).ess["x"] == expected
+    nested = frame.assign(room=2 * groups + np.arange(len(groups)) % 2)
+    assert from_clusters(nested, ["room", "school"]).ess["x"] == expected
     assert from_clusters(tuple(frame.x), tuple(groups)).ess == expected
     assert from_clusters(frame.x, frame.school.sample(frac=1, random_state=0)).ess == expected
     assert from_clusters([*frame.x, None], [*frame.school, None]).ess == expected
@@ -189,3 +196,114 @@ def test_few_clusters_cost_more_than_their_design_effect(kind):
     counted, plain = (kind(dependence=e).solve_power(**asked) for e in (from_icc(0.02, 51), 2))
     assert counted[0] > 1.3 * plain[0]
     assert counted[1] == pytest.approx(plain[1], rel=0.002)
+
+
+def crossed(shape, columns):
+    """Return a value for each cell of a grid, with an effect for each of its rows and columns."""
+    rng, cells = np.random.default_rng(0), np.indices(shape).reshape(len(shape), -1)
+    effects = sum(rng.normal(0, 0.5, (n, columns))[at] for n, at in zip(shape, cells, strict=True))
+    names = ["task", "rater", "day"][: len(shape)]
+    index = pd.MultiIndex.from_arrays(cells, names=names)
+    return pd.DataFrame(effects + rng.normal(size=effects.shape), index), names
+
+
+def test_crossed_levels_agree_with_the_two_way_sandwich():
+    frame, names = crossed((60, 25), 1)
+    fit = sm.OLS(frame[0].to_numpy(), np.ones(1500)).fit()
+    variance = cov_cluster_2groups(fit, *np.array(frame.index.codes, int))[0].item()
+    e = from_clusters(frame[0], names)
+    assert e.std_error == pytest.approx(variance**0.5, rel=0.02)
+    assert from_clusters(frame[0], names[::-1]).df == pytest.approx(e.df)
+    assert "every level" in " ".join(e.plan(margin=0.1, alpha=0.05).assumptions)
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (12, 10, 8)])
+def test_crossed_levels_cover(shape):
+    frame, names = crossed(shape, 2000)
+    with warnings.catch_warnings(action="ignore", category=UnreliableEstimateWarning):
+        e = from_clusters(frame, names)
+    assert 0.93 < np.mean(e.conf_int().prod(axis=1) < 0) < 0.97
+    truth = sum(0.25 / n for n in shape) + 1 / len(frame)
+    assert np.mean(e.std_error**2) == pytest.approx(truth, rel=0.04)
+
+
+def test_unequal_clusters_of_a_known_kind_name_a_weighted_analysis():
+    plan = MeansPower(1, dependence=from_icc(0.02, 20, 0.7)).plan(effect_size=0.3, **ASK)
+    assert plan.n_clusters == 30
+    assert "WLS" in plan.summary()
+    rng = np.random.default_rng(0)
+    sizes = np.maximum(rng.gamma(1 / 0.49, 20 * 0.49, (30, 10_000)).round(), 1)
+    means, treated = cluster_means(rng, sizes, 0.02), np.arange(30)[:, None] < 15
+    design, weights = sm.add_constant(1.0 * treated), 1 / (0.02 + 0.98 / sizes[:, 0])
+    level, power = (weighted_test(means + x * treated, sizes, treated, 0.02) for x in (0, 0.3))
+    assert level[0] == pytest.approx(sm.WLS(means[:, 0], design, weights).fit().pvalues[1])
+    assert np.mean(level < 0.05) == pytest.approx(0.05, abs=0.006)
+    assert np.mean(power < 0.05) == pytest.approx(0.82, abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("law", "icc", "effect", "most"),
+    [(stats.lognorm(1, scale=np.exp(3)), 0.05, 0.3, 62), (stats.expon(scale=20), 0.001, 0.5, 16)],
+)
+def test_a_pilot_of_very_unequal_clusters_plans_enough_and_no_more(law, icc, effect, most):
+    rng = np.random.default_rng(0)
+    values, groups = clustered(np.ceil(law.ppf((np.arange(2000) + 0.5) / 2000)).astype(int), icc)
+    values = values[:, 0] / values.std()
+    plan = MeansPower.from_pilot(values, groups=groups).plan(effect_size=effect, **ASK)
+    same = TTestIndPower(dependence=from_clusters(values, groups)).plan(effect_size=effect, **ASK)
+    assert plan.n_clusters == same.n_clusters <= most
+    assert "unequal clusters" in plan.explain().index
+    sizes = np.ceil(law.rvs((plan.n_clusters, 10_000), rng))
+    means, treated = cluster_means(rng, sizes, icc), np.arange(plan.n_clusters)[:, None] % 2 == 0
+    level, power = (summed_test(means + x * treated, sizes, treated) < 0.05 for x in (0, effect))
+    assert level.mean() < 0.055
+    assert 0.78 < power.mean() < 0.88
+
+
+def test_the_variance_of_few_unequal_clusters_is_that_of_their_draws():
+    sizes = np.tile([10] * 19 + [200], 100)
+    values, groups = clustered(sizes, 0.3)
+    sums, unequal = np.bincount(groups, values[:, 0] - values.mean()), Clusters(values, groups)
+    drawn = np.random.default_rng(0).integers(2000, size=(20, 50_000))
+    variance = np.var(sums[drawn].sum(axis=0) / sizes[drawn].sum(axis=0))
+    factor = variance * 20 * sizes.mean() ** 2 / np.mean(sums**2)
+    assert unequal.clusters.unequal(20 * sizes.mean(), 0) == pytest.approx(factor, rel=0.1)
+    assert factor < 0.75
+
+
+@pytest.mark.parametrize(
+    "model",
+    [TTestPower, TTestIndPower, NormalIndPower, FTestAnovaPower, GofChisquarePower, McNemarPower],
+)
+def test_every_test_says_how_to_allow_for_its_dependence(model):
+    def notes(dependence):
+        made = model(*[0.5] * (model is McNemarPower), dependence=dependence)
+        return " ".join(made.plan(effect_size=0.2, **ASK).assumptions)
+
+    assert "root of the inflation" in notes(2)
+    assert "inflation" not in notes(1)
+    assert ("refers that to F" if model is GofChisquarePower else "WLS") in notes(from_icc(0.1, 9))
+
+
+def test_clusters_never_help():
+    values = np.random.default_rng(0).normal(size=(50, 4))
+    balanced = (values - 0.9 * values.mean(axis=1, keepdims=True)).ravel()
+    assert from_clusters(balanced, np.arange(200) // 4).std_error == pytest.approx(
+        stats.sem(balanced)
+    )
+
+
+def test_the_factor_of_near_copies_is_known_well():
+    e = from_clusters(*clustered([10] * 40, 0.99))
+    low, high = HoeffdingPower(dependence=e).plan(margin=0.02, alpha=0.05).nobs_range
+    assert high < 1.05 * low
+
+
+def test_a_second_level_of_few_clusters_costs_degrees_of_freedom():
+    task, rater = np.indices((60, 6)).reshape(2, -1)
+    values = 4 * stats.norm.ppf((task + 0.5) / 60) + stats.norm.ppf((rater + 0.5) / 6)
+    e = from_clusters(pd.DataFrame({"x": values, "task": task, "rater": rater}), ["task", "rater"])
+    plan = e.plan(nobs=360, alpha=0.05)
+    assert plan.n_clusters["x"] == 60
+    assert plan.df["x"] == pytest.approx(e.df["x"], abs=1)
+    assert e.df["x"] < 30

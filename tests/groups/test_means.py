@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -136,12 +138,126 @@ def test_the_treated_variance_follows_the_family():
         assert from_pilot(values).solve_power(effect, **ASK) == pytest.approx(truth, rel=0.02)
 
 
-def test_skew_costs_more_only_where_it_holds_the_test_back():
-    revenue = np.random.default_rng(0).lognormal(0, 1.5, 20_000)
-    pilot = from_pilot(revenue, null=-0.5)
-    design = {"effect_size": 0, "alternative": "larger", "ratio": np.array([0.1, 1, 10]), **ASK}
-    plain = ssp.MeansPower(pilot.std, pilot.std, null=-0.5).solve_power(**design)
-    assert pilot.solve_power(**design) / plain == pytest.approx([1.09, 1, 1], abs=1e-3)
+@pytest.mark.parametrize(("lift", "ratio"), [(0.6, 9), (0.6, 1 / 9), (-0.4, 9)])
+def test_skewed_values_in_unequal_arms_get_a_valid_test_and_its_power(lift, ratio):
+    rng = np.random.default_rng(0)
+    model = from_pilot(rng.poisson(0.1, 200_000), scale="relative")
+    plan = model.plan(effect_size=lift, ratio=ratio, **ASK)
+    assert "Student's" in plan.summary()
+
+    def moments(nobs, rate):
+        counts = rng.multinomial(nobs, stats.poisson.pmf(range(8), rate), 20_000) / nobs
+        mean = counts @ np.arange(8)
+        return mean, np.sqrt((counts @ np.arange(8) ** 2 - mean**2) * nobs / (nobs - 1)), nobs
+
+    control = moments(plan.nobs2, 0.1)
+    level, power = (
+        np.mean(stats.ttest_ind_from_stats(*moments(plan.nobs1, rate), *control).pvalue < 0.05)
+        for rate in (0.1, 0.1 * (1 + lift))
+    )
+    assert level < 0.055
+    assert power == pytest.approx(0.8, abs=0.025)
+    steps = plan.explain()["factor"]
+    assert (steps["pooled variance"] > 1) == (lift * (1 - ratio) > 0)
+    assert steps["degrees of freedom"] == pytest.approx(1, abs=0.005)
+
+
+def test_another_null_and_a_margin_are_for_welchs_test(users):
+    shifted = from_pilot(users.spend, null=-0.3).plan(effect_size=0, alternative="larger", **ASK)
+    assert "Welch's" in shifted.summary()
+    assert "Welch's" in from_pilot(users.spend).plan(margin=0.2, alpha=0.05).summary()
+
+
+def test_the_variance_of_amounts_is_limited_and_that_of_signed_values_barely_moves():
+    def factor(values, effect):
+        steps = from_pilot(values).plan(effect_size=effect, **ASK).explain()["factor"]
+        return 2 * steps.get("variance at the effect", 1) - 1
+
+    rng = np.random.default_rng(0)
+    amounts, waits = rng.lognormal(0, 1.5, 50_000), rng.exponential(1, 50_000)
+    assert factor(amounts, amounts.mean() / 2) == pytest.approx(1.5**2)  # all are scaled
+    assert factor(amounts, -amounts.mean() / 2) == pytest.approx(0.5)  # half are lost
+    assert factor(5 - waits, 0.3) == 1
+    assert factor(waits - 0.95, -0.3) == pytest.approx(1, abs=0.05)
+    # A small pilot's skewness counts in full.
+    few = stats.expon.ppf(np.arange(1, 60, 2) / 60)
+    assert factor(few, few.mean() / 2) > 1.8
+
+
+def test_a_ratio_varies_more_with_its_numerator():
+    rng = np.random.default_rng(0)
+    views = 1 + rng.poisson(rng.lognormal(1.5, 1, 100_000))
+    rate = rng.beta(2, 12, 100_000) * views**-0.3
+    control, treated = rng.binomial(views, [rate, np.minimum(1.4 * rate, 1)])
+    stds = (from_pilot(clicks, views).std for clicks in (treated, control))
+    model = from_pilot(control, views)
+    truth = ssp.MeansPower(*stds).solve_power(0.4 * model.baseline, **ASK)
+    assert truth < model.solve_power(0.4 * model.baseline, **ASK) < 1.15 * truth
+
+
+def test_only_heavy_tails_are_told_to_cap():
+    def advised(values):
+        return "cap the values" in " ".join(
+            from_pilot(values).plan(effect_size=1, **ASK).assumptions
+        )
+
+    rng = np.random.default_rng(0)
+    assert not any(advised(rng.normal(5, 1, (nobs, 200))) for nobs in (10, 20, 30))
+    assert advised(rng.lognormal(0, 2, 2000))
+    assert not advised(rng.lognormal(0, 0.8, 200_000))
+
+
+def test_covariates_are_read_by_what_they_hold():
+    pa = pytest.importorskip("pyarrow")
+    rng = np.random.default_rng(0)
+    code, number = rng.integers(3, size=600), rng.integers(1000, size=600)
+    values = 3 * (code == 1) + number / 300 + rng.normal(size=600)
+    by_level, by_number = (
+        from_pilot(values, covariates=known).std for known in (np.eye(3)[code], number)
+    )
+    text, quarters = pd.Series(code).astype(str), pd.Series([f"2023-Q{k + 1}" for k in code])
+    for known in (
+        text.astype(pd.ArrowDtype(pa.string())),
+        text.astype("string[pyarrow]"),
+        pl.Series(text.tolist()),
+        pd.Series(code, dtype="category"),
+        quarters,
+        quarters.to_frame(),
+        quarters.map(pd.Period).to_frame(),
+        ("2023-01-0" + (code + 1).astype(str).astype(object))[:, None],
+    ):
+        model = from_pilot(values, covariates=known)
+        assert (model.std, model.dependence) == (pytest.approx(by_level), None)
+    frame = pd.DataFrame({"y": values, "quarter": quarters})
+    assert from_pilot(frame, covariates="quarter").std["y"] == pytest.approx(by_level)
+    decimals = pd.Series([Decimal(int(k)) / 10 for k in number])
+    for known in decimals, decimals.astype(pd.ArrowDtype(pa.decimal128(5, 1))), pl.Series(decimals):
+        assert from_pilot(values, covariates=known).std == pytest.approx(by_number)
+
+
+def test_the_range_for_copies_is_the_same_however_many_they_are():
+    values, ends = np.random.default_rng(0).normal(size=45), []
+    for copies in 2, 10, 100:
+        model = from_pilot(values.repeat(copies), groups=np.arange(45).repeat(copies))
+        ends.append(np.divide(model.plan(effect_size=0.2, **ASK).nobs_range, copies))
+    alone = from_pilot(values).plan(effect_size=0.2, **ASK).nobs_range
+    assert np.array(ends) == pytest.approx(np.tile(alone, (3, 1)), rel=0.03)
+
+
+def test_the_outermost_of_nested_levels_is_assigned():
+    values, _, room = clustered_rows(np.random.default_rng(0), 120, 5, 0)
+    frame = pd.DataFrame({"y": values, "room": room, "school": room // 4})
+    nested = from_pilot(frame, groups=["room", "school"]).solve_power(0.3, **ASK)["y"]
+    assert nested == pytest.approx(from_pilot(values, groups=room // 4).solve_power(0.3, **ASK))
+    with pytest.raises(ValueError, match=r"crossed.*ngroup"):
+        from_pilot(frame.assign(room=room % 4), groups=["room", "school"])
+
+
+def test_unequal_spreads_in_few_clusters_have_welchs_power():
+    model = ssp.MeansPower(3, 1, dependence=ssp.EffectiveSampleSize.from_icc(0.1, 10))
+    plan = model.plan(effect_size=2, ratio=3, **ASK)
+    of_means = ssp.MeansPower(3 * 0.19**0.5, 0.19**0.5).power(2, plan.nobs1 / 10, 0.05, 3)
+    assert plan.power == pytest.approx(of_means)
 
 
 def test_copies_in_groups_are_worth_one_row(users):
@@ -191,7 +307,7 @@ def test_only_an_analysis_that_ignores_the_dependence_is_told_to_widen():
         ({"dependence": 2}, True),
     ]:
         plan = ssp.MeansPower.from_pilot(values, **keywords).plan(effect_size=0.2, **ask)
-        assert any("widened" in note for note in plan.assumptions) == widen
+        assert any("root of the inflation" in note for note in plan.assumptions) == widen
 
 
 def test_centred_values_have_no_relative_effect():
@@ -213,7 +329,7 @@ def clustered_rows(rng, clusters, size, covariates):
 
 
 @pytest.mark.parametrize(
-    ("size", "covariates", "effect", "ratio"), [(1, 30, 0.7, 1), (8, 6, 0.8, 1), (8, 1, 1, 4)]
+    ("size", "covariates", "effect", "ratio"), [(1, 30, 0.7, 1), (8, 3, 1.2, 1), (8, 1, 1, 4)]
 )
 def test_a_small_study_pays_for_its_covariates(size, covariates, effect, ratio):
     rng = np.random.default_rng(0)
@@ -221,6 +337,7 @@ def test_a_small_study_pays_for_its_covariates(size, covariates, effect, ratio):
     model = ssp.MeansPower.from_pilot(values, None, known, labels if size > 1 else None)
     plan = model.plan(effect_size=effect, ratio=ratio, alpha=0.05, power=0.8)
     units, first = plan.nobs // size, plan.nobs1 // size
+    assert size > 1 or plan.df == units - 2 - covariates
     # With equal sizes and such covariates, both analyses rest on the clusters' means.
     noise = rng.normal(0, np.sqrt(0.25 + 1 / size), (3000, units, 1))
     design = np.dstack([np.ones_like(noise), rng.normal(size=(3000, units, covariates))])
@@ -228,7 +345,7 @@ def test_a_small_study_pays_for_its_covariates(size, covariates, effect, ratio):
     noise, arm = ((x - basis @ (basis.mT @ x))[..., 0] for x in (noise, treated))
     for lift, low, high in (effect, 0.77, 0.88), (0, 0.03, 0.065):
         left = noise + lift * arm
-        pvalues = stats.ttest_ind(left[:, :first], left[:, first:], axis=1, equal_var=False).pvalue
+        pvalues = stats.ttest_ind(left[:, :first], left[:, first:], axis=1).pvalue
         assert low < np.mean(pvalues < 0.05) < high
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import samplesize_power as ssp
@@ -13,6 +14,12 @@ SCORE = 1.5 * TRUTH + _rng.standard_normal(2000)
 
 def accuracy(y_true, y_pred):
     return np.mean(y_true == y_pred)
+
+
+def binned_error(y_true, y_pred):
+    """Sum errors that are all noise over many bins, as a calibration error does."""
+    bins = (y_pred * 1e6 % 200).astype(int)
+    return abs(np.bincount(bins, y_true - 0.2)).sum() / len(bins)
 
 
 def test_the_error_of_auc_is_delongs():
@@ -51,6 +58,53 @@ def test_results_depend_on_the_seed_and_not_on_the_workers():
 
     with parallel_config("threading"):
         assert error() == error(n_jobs=2) != error(seed=1)
+    with parallel_config("multiprocessing"):
+        assert error(n_jobs=2) == error(n_jobs=1)
+
+
+@pytest.mark.parametrize(("pilot", "null", "effect"), [(0.98, 0.9, 0.93), (0.02, 0.1, 0.07)])
+def test_the_variance_moves_with_the_metric(pilot, null, effect):
+    truth = np.arange(2000) % 10
+    model = ssp.MetricPower(accuracy, truth, truth + (np.arange(2000) >= 2000 * pilot), null=null)
+    side = "larger" if effect > null else "smaller"
+    plan = model.plan(effect_size=effect, alpha=0.025, power=0.8, alternative=side)
+    assert plan.nobs == pytest.approx(570, rel=0.07)
+    right = np.arange(plan.nobs + 1)
+    share = right / plan.nobs
+    margin = stats.t.isf(0.025, plan.df) * np.sqrt(share * (1 - share) / plan.nobs)
+    rejected = right[np.sign(effect - null) * (share - null) > margin]
+    level, power = (stats.binom.pmf(rejected, plan.nobs, rate).sum() for rate in (null, effect))
+    assert power == pytest.approx(0.8, abs=0.025)
+    assert plan.true_alpha == pytest.approx(level, abs=0.008)  # the chance of one count
+
+
+def test_a_gain_keeps_the_pilots_variance_and_no_plan_counts_on_less():
+    right = np.arange(2000) >= 200
+
+    def size(null, effect):
+        model = ssp.MetricPower(accuracy, right, right | True, null=null, n_resamples=100)
+        return model.solve_power(effect, alpha=0.05, power=0.8)
+
+    assert size(0, 0.03) == pytest.approx(size(-0.03, 0)) == pytest.approx(size(0.9, 0.93))
+
+
+def test_few_unequal_groups_get_fewer_degrees_of_freedom():
+    sizes = np.tile([1, 1, 2, 12], 125)
+    model = ssp.MetricPower(recall, TRUTH, SCORE, groups=np.arange(500).repeat(sizes))
+    plan = model.plan(margin=0.1, alpha=0.05)
+    assert plan.df + 1 == pytest.approx(plan.n_clusters * 16 / 37.5)
+
+
+def test_the_range_of_a_rough_metric_is_wider():
+    def width(metric):
+        models = (
+            ssp.MetricPower(metric, TRUTH[k::4], SCORE[k::4], n_resamples=200) for k in range(4)
+        )
+        return np.mean([model.log_se for model in models])
+
+    assert width(lambda _, score: np.sort(score)[len(score) // 2]) > 1.5 * width(
+        lambda _, score: score.mean()
+    )
 
 
 def test_few_positives_widen_the_range():
@@ -63,6 +117,9 @@ def test_few_positives_widen_the_range():
     [
         (recall, 14, "too few"),
         (recall, 5, "at least 8"),
+        (recall, 0, "no items"),
+        (binned_error, 2000, "on its resamples"),
+        (lambda truth, score: np.sum(score - SCORE.mean()), 2000, "listed twice"),
         (lambda truth, score: np.max(abs(truth - score)), 2000, "root n"),
         (lambda truth, score: np.sum(abs(truth - score)), 2000, "root n"),
         (lambda truth, score: len(np.unique(score)) / len(score), 2000, "root n"),
