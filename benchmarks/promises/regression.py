@@ -213,9 +213,7 @@ def survival(chance, nobs, effect, size=1, offset=0):
     x, known = group % 2, offset * chance.normal(nobs)
     times = -np.log(chance.uniform(x)) * np.exp(-effect * (x - 0.5) - known)
     ends = chance.rng.uniform(1, 3, nobs)
-    # Days, because a fit takes as long as there are distinct times.
-    days = np.ceil(100 * np.minimum(times, ends))
-    model = sm.PHReg(days, x[:, None], times < ends, offset=known, ties="efron")
+    model = sm.PHReg(np.minimum(times, ends), x[:, None], times < ends, offset=known)
     return model.fit(groups=group if size > 1 else None)
 
 

@@ -122,16 +122,16 @@ class Contrast:
         assert residual is not None
         if slopes is None:
             return residual
-        # statsmodels takes one density for all rows. Weigh each by its weight in the estimate.
+        # statsmodels takes one slope for all rows. Weigh each by its weight in the estimate.
         return residual / np.average(slopes, weights=self.weights**2)
 
     def slope_error(self) -> float:
-        """Return the standard error that an M-estimate's density gives the log of the variance."""
-        if (slopes := self.fit.slopes) is None:
+        """Return the standard error that the scores' mean slope gives the log of the variance."""
+        if self.fit.slopes is None:
             return 0.0
-        return float(
-            2 * slopes.std() / slopes.mean() * np.linalg.norm(self.weights**2) / self.squares
-        )
+        squares = self.weights**2
+        parts = squares * self.fit.slopes
+        return float(2 * np.linalg.norm(parts / parts.sum() - squares / squares.sum()))
 
     def variance_from(self, covariance: ArrayLike) -> float:
         """Return the variance under a covariance of all the fit's parameters."""

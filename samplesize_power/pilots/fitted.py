@@ -49,7 +49,7 @@ class Fit:
         In a generalised model: the family, each row's fitted mean, and its weight before the
         family's.
     slopes : ndarray or None
-        In an M-estimate, how fast each row's score changes with its fitted value.
+        How fast each row's score changes with its fitted value, where that is not 1.
     repeats : ndarray or None
         The number of observations that each row stands for.
     memory : (ndarray, ndarray) or None
@@ -196,7 +196,12 @@ def _glm(results: Results) -> Fit:
             "or precision weights as var_weights."
         )
     fit = _generalised(results, results.family, results.mu, model.iweights * model.n_trials)
-    return fit if (repeats == 1).all() else replace(fit, repeats=repeats)
+    if (repeats != 1).any():
+        return replace(fit, repeats=repeats)
+    # Each row's observed information over the expected, which is 1 under a canonical link.
+    link, variance, mean = results.family.link, results.family.variance, fit.mean
+    bend = link.deriv2(mean) / link.deriv(mean) + variance.deriv(mean) / variance(mean)
+    return replace(fit, slopes=1 + (model.endog - mean) * bend)
 
 
 def _discrete(results: Results) -> Fit:

@@ -7,8 +7,8 @@ from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 from samplesize_power.pilots.contrast import Contrast
 from samplesize_power.pilots.paths import order_correlation
 
-#: A normal statistic passes this many standard errors in about one pilot of 4,000.
-_CLEARLY = 3.5
+#: A normal statistic passes this many standard errors in about one pilot of 30,000.
+_CLEARLY = 4
 #: Neighbours that add this share on each side turn a power of 0.8 into 0.76.
 _HARMLESS = 0.05
 _NEIGHBOURS = 1, 12
@@ -52,9 +52,6 @@ def neighbours_are_alike(contrast: Contrast) -> bool:
     assert residual is not None
     total = influence @ influence
 
-    def is_clear(products: Array, expected: float = 0.0) -> bool:
-        return bool(products.sum() - expected > _CLEARLY * np.linalg.norm(products))
-
     for reach in _NEIGHBOURS:
         products = influence * _preceding(influence, reach)
         if products.sum() <= _HARMLESS * total:
@@ -62,14 +59,19 @@ def neighbours_are_alike(contrast: Contrast) -> bool:
         # Fitting, above all of fixed effects, induces a correlation by itself.
         weighted = contrast.basis * weights[:, None]
         own = contrast.squares - np.vdot(weighted, weighted)
-        expected = -total * np.vdot(weighted, _preceding(weighted, reach)) / own
+        induced = -np.vdot(weighted, _preceding(weighted, reach)) / own
+        # Rows that it makes alike count as one, which a t statistic does not know.
+        if _t_statistic(products - induced * total / len(products)) > _CLEARLY * (1 + abs(induced)):
+            return True
         # Where the regressor is smooth, the residuals show dependence sooner than the influence.
         is_smooth = weights @ _preceding(weights, reach) > contrast.squares / 4
-        if is_clear(products, expected) or (
-            is_smooth and is_clear(residual * _preceding(residual, reach))
-        ):
+        if is_smooth and _t_statistic(residual * _preceding(residual, reach)) > _CLEARLY:
             return True
     return False
+
+
+def _t_statistic(values: Array) -> float:
+    return float(values.mean() / values.std(ddof=1) * np.sqrt(len(values)))
 
 
 def _preceding(values: Array, reach: int) -> Array:

@@ -131,9 +131,16 @@ class TestCovariances:
     )
     def test_a_plain_fit_gets_the_sandwich(self, rows, build):
         expected = build(rows).fit(cov_type="HC0").bse["x"]
-        # statsmodels uses the observed information, which under a log link is not the expected.
         found = std_error(RegressionPower(build(rows).fit(), "x"), 2000)
-        assert found == pytest.approx(expected, rel=0.02)
+        assert found == pytest.approx(expected, rel=0.003)
+
+    def test_a_link_that_is_not_canonical_gets_the_observed_information(self):
+        rng = np.random.default_rng(0)
+        x, family = rng.normal(size=4000), sm.families.Gamma(sm.families.links.Log())
+        # The mean bends, so the observed information is far from the expected.
+        model = sm.GLM(rng.gamma(2, 1 + abs(x)), sm.add_constant(x), family)
+        found = std_error(RegressionPower(model.fit(), 1), 4000)
+        assert found == pytest.approx(model.fit(cov_type="HC0").bse[1], rel=0.01)
 
     @pytest.mark.parametrize("members", [1, 3])
     def test_a_rare_category_is_not_planned_from_its_own_few_residuals(self, members):
@@ -406,6 +413,11 @@ class TestTimes:
         rng, exog = np.random.default_rng(0), sm.add_constant(np.repeat([0, 1], 100))
         for outcome in rng.random((200, 200)) < 0.1:
             assert RegressionPower(sm.OLS(1.0 * outcome, exog).fit(), 1).dependence is None
+
+    def test_so_do_pairs_whose_effects_make_their_rows_alike(self):
+        rng, exog = np.random.default_rng(0), np.c_[np.arange(60) % 2, np.eye(30).repeat(2, axis=0)]
+        for outcome in rng.normal(size=(100, 60)):
+            assert RegressionPower(sm.OLS(outcome, exog).fit(), 0).dependence is None
 
     @pytest.mark.parametrize("formula", ["z ~ t", "z ~ I(1950 + t / 12)"])
     def test_a_trend_without_times_is_refused(self, data, formula):
