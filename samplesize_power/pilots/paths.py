@@ -51,13 +51,10 @@ def _misfit(column: Array, steps: Integers, degree: int) -> Array:
 
 
 def is_slow(column: Array) -> bool:
-    """Tell whether a column in time order has only a few episodes, or one steady drift."""
+    """Tell whether a column in time order has only a few episodes."""
     moving = np.diff(column) != 0
     switches = np.count_nonzero(moving[1:] != moving[:-1])
-    return (
-        bool(0 < switches <= _MANY_SWITCHES and moving.mean() < 0.25)
-        or order_correlation(column) > 0.9
-    )
+    return bool(0 < switches <= _MANY_SWITCHES and moving.mean() < 0.25)
 
 
 def order_correlation(column: Array) -> float:

@@ -100,7 +100,7 @@ def independent_units(
             f"The fit gives {contrast.name!r} no positive variance, so there is nothing to plan "
             "from. Fit a simpler model."
         )
-    lost = min(size * _chance_loss(contrast, n_params, nobs / size), nobs / 2)
+    lost = size * _chance_loss(contrast, n_params, nobs / size)
     unit = (variance.value - floor) * (nobs - lost)
     sandwich = np.nan_to_num(variance.value / contrast.fitted_variance, nan=1.0)
     return SamplingCurve(

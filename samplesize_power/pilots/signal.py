@@ -80,9 +80,9 @@ class GeneralisedSignal(Signal):
         self._family = family = fit.family
         predictor = family.link(fit.mean)
         linear = fit.exog @ np.asarray(fit.results.params)[fit.columns]
-        others = linear - contrast.estimate * own, contrast.regressor - own
+        others = linear - contrast.estimate * own
         self._prior, self._own, self._predictor, *self._others = _pool(
-            fit.prior, own, predictor, *others
+            fit.prior, own, predictor, others
         )
         # The other coefficients span the constant if the unexplained part is orthogonal to it.
         weights = self._prior * family.weights(mean := family.link.inverse(self._predictor))

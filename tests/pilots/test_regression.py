@@ -1,6 +1,7 @@
 """What a plan from a fit says. benchmarks/promises/regression.py runs the planned studies."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -209,6 +210,12 @@ class TestStatedEffects:
         # A t test takes two more.
         assert size(results, 1, [1.5, -1.5], dependence=1) - 2 == pytest.approx(wald, abs=1)
 
+    def test_a_count_model_keeps_the_pilots_mean(self):
+        x, y = np.tile([0, 1], 200), np.repeat([0, 2], 200)
+        means = 2 * special.expit([-1.5, 1.5])
+        found = size(sm.Poisson(y, sm.add_constant(x)).fit(), 1, 1.5, dependence=1)
+        assert found - 2 == pytest.approx(NEEDED * 2 * np.sum(1 / means) / 1.5**2, abs=1)
+
     def test_an_identity_link_stops_where_a_mean_would_be_negative(self):
         x, y = np.tile([0, 1], 200), np.repeat([0, 2], 200)
         with pytest.warns(match="domain"):
@@ -279,6 +286,13 @@ class TestUnits:
         assert plan.nobs == 2 * plan.n_clusters == pytest.approx(expected, rel=0.01)
         assert "59 fixed effects grow" in assumptions(plan)
 
+    def test_those_of_the_groups_that_a_term_compares_do_not(self, rows):
+        results = smf.ols("z ~ C(t % 10)", rows).fit()
+        assert std_error(RegressionPower(results, 1), 8000) == pytest.approx(0.05, rel=0.1)
+        assert "fixed effects" not in assumptions(
+            RegressionPower(results, 1).plan(margin=0.1, alpha=0.05)
+        )
+
     def test_the_effects_of_months_do_not(self, data):
         results = smf.ols("z ~ w + C(month)", data.assign(month=data.index.month)).fit()
         assert "fixed effects" not in assumptions(
@@ -333,6 +347,7 @@ class TestUnits:
         two_way = RegressionPower(model.fit(cov_type="cluster", cov_kwds={"groups": groups}), 1)
         plan = two_way.plan(effect_size=0.1, **STUDY)
         assert plan.nobs == 15 * plan.n_clusters
+        assert plan.df <= 14
         assert f"added are those in the {'first' if flipped else 'second'}" in assumptions(plan)
 
     def test_chance_alone_leaves_no_floor(self):
@@ -414,6 +429,29 @@ class TestTimes:
         for outcome in rng.random((200, 200)) < 0.1:
             assert RegressionPower(sm.OLS(1.0 * outcome, exog).fit(), 1).dependence is None
 
+    def test_so_do_similar_residuals_that_do_no_harm(self, data):
+        rng = np.random.default_rng(0)
+        faint = sm.OLS(ar1(rng, 100_000, 0.04), sm.add_constant(ar1(rng, 100_000, 0.6)))
+        rough = [sm.OLS(data.noise.to_numpy()[:200], x) for x in rng.normal(size=(10, 200))]
+        for model in faint, *rough:
+            assert RegressionPower(model.fit(), -1).dependence is None
+
+    def test_a_filter_that_leaves_memory_is_not_trusted(self, data):
+        results = sm.GLSAR(data.noise, data[["x"]], [0.1]).fit()
+        assert std_error(RegressionPower(results, "x"), 2000) > 1.5 * results.bse["x"]
+
+    def test_serial_numbers_are_refused_in_any_order(self, rows):
+        with pytest.raises(ValueError, match="counts the rows"):
+            RegressionPower(smf.ols("z ~ t", rows).fit(), 1)
+
+    def test_an_even_grid_without_times_warns(self, rows):
+        with pytest.warns(UnreliableEstimateWarning, match="pilot's range"):
+            RegressionPower(smf.ols("z ~ np.linspace(0, 1, 2000)", rows).fit(), 1)
+
+    def test_the_days_of_monthly_rows_are_a_trend(self, data):
+        results = smf.ols("z ~ t", data[data.index.day == 1][:12]).fit()
+        assert "as a trend" in assumptions(RegressionPower(results, "t").plan(margin=1, alpha=0.05))
+
     def test_so_do_pairs_whose_effects_make_their_rows_alike(self):
         rng, exog = np.random.default_rng(0), np.c_[np.arange(60) % 2, np.eye(30).repeat(2, axis=0)]
         for outcome in rng.normal(size=(100, 60)):
@@ -475,6 +513,27 @@ class TestFixedInTime:
         exog = sm.add_constant(1.0 * (np.arange(400) >= 395))
         step = RegressionPower(sm.GLSAR(data.noise.to_numpy()[:400], exog, [0.8]).fit(), 1)
         assert step.plan(nobs=400, alpha=0.05, margin=None).df > 5 * trend.df
+
+    @pytest.mark.parametrize("model", [sm.OLS, partial(sm.GLSAR, rho=[0.8])])
+    @any_memory
+    def test_a_pulse_is_not_judged_by_its_own_few_rows(self, data, model):
+        exog = sm.add_constant(1.0 * (abs(np.arange(400) - 200) < 3))
+        covariance = linalg.toeplitz(0.8 ** np.arange(400))
+        weights = np.linalg.pinv(exog)[1]
+        exact = weights @ covariance @ weights
+        if model is not sm.OLS:
+            exact = np.linalg.inv(exog.T @ np.linalg.solve(covariance, exog))[1, 1]
+        for noise in data.noise.to_numpy().reshape(5, 400):
+            planner = RegressionPower(model(noise, exog).fit(), 1, time=range(400))
+            assert std_error(planner, 400) == pytest.approx(exact**0.5, rel=0.2)
+
+    def test_a_step_in_a_wandering_level_gains_little_from_later_rows(self, data):
+        y = np.convolve(data.z[:104], [1, -0.7], "valid").cumsum()
+        results = sm.tsa.SARIMAX(y, 1.0 * (np.arange(103) >= 100), order=(0, 1, 1)).fit(disp=0)
+        # Its whitened regressor falls off geometrically.
+        model, theta = RegressionPower(results, 0), results.params[1]
+        ratio = std_error(model, 400) / std_error(model, 103)
+        assert ratio == pytest.approx(np.sqrt(1 - theta**6), rel=0.01)
 
     def test_the_drift_of_a_random_walk_gains_as_a_mean_does(self, data):
         results = sm.tsa.ARIMA(data.z[:200].cumsum(), order=(0, 1, 0), trend="t").fit()
