@@ -57,8 +57,10 @@ from .sequential import (
     StagedEvaluation,
 )
 from .series import (
+    ChangeTestResult,
     EffectiveSampleSize,
     SeriesTestResult,
+    change_test,
     effective_sample_size,
     mean_test,
     trend_test,
@@ -69,6 +71,7 @@ __all__ = [
     "BentkusPower",
     "BernsteinPower",
     "BinomialPower",
+    "ChangeTestResult",
     "CorrelationExactPower",
     "CorrelationFisherPower",
     "CorrelationTestResult",
@@ -107,6 +110,7 @@ __all__ = [
     "UnreliableEstimateWarning",
     "UnusableSeriesWarning",
     "VCPower",
+    "change_test",
     "compare_bounds",
     "correlation_test",
     "effective_sample_size",

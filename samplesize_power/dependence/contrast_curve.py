@@ -1,14 +1,15 @@
 """The sampling curve of a step, a trend or any other weighted sum of a series."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from samplesize_power._types import Array, Floats, Integers, Positions
-from samplesize_power.dependence.acf import SIZES, interpolate
+from samplesize_power.dependence.acf import SIZES
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.contrasts import (
     Contrast,
@@ -20,15 +21,16 @@ from samplesize_power.dependence.contrasts import (
 from samplesize_power.dependence.cycles import Cycles
 from samplesize_power.dependence.estimands import Blocks, Stretch
 from samplesize_power.dependence.least_squares import coefficient_weights, orthonormal
-from samplesize_power.dependence.sampling import BIAS, Line, SamplingCurve, mean_curve
-from samplesize_power.solving.elementwise import clip, where
+from samplesize_power.dependence.sampling import BIAS, Function, Line, SamplingCurve, mean_curve
+from samplesize_power.dependence.structural import FAINT, Structural
+from samplesize_power.dependence.tables import OWN, Axis, Tables
+from samplesize_power.distributions.normal import Z95
+from samplesize_power.solving.elementwise import clip
 
-#: Where a curve is tabulated: from the least size (-1) to the pilot's (0), and then by the log of
-#: the size over the pilot's. Sizes count from the estimand's origin.
-_KNOTS = np.r_[np.linspace(-1, 0, 19), np.linspace(0, 4, 17)[1:], np.linspace(4, 20, 9)[1:]]
-_OWN = 18
 #: What fitting its cycles costs a record is worked out up to this many of them.
 _PERIODS = 8
+#: The series whose chance of a random walk is worked out together.
+_BATCH = 32
 
 
 class Measured(NamedTuple):
@@ -37,22 +39,57 @@ class Measured(NamedTuple):
     noise: ResidualNoise
     sampling: Contrast
     squares: float  # the sum of the squared weights
-    unequal: Array  # the factor for unequal variances that `sampling` includes
+    unequal: Floats = 1.0  # the factors for unequal variances and for a wandering level,
+    wandering: Floats = 1.0  # which `sampling` includes
+    walks: Floats = 0.0  # the weight that a wandering level got
 
 
 def measure(
-    weights: Array, residuals: Array, basis: Array, recurs: bool, omitted: Cycles | None = None
+    weights: Array,
+    residuals: Array,
+    basis: Array,
+    recurs: bool,
+    omitted: Cycles | None = None,
+    *,
+    is_trend: bool = False,
+    independent: bool = False,
 ) -> Measured:
     """Find how a weighted sum varies. The other arguments are those of `ResidualNoise`."""
-    noise, seen = ResidualNoise(residuals, basis, omitted), ~np.isnan(residuals[:, 0])
+    noise, seen = ResidualNoise(residuals, basis, omitted, independent), ~np.isnan(residuals[:, 0])
+    squares = float(weights @ weights)
+    if independent:
+        return Measured(noise, noise.contrast(weights), squares)
     if recurs:
         variance, df, log_se = by_frequency(weights[seen], residuals[seen], basis[seen])
     else:
         variance, df, log_se = noise.contrast(weights)
-    factor, error = unequal_variances(weights, residuals)
+    unequal, error = unequal_variances(weights, residuals)
     df = np.maximum(1 / (1 / df + error**2 / 2), 1)
-    sampling = Contrast(variance * factor, df, np.hypot(log_se, error))
-    return Measured(noise, sampling, float(weights @ weights), factor)
+    sampling = Contrast(variance * unequal, df, np.hypot(log_se, error))
+    if not is_trend:
+        return Measured(noise, sampling, squares, unequal)
+    if omitted:
+        residuals, basis = omitted.remove(residuals, basis)
+    wandering, walks = _wandering(weights[seen], residuals[seen], basis[seen], sampling)
+    sampling = sampling._replace(variance=sampling.variance * wandering)
+    return Measured(noise, sampling, squares, unequal, wandering, walks)
+
+
+def _wandering(
+    weights: Array, residuals: Array, basis: Array, stationary: Contrast
+) -> tuple[Array, Array]:
+    """Return the factor for a random walk under the noise, and the weight that this got.
+
+    A trend absorbs most of a faint walk, so stationary noise never rules one out. The squared 95%
+    margins with and without a walk are averaged by the cube of its chance: by the chance itself,
+    intervals on stationary noise would be twice as wide.
+    """
+    batches = np.array_split(residuals, -(-residuals.shape[1] // _BATCH), axis=1)
+    models = (Structural(np.hstack([basis, batch]), FAINT) for batch in batches)
+    chance, variance = np.hstack([model.wandering(basis.shape[1], weights) for model in models])
+    ratio = variance / stationary.variance * (Z95 / stdtrit(stationary.df, 0.975)) ** 2
+    walks = np.nan_to_num(chance) ** 3
+    return 1 + walks * np.fmax(ratio - 1, 0), walks
 
 
 class Part(NamedTuple):
@@ -66,64 +103,45 @@ class Part(NamedTuple):
     delay: float  # the days that gaps have added
 
 
-@dataclass(frozen=True, eq=False)
-class _Table:
-    """A positive function of the size, from its logs at `_KNOTS`. Arrays end with the series."""
-
-    logs: Array
-    origin: Array
-    unit: Array  # the pilot's size, from the origin
-    span: Array  # the log of that over the least size
-
-    def __call__(self, nobs: Floats, series: Positions) -> Floats:
-        ratio = np.log(clip(nobs - self.origin[series], 1e-300, np.inf) / self.unit[series])
-        position = where(ratio < 0, clip(ratio / self.span[series], -1.0, 0.0), ratio)
-        return np.exp(interpolate(_KNOTS, self.logs, position, series))
-
-
-def _axis(estimand: Stretch) -> tuple[float, float, float]:
-    unit = estimand.nobs - estimand.origin
-    return estimand.origin, unit, max(np.log(unit / (estimand.least - estimand.origin)), 1e-9)
-
-
-def _textbook(estimand: Stretch) -> tuple[Array, Blocks | None, Array]:
-    """Return the sizes at `_KNOTS`, their weights, and the information in independent values."""
-    origin, unit, span = _axis(estimand)
-    sizes = origin + unit * np.exp(np.where(_KNOTS < 0, _KNOTS * span, _KNOTS))
+def _textbook(estimand: Stretch, sizes: Array) -> tuple[Blocks | None, Array]:
+    """Return the weights at some sizes, and the information in independent values."""
     if (blocks := estimand.blocks(sizes)) is None:
-        return sizes, None, sizes[:, None]
-    return sizes, blocks, estimand.nobs * blocks.squares[_OWN] / blocks.squares[:, None]
+        return None, sizes[:, None]
+    return blocks, estimand.nobs * blocks.squares[OWN] / blocks.squares[:, None]
 
 
-def _tabulate(part: Part) -> list[Floats]:
-    """Return the textbook's information, the inflation, the cost of cycles, log_se and both df."""
-    (noise, own, squares, unequal), estimand = part.measured, part.estimand
-    sizes, blocks, textbook = _textbook(estimand)
-    inflation = own.variance / unequal / squares / noise.variance
+def _tabulate(part: Part, sizes: Array) -> list[Floats]:
+    """Return a part's functions, in the order in which `contrast_curve` unpacks them."""
+    (noise, own, squares, unequal, wandering, walks), estimand = part.measured, part.estimand
+    blocks, textbook = _textbook(estimand, sizes)
     growth, record = np.asarray(estimand.growth(sizes[:, None])), noise.record
-    if blocks is None:  # the degrees of freedom follow from the schedule, so they are not random
-        df = own.df * growth
-        return [textbook, inflation, 1.0, own.log_se, np.maximum(df, own.df), np.maximum(df, 1)]
-    variance, df, log_se = (figure / figure[_OWN] for figure in noise.of_loads(block_loads(blocks)))
-    df = own.df * np.minimum(df, 1)
-    # A short stretch rests on short windows, and so has more degrees of freedom than the mean.
-    of_mean = record.power_df(growth * record.nobs, np.arange(len(record.nobs)))
-    return [
-        textbook,
-        inflation * variance * textbook / estimand.nobs,
-        _cost_of_cycles(part.cycles, blocks, noise) if part.cycles else 1.0,
-        own.log_se * log_se,
-        np.maximum(df * np.maximum(growth, 1), 1),
-        of_mean * np.maximum(df / record.df, 1),
-    ]
+    inflation = own.variance / unequal / wandering / squares / noise.variance + 0 * growth
+    cycles, log_se, df, power_df = 1 + 0 * inflation, own.log_se, own.df, own.df * growth
+    if blocks is not None:
+        variance, ratio, error = (f / f[OWN] for f in noise.of_loads(block_loads(blocks)))
+        inflation = inflation * variance * textbook / estimand.nobs
+        cycles = _cost_of_cycles(part.cycles, blocks, noise) if part.cycles else cycles
+        log_se, df = log_se * error, df * np.minimum(ratio, 1)
+    if noise.is_independent:
+        df = power_df = own.df + (growth - 1) * record.nobs
+    else:
+        if blocks is not None:  # a short stretch rests on short windows, which are better known
+            power_df = record.power_df(growth * record.nobs, np.arange(len(record.nobs)))
+            power_df = power_df * np.maximum(df / record.df, 1)
+        df = df * np.maximum(growth, 1)
+    # Against stationary noise, a walk's share in a slope's variance grows as the squared length.
+    wandering = 1 + (wandering - 1) * growth ** (2 * walks)
+    envelope = _envelope(inflation, cycles * wandering / textbook)
+    df, power_df = np.maximum(df, 1), np.maximum(power_df, 1)
+    return [textbook, inflation, envelope, cycles, wandering, df, power_df, log_se]
 
 
 def _cost_of_cycles(cycles: Cycles, blocks: Blocks, noise: ResidualNoise) -> Array:
-    """Return the factor by which fitting the cycles too raises the variance, at `_KNOTS`."""
+    """Return the factor by which fitting the cycles too raises the variance, at each size."""
     edges = np.ceil(blocks.edges - 1e-6)
     rows = np.arange(len(edges))
     within = edges[:, -1] - edges[:, 0] <= _PERIODS * cycles.longest
-    known, logs = [*rows[within & (rows % 2 == _OWN % 2)], within.sum() + 1], []
+    known, logs = [*rows[within & (rows % 2 == OWN % 2)], within.sum() + 1], []
     for row in known[:-1]:
         lengths = np.diff(edges[row]).astype(np.intp)
         plain, seen = blocks.density[row].repeat(lengths), (blocks.counts[row] > 0).repeat(lengths)
@@ -136,10 +154,9 @@ def _cost_of_cycles(cycles: Cycles, blocks: Blocks, noise: ResidualNoise) -> Arr
     return np.exp(shares.T @ logs)
 
 
-def _envelope(textbook: Array, inflation: Array, cost: Floats = 0.0) -> Array:
-    """Raise the log of the inflation until the variance never rises with the size."""
-    rest = cost - textbook
-    return np.maximum.accumulate((inflation + rest)[::-1])[::-1] - rest
+def _envelope(inflation: Array, rest: Array) -> Array:
+    """Raise the inflation until its product with the rest never rises with the size."""
+    return np.maximum.accumulate((inflation * rest)[::-1])[::-1] / rest
 
 
 def _duration(days: Array, delay: Array, own: Array, nobs: Floats, series: Positions) -> Floats:
@@ -149,49 +166,47 @@ def _duration(days: Array, delay: Array, own: Array, nobs: Floats, series: Posit
 @np.errstate(all="ignore")
 def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
     """Return the curve of `width` series, from the parts that hold those that could be used."""
-    logs, figures = np.full((6, len(_KNOTS), width), np.nan), np.full((10, width), np.nan)
-    figures[:4] = 1
+    tables, figures = Tables(8, width), np.full((8, width), np.nan)
+    figures[:2] = 1
     for part in parts:
-        (noise, own, squares, unequal), estimand = part.measured, part.estimand
-        for table, values in zip(logs, _tabulate(part), strict=True):
-            table[:, part.series] = np.log(values)
-        std = noise.record.std * np.sqrt(
-            squares * estimand.nobs / np.exp(logs[2, _OWN, part.series])
-        )
+        (noise, own, squares, unequal, *_), estimand = part.measured, part.estimand
+        axis = Axis.of(estimand)
+        tables.fill(part.series, axis, values := _tabulate(part, axis.sizes))
+        std = noise.record.std * np.sqrt(squares * estimand.nobs / np.asarray(values[3])[OWN])
         bias = noise.variance / noise.record.std**2
-        own_figures = *_axis(estimand), estimand.least, std, bias, unequal, own.df
-        for row, figure in zip(figures, (*own_figures, part.days, part.delay), strict=True):
+        found = estimand.least, estimand.nobs, std, bias, unequal, own.df, part.days, part.delay
+        for row, figure in zip(figures, found, strict=True):
             row[part.series] = figure
-    origin, unit, span, least, std, bias, unequal, pilot_df, days, delay = figures
-    textbook, inflation, cost, log_se, df, power_df, envelope = (
-        _Table(table, origin, unit, span) for table in (*logs, _envelope(*logs[:3]))
-    )
+    least, nobs, std, bias, unequal, pilot_df, days, delay = figures
+    textbook, inflation, envelope, cycles, wandering, df, power_df, log_se = tables.functions()
+    factors: dict[str, Function] = {BIAS: Line(bias), "cycles": cycles}
     return SamplingCurve(
         std,
         textbook,
         inflation,
         envelope,
-        {BIAS: Line(bias), "cycles": cost, "unequal variances": Line(unequal)},
+        factors | {"unequal variances": Line(unequal), "wandering level": wandering},
         df,
         power_df,
         log_se,
-        None if np.isnan(days).all() else partial(_duration, days, delay, origin + unit),
+        None if np.isnan(days).all() else partial(_duration, days, delay, nobs),
         least,
-        pilot_nobs=origin + unit,
-        pilot_df=pilot_df,
+        pilot_nobs=nobs,
+        pilot_df=None if parts[0].measured.noise.is_independent else pilot_df,
     )
 
 
 @np.errstate(all="ignore")
 def known_noise_curve(estimand: Stretch, dependence: Dependence | None) -> SamplingCurve:
     """Return the curve of an estimand whose errors are independent, or as dependent as given."""
-    _, blocks, textbook = _textbook(estimand)
+    axis = Axis.of(estimand)
+    blocks, textbook = _textbook(estimand, axis.sizes)
     curve = SamplingCurve() if dependence is None else mean_curve(dependence)
     series = np.arange(dependence.shape[0] if dependence is not None and dependence.shape else 1)
     assert blocks is not None
     inflation = block_loads(blocks) @ (curve.inflation(SIZES[:, None], series) + 0 * series)
     inflation = np.maximum(inflation / blocks.squares[:, None], 1 / estimand.nobs)
-    logs = np.log(np.broadcast_arrays(textbook, inflation))
-    axis = np.outer(_axis(estimand), np.ones(len(series)))
-    textbook_at, inflation_at, envelope = (_Table(t, *axis) for t in (*logs, _envelope(*logs)))
+    tables = Tables(3, len(series))
+    tables.fill(series, axis, [textbook, inflation, _envelope(inflation, 1 / textbook)])
+    textbook_at, inflation_at, envelope = tables.functions()
     return replace(curve, textbook=textbook_at, inflation=inflation_at, envelope=envelope)

@@ -72,6 +72,8 @@ class ResidualNoise:
     omitted : Cycles, optional
         Cycles that the fit has left in its residuals. Taken for noise they would pass for long
         memory, so they are set apart, and count as if every sum ended at their worst phase.
+    independent : bool
+        Whether the noise is known to have no memory.
 
     Attributes
     ----------
@@ -90,7 +92,13 @@ class ResidualNoise:
 
     description = "The serial dependence of the residuals was estimated, and taken as stationary."
 
-    def __init__(self, residuals: Array, basis: Array, omitted: Cycles | None = None) -> None:
+    def __init__(
+        self,
+        residuals: Array,
+        basis: Array,
+        omitted: Cycles | None = None,
+        independent: bool = False,
+    ) -> None:
         swings = np.zeros((len(SIZES), 1))
         if omitted:
             noise, basis = omitted.remove(residuals, basis)
@@ -100,15 +108,19 @@ class ResidualNoise:
                 "it, the model may need less data."
             )
         self.record = record = estimator.estimate(residuals)
+        self.is_independent, self._swings = independent, swings / SIZES[:, None]
+        self._most_df = np.maximum(record.nobs - 1.0 - basis.shape[1], 1)
         sizes, series = SIZES[:, None], np.arange(residuals.shape[1])
+        if independent:
+            usable = 0 * record.record_inflation
+            self.variance = record.std**2 * (record.nobs - 1) / self._most_df + usable
+            return
         factor = np.asarray(record.inflation(sizes, series))
         self._log_se = np.asarray(record.log_variance_se(sizes, series))
         kept = self._kept(basis)
-        self._most_df = np.maximum(record.nobs - 1.0 - basis.shape[1], 1)
         variance = record.std_error**2 * record.nobs / record.record_inflation / kept[0]
-        #: V(m) / m at `SIZES`, of the noise and of the omitted cycles.
+        #: V(m) / m at `SIZES`, without the omitted cycles.
         self._long_run = variance * np.minimum(factor * kept[0] / kept, sizes)
-        self._swings = swings / sizes
         self.variance = variance + swings[0]
 
     def _kept(self, basis: Array) -> Array:
@@ -133,7 +145,11 @@ class ResidualNoise:
     def of_loads(self, loads: Array) -> Contrast:
         """Return the sampling of some weighted sums, with a row for each."""
         series, nobs = np.arange(len(self.variance)), self.record.nobs.astype(float)
-        squares, found = loads.sum(axis=1, keepdims=True), loads @ self._long_run
+        squares = loads.sum(axis=1, keepdims=True)
+        if self.is_independent:
+            df = self._most_df + 0 * squares
+            return Contrast(squares * self.variance, df, np.sqrt(2 / df))
+        found = loads @ self._long_run
         # The weights' time scale, which is m for a mean of m values.
         scale = np.maximum((loads @ np.sqrt(SIZES)[:, None] / squares) ** 2, 1)
         # An estimated V need not be that of any process, and the form can add its ripples up to

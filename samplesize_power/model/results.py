@@ -1,6 +1,7 @@
 """What the results of tests share: each is the pilot of its own follow-up."""
 
 from collections.abc import Iterator
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
 
 from samplesize_power._types import Alternative, Designs, Many, OneDesign, Values, broadcasts
@@ -12,6 +13,16 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Figures = TypeVar("Figures")
+
+
+def read_independence(dependence: object) -> bool:
+    """Tell whether a test was told that its values are independent."""
+    if dependence is not None and (not isinstance(dependence, Real) or dependence != 1):
+        raise ValueError(
+            "A test estimates the dependence from its own data. Leave dependence out, or pass 1 to "
+            "say that the values are independent."
+        )
+    return dependence is not None
 
 
 class PilotResult(Reportable, Generic[Figures]):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.data.grid import Grid
@@ -15,17 +16,19 @@ from samplesize_power.dependence.contrasts import ResidualNoise
 from samplesize_power.dependence.estimate import Estimate, describe_order
 from samplesize_power.dependence.least_squares import coefficient_weights, orthonormal, residualise
 from samplesize_power.dependence.sampling import SamplingCurve
+from samplesize_power.reporting.traces import SHOWN, Trace
 from samplesize_power.series.terms import Term
 
 #: Cycles that leave less than this share of a regressor's variance cannot be told from it.
 _CONFOUNDED = 0.01
 #: Long memory, or any trend under turns, calls for a warning only below these degrees of freedom.
 _FEW_DF = 15
+_INDEPENDENT = "The values were taken as independent."
 _CAUSES: dict[str | None, str] = {
     "trend": (
         "its level drifts apart from the fit, as with growth, a curved trend or a random walk, so "
-        "the p-value may be too small. Test its changes from step to step, or its difference from "
-        "a series that drifts alike"
+        "the p-value may be too small. For a change at a known time, use change_test, which allows "
+        "for that. Otherwise test its changes from step to step"
     ),
     "short": (
         "the record is too short for the memory that is left apart from the fit, so the p-value "
@@ -52,9 +55,17 @@ class FittedTerms(Estimate):
         What a longer record of each series cannot make up for.
     """
 
-    def __init__(self, table: Table, term_of: TermOf, seasons: cycles.Seasons, note: str) -> None:
+    def __init__(
+        self,
+        table: Table,
+        term_of: TermOf,
+        seasons: cycles.Seasons,
+        independent: bool,
+        note: str = "",
+    ) -> None:
         self.shape, self.labels, self.name = table.shape, table.labels, table.name
-        count = table.values.shape[1]
+        count, self.is_independent = table.shape[0] if table.shape else 1, independent
+        self.traces: list[Trace] = []
         self.mean, self.std_error, self.df, self.record_inflation = np.full((4, count), np.nan)
         self.nobs, self.unreliable = np.zeros(count, int), np.zeros(count, bool)
         self.notes: dict[str, None] = {}
@@ -70,7 +81,10 @@ class FittedTerms(Estimate):
         if not self._parts:
             raise ValueError(self.complaint(sorted(self._caveats), "cannot be used"))
         grids = dict.fromkeys(grid.note for grid in self.grids)
-        notes = [ResidualNoise.description, describe_order(table, list(grids))]
+        notes = [
+            _INDEPENDENT if independent else ResidualNoise.description,
+            describe_order(table, list(grids)),
+        ]
         if fitted := dict.fromkeys(part.cycles.describe() for part in self._parts if part.cycles):
             notes.append(f"The estimate allows for {', or '.join(list(fitted)[:3])}.")
         if self._left_in:
@@ -109,15 +123,28 @@ class FittedTerms(Estimate):
         """Fit a term and some cycles by least squares."""
         observed, estimand = ~np.isnan(values[:, 0]), term.estimand
         left, basis = fitted.remove(values)
-        weights = coefficient_weights(np.where(observed, term.regressor, np.nan), basis)
-        unit = weights[:, None] / np.linalg.norm(weights)
-        measured = measure(weights, residualise(left, unit), np.hstack([basis, unit]), term.recurs)
+        if term.regressor is None:
+            weights, residuals = _level_weights(fitted, observed), left
+            self.mean[series] = weights[observed] @ values[observed]
+        else:
+            weights = coefficient_weights(np.where(observed, term.regressor, np.nan), basis)
+            unit = weights[:, None] / np.linalg.norm(weights)
+            residuals, basis = residualise(left, unit), np.hstack([basis, unit])
+            self.mean[series] = weights[observed] @ left[observed]
+        kind = {"is_trend": term.is_trend, "independent": self.is_independent}
+        measured = measure(weights, residuals, basis, term.recurs, None, **kind)
         record, (variance, df, _) = measured.noise.record, measured.sampling
-        self.mean[series] = weights[observed] @ left[observed]
+        for column in np.flatnonzero(series < SHOWN).tolist():
+            name = self.layout.row_labels()[series[column]] if self.shape else self.name
+            times = pd.RangeIndex(len(values)) if grid is None else grid.step_times()
+            own = values[:, column].copy()
+            self.traces.append(Trace(name, times, own, own - residuals[:, column]))
         self.std_error[series], self.df[series] = np.sqrt(variance), df
         self.nobs[series], self.record_inflation[series] = estimand.nobs, record.record_inflation
         for column in np.flatnonzero(record.status).tolist():
-            if (cause := record.cause(column)) in _CAUSES:
+            if (cause := record.cause(column)) and self.is_independent:
+                continue
+            if cause in _CAUSES:
                 is_safe = (cause == "long memory" or term.recurs) and df[column] >= _FEW_DF
                 caveat, warns = _CAUSES[cause], not is_safe
             else:
@@ -152,6 +179,13 @@ class FittedTerms(Estimate):
         return self._caveats.get(series)
 
 
+def _level_weights(fitted: cycles.Cycles, observed: Mask) -> Array:
+    """Return the weights of the constant, when some cycles are fitted with it."""
+    steps, weights = np.flatnonzero(observed), np.zeros(len(observed))
+    weights[steps] = np.linalg.pinv(np.column_stack([steps**0, fitted.basis(steps)]))[0]
+    return weights
+
+
 def _by_gaps(values: Array) -> Iterator[list[int] | slice]:
     """Yield the columns that have their gaps at the same steps."""
     missing = np.isnan(values)
@@ -165,9 +199,11 @@ def _by_gaps(values: Array) -> Iterator[list[int] | slice]:
 
 
 def _split_locked(
-    found: cycles.Cycles, regressor: Array, observed: Mask
+    found: cycles.Cycles, regressor: Array | None, observed: Mask
 ) -> tuple[cycles.Cycles, cycles.Cycles]:
     """Set apart the cycles of which a regressor could be a part, as weekends are of the week."""
+    if regressor is None:
+        return found, cycles.Cycles()
     steps, column = np.flatnonzero(observed), regressor[observed]
     free: list[cycles.Cycle] = []
     locked: list[cycles.Cycle] = []

@@ -1,10 +1,10 @@
-"""The terms that a test looks for in a record: a slope, a step, or stretches by turns."""
+"""The terms that a test looks for in a record: a level, a slope, a step, or stretches by turns."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from samplesize_power._types import Array, Mask
+from samplesize_power._types import Array, Integers, Mask
 from samplesize_power.dependence.estimands import Coefficient, Continued, Path, Step, Stretch
 from samplesize_power.dependence.serial.estimator import MIN_NOBS, Status
 
@@ -15,25 +15,34 @@ MIN_STRETCH = 2
 class Term(NamedTuple):
     """One regressor on a record's grid, whose coefficient is the estimate."""
 
-    regressor: Array
+    regressor: Array | None  # None for the level, beside which the cycles are fitted
     estimand: Stretch
     note: str  # what a plan lengthens
     limit: str = ""  # what it cannot make up for
     recurs: bool = False  # whether the regressor goes to and fro more than once
     steps_a_value: float = 1.0
+    is_trend: bool = False
+
+
+def _steps(observed: Mask) -> Integers:
+    if len(steps := np.flatnonzero(observed)) < MIN_NOBS:
+        raise ValueError(Status.TOO_FEW.caveat(len(steps)))
+    return steps
+
+
+def level(observed: Mask) -> Term:
+    """Return the mean over whole cycles."""
+    return Term(None, Stretch(_steps(observed), MIN_NOBS), "A plan is for the whole record.")
 
 
 def slope(time: Array, observed: Mask) -> Term:
     """Return a straight line in time."""
-    steps = np.flatnonzero(observed)
-    if len(steps) < MIN_NOBS:
-        raise ValueError(Status.TOO_FEW.caveat(len(steps)))
+    steps = _steps(observed)
     none, design = steps[:0], np.column_stack([time[steps], np.ones(len(steps))])
     columns = Continued(design, steps, [Path(none, 1), Path(none, 0)])
     line = Coefficient(steps, MIN_NOBS, columns=columns, contrast=np.array([1, 0]), breaks=none)
-    return Term(
-        time, line, "A plan is for the whole record, and takes the trend to go on unchanged."
-    )
+    note = "A plan is for the whole record, and takes the trend to go on unchanged."
+    return Term(time, line, note, is_trend=True)
 
 
 def difference(of_x: Mask, observed: Mask) -> Term:

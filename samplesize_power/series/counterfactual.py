@@ -1,0 +1,194 @@
+"""What the earlier part of one record, and any controls, predict for its later part."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+
+from samplesize_power._types import Array, Integers
+from samplesize_power.data.grid import Grid
+from samplesize_power.dependence import cycles
+from samplesize_power.dependence.sandwich import log_variance_se
+from samplesize_power.dependence.serial.estimator import MIN_NOBS
+from samplesize_power.dependence.structural import LEVEL, Forecast, Future, Structural
+
+#: More controls than this are replaced by as many of their principal components.
+_MOST_CONTROLS = 64
+#: A control must have this share of the values on either side. The rest are interpolated.
+_COVERED = 0.8
+#: The prior chances of steady growth, and that the dates of the run are special every year.
+_CHANCES = 0.5, 0.1
+#: A value stands out from the median of this many around it.
+_NEIGHBOURS = 9
+#: Beyond this many of the longest cycle, a stretch's mean holds none of the cycles.
+_PERIODS = 8
+
+
+class Record(NamedTuple):
+    """One series and its controls, with one row a step. The change comes at step `first`."""
+
+    values: Array
+    controls: pd.DataFrame  # under the time of each step
+    first: int
+    grid: Grid | None
+
+    def cut(self, first: int, stop: int) -> "Record":
+        """Return the record up to some step, with the change at another."""
+        return Record(self.values[:stop], self.controls.iloc[:stop], first, self.grid)
+
+
+class Counterfactual:
+    """A regression of the earlier record on its cycles, the controls and a line.
+
+    Attributes
+    ----------
+    before, after : ndarray of int
+        The steps that have values.
+    cycles : Cycles
+        Those that were fitted.
+    excess, variance, df : float
+        The later mean less its prediction, the variance of that, and its degrees of freedom.
+    std : float
+        The standard deviation of the earlier residuals.
+    spike : int or None
+        The step of an earlier value that was drawn in.
+    """
+
+    def __init__(self, record: Record, named: cycles.Named, independent: bool) -> None:
+        steps = np.flatnonzero(~np.isnan(record.values))
+        self.before, self.after = before, after = np.split(
+            steps, [steps.searchsorted(record.first)]
+        )
+        if len(before) < MIN_NOBS or not len(after):
+            raise ValueError(
+                f"it has {len(before):,} values before at and {len(after):,} from then on, where "
+                f"{MIN_NOBS} and 1 are needed. To plan ahead of a launch, pass the last time as at"
+            )
+        self.record, self.spike = record, None
+        self._unit = np.ptp(record.values[before])
+        if not self._unit:
+            raise ValueError("it is constant before at, so it shows no noise to judge a change by")
+        values = (record.values - record.values[before[0]]) / self._unit
+        controls, line = (
+            _filled(record.controls, before, after),
+            np.arange(len(values)) / len(values),
+        )
+        for _ in range(2):  # a spike can hide the cycles, and so a second look may find them
+            self.cycles = cycles.find_each(
+                values[: record.first, None], record.grid, named, line[: record.first]
+            )[0]
+            waves = self.cycles.basis(np.arange(len(values)))
+            others = _standardised(controls, waves, before)
+            if (spike := _spike(values, np.hstack([waves, others]), before)) is None:
+                break
+            self.spike = spike[0] if self.spike is None else self.spike
+            values[spike[0]] -= spike[1]
+        if len(before) < waves.shape[1] + 3:
+            raise ValueError(f"its {len(before):,} values before at are too few for its cycles")
+        optional = np.column_stack([line, *_same_dates(record.controls.index, before, after)])
+        self._columns = np.column_stack([waves, others, optional, values])
+        self._counts = waves.shape[1], others.shape[1], _CHANCES[: optional.shape[1]]
+        self._model = Structural(self._columns[before], None if independent else LEVEL)
+        self._own = own = self.forecast(np.array([float(len(after))]))
+        self.excess, self.variance = own.excess[0], own.variance[0]
+        if not self.variance > 1e-20 * self._unit**2:
+            raise ValueError("its cycles, a line and the controls leave no noise before at")
+        # Holidays and other rare days leave the variance less well known than the count says.
+        df = len(before) - 1 - waves.shape[1]
+        self.df = max(2 / log_variance_se(own.innovations**2, df) ** 2, 1.0)
+        self.std = float(np.std((record.values - self.expected())[before], ddof=1))
+
+    def forecast(self, nobs: Array) -> Forecast:
+        """Predict the mean of the later part, cut short or continued to each of some sizes.
+
+        The controls and the calendar's dates are taken to stand as they do in it now.
+        """
+        after, (fixed, controls, _) = self.after, self._counts
+        count = np.minimum(nobs.round(), len(after)).clip(1).astype(np.intp)
+        added = np.maximum(nobs.round() - len(after), 0)
+        means = np.tile(self._columns[after].mean(axis=0), (len(nobs), 1))
+        reach = int(min(added.max(), _PERIODS * self.cycles.longest))
+        steps = np.r_[after, after[-1] + 1 + np.arange(reach)]
+        sums = self.cycles.basis(steps).cumsum(axis=0)
+        means[:, :fixed] = sums[count - 1 + np.minimum(added, reach).astype(np.intp)]
+        line = after.cumsum()[count - 1] + added * (after[-1] + (added + 1) / 2)
+        means[:, fixed + controls] = line / len(self._columns)
+        means[:, [*range(fixed), fixed + controls]] /= (count + added)[:, None]
+        # Gaps in the earlier record are closed up, so time counts in its mean step.
+        pace = (np.ptp(self.before) + 1) / len(self.before)
+        span = np.maximum((after[count - 1] + 1 + added - after[0]) / pace, 1)
+        wait = max((after[0] - self.before[-1]) / pace, 1)
+        found = self._model.forecast(*self._counts, Future(means, 1.0 * count + added, span, wait))
+        return found._replace(
+            excess=found.excess * self._unit, variance=found.variance * self._unit**2
+        )
+
+    def expected(self) -> Array:
+        """Return the fit at each step, which from the change on has the predicted mean."""
+        values, first = self.record.values, self.record.first
+        path = self._columns[:, :-1] @ self._own.coefficients * self._unit
+        path[:first] += np.mean((values - path)[self.before])
+        path[first:] += np.mean((values - path)[self.after]) - self.excess
+        return path
+
+
+def _filled(controls: pd.DataFrame, before: Integers, after: Integers) -> Array:
+    """Return the controls with their few gaps interpolated."""
+    values = controls.to_numpy(float)
+    if not np.isnan(values).any():
+        return values
+    for side, steps in ("before at", before), ("from at on", after):
+        if (share := 1 - np.isnan(values[steps]).mean(axis=0)).min() < _COVERED:
+            raise ValueError(
+                f"the control {controls.columns[share.argmin()]!r} has values at only "
+                f"{share.min():.0%} of its times {side}. Leave it out, or fill it in"
+            )
+    return pd.DataFrame(values).interpolate(limit_direction="both").to_numpy()
+
+
+def _standardised(controls: Array, waves: Array, before: Integers) -> Array:
+    """Scale the controls so that, apart from the cycles, each changes alike from step to step."""
+    controls = controls[:, np.ptp(controls[before], axis=0) > 0]
+    if not controls.size:
+        return controls
+    controls = (controls - controls[before[0]]) / np.ptp(controls[before], axis=0)
+    jumps = _left_by(np.diff(waves[before], axis=0), np.diff(controls[before], axis=0))
+    scale = np.sqrt(np.mean(jumps**2, axis=0)).clip(1e-6)
+    if controls.shape[1] <= _MOST_CONTROLS:
+        return controls / scale
+    axes = np.linalg.svd(jumps / scale, full_matrices=False)[2][:_MOST_CONTROLS]
+    return controls / scale @ axes.T
+
+
+def _left_by(regressors: Array, values: Array) -> Array:
+    if not regressors.size:
+        return values
+    gram = regressors.T @ regressors
+    ridge = 1e-9 * np.trace(gram) * np.eye(len(gram))
+    return values - regressors @ np.linalg.solve(gram + ridge, regressors.T @ values)
+
+
+def _spike(values: Array, regressors: Array, before: Integers) -> tuple[int, float] | None:
+    """Return the step of a value that carries over half the noise, and what would end that.
+
+    One such value says that spikes happen, and next to nothing of their size or their rate.
+    """
+    regressors = regressors[before, : len(before) // 3]
+    left = _left_by(regressors - regressors.mean(axis=0), values[before] - values[before].mean())
+    left -= ndimage.median_filter(left, _NEIGHBOURS, mode="mirror")
+    row = int(abs(left).argmax())
+    others = np.sqrt(max(left @ left - left[row] ** 2, 0))
+    if not abs(left[row]) > others > 0:
+        return None
+    return int(before[row]), left[row] - np.copysign(others, left[row])
+
+
+def _same_dates(times: pd.Index, before: Integers, after: Integers) -> list[Array]:
+    """Return a column for the later part's dates in every year, if an earlier year has them."""
+    if not isinstance(times, pd.DatetimeIndex) or (times[after[-1]] - times[before[0]]).days < 365:
+        return []
+    date = np.asarray(31 * times.month + times.day)
+    same = (date - date[after[0]]) % 372 <= (date[after[-1]] - date[after[0]]) % 372
+    is_short = (times[after[-1]] - times[after[0]]).days < 365
+    return [1.0 * same] if is_short and 0 < same[before].mean() < 1 else []
