@@ -6,90 +6,26 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from samplesize_power._types import Array, Floats, Integers, Positions
 from samplesize_power.dependence.acf import SIZES
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.contrasts import (
-    Contrast,
     ResidualNoise,
     block_loads,
-    by_frequency,
-    unequal_variances,
 )
 from samplesize_power.dependence.cycles import Cycles
 from samplesize_power.dependence.estimands import Blocks, Stretch
 from samplesize_power.dependence.least_squares import coefficient_weights, orthonormal
+from samplesize_power.dependence.measure import Measured, trend_shift
 from samplesize_power.dependence.sampling import BIAS, Function, Line, SamplingCurve, mean_curve
-from samplesize_power.dependence.structural import FAINT, Structural
+from samplesize_power.dependence.serial.bootstrap import df_for, shift_for
 from samplesize_power.dependence.tables import OWN, Axis, Tables
-from samplesize_power.distributions.normal import Z95
+from samplesize_power.distributions.noncentral import INFINITE_DF
 from samplesize_power.solving.elementwise import clip
 
 #: What fitting its cycles costs a record is worked out up to this many of them.
 _PERIODS = 8
-#: The series whose chance of a random walk is worked out together.
-_BATCH = 32
-
-
-class Measured(NamedTuple):
-    """A weighted sum of some series, whose noise was estimated from the residuals of their fit."""
-
-    noise: ResidualNoise
-    sampling: Contrast
-    squares: float  # the sum of the squared weights
-    unequal: Floats = 1.0  # the factors for unequal variances and for a wandering level,
-    wandering: Floats = 1.0  # which `sampling` includes
-    walks: Floats = 0.0  # the weight that a wandering level got
-
-
-def measure(
-    weights: Array,
-    residuals: Array,
-    basis: Array,
-    recurs: bool,
-    omitted: Cycles | None = None,
-    *,
-    is_trend: bool = False,
-    independent: bool = False,
-) -> Measured:
-    """Find how a weighted sum varies. The other arguments are those of `ResidualNoise`."""
-    noise, seen = ResidualNoise(residuals, basis, omitted, independent), ~np.isnan(residuals[:, 0])
-    squares = float(weights @ weights)
-    if independent:
-        return Measured(noise, noise.contrast(weights), squares)
-    if recurs:
-        variance, df, log_se = by_frequency(weights[seen], residuals[seen], basis[seen])
-    else:
-        variance, df, log_se = noise.contrast(weights)
-    unequal, error = unequal_variances(weights, residuals)
-    df = np.maximum(1 / (1 / df + error**2 / 2), 1)
-    sampling = Contrast(variance * unequal, df, np.hypot(log_se, error))
-    if not is_trend:
-        return Measured(noise, sampling, squares, unequal)
-    if omitted:
-        residuals, basis = omitted.remove(residuals, basis)
-    wandering, walks = _wandering(weights[seen], residuals[seen], basis[seen], sampling)
-    sampling = sampling._replace(variance=sampling.variance * wandering)
-    return Measured(noise, sampling, squares, unequal, wandering, walks)
-
-
-def _wandering(
-    weights: Array, residuals: Array, basis: Array, stationary: Contrast
-) -> tuple[Array, Array]:
-    """Return the factor for a random walk under the noise, and the weight that this got.
-
-    A trend absorbs most of a faint walk, so stationary noise never rules one out. The squared 95%
-    margins with and without a walk are averaged by the cube of its chance: by the chance itself,
-    intervals on stationary noise would be twice as wide.
-    """
-    batches = np.array_split(residuals, -(-residuals.shape[1] // _BATCH), axis=1)
-    models = (Structural(np.hstack([basis, batch]), FAINT) for batch in batches)
-    chance, variance = np.hstack([model.wandering(basis.shape[1], weights) for model in models])
-    ratio = variance / stationary.variance * (Z95 / stdtrit(stationary.df, 0.975)) ** 2
-    walks = np.nan_to_num(chance) ** 3
-    return 1 + walks * np.fmax(ratio - 1, 0), walks
 
 
 class Part(NamedTuple):
@@ -121,16 +57,21 @@ def _tabulate(part: Part, sizes: Array) -> list[Floats]:
         variance, ratio, error = (f / f[OWN] for f in noise.of_loads(block_loads(blocks)))
         inflation = inflation * variance * textbook / estimand.nobs
         cycles = _cost_of_cycles(part.cycles, blocks, noise) if part.cycles else cycles
-        log_se, df = log_se * error, df * np.minimum(ratio, 1)
+        log_se, df = log_se * error, df * ratio
     if noise.is_independent:
         df = power_df = own.df + (growth - 1) * record.nobs
     else:
         if blocks is not None:  # a short stretch rests on short windows, which are better known
             power_df = record.power_df(growth * record.nobs, np.arange(len(record.nobs)))
-            power_df = power_df * np.maximum(df / record.df, 1)
+            power_df = power_df * np.maximum(np.minimum(df, own.df) / record.df, 1)
         df = df * np.maximum(growth, 1)
-    # Against stationary noise, a walk's share in a slope's variance grows as the squared length.
-    wandering = 1 + (wandering - 1) * growth ** (2 * walks)
+    if walks is not None:
+        # Against stationary noise, a walk's share in a slope's variance grows as the squared
+        # length. And the new record's own allowance for one is random, which costs power.
+        wandering = 1 + (wandering - 1) * growth ** (2 * walks)
+        shift = trend_shift(growth * record.nobs / np.sqrt(np.maximum(inflation, 1)))
+        power_df = df_for(np.maximum(shift, shift_for(power_df)) / np.sqrt(wandering))
+    wandering = wandering + 0 * inflation
     envelope = _envelope(inflation, cycles * wandering / textbook)
     df, power_df = np.maximum(df, 1), np.maximum(power_df, 1)
     return [textbook, inflation, envelope, cycles, wandering, df, power_df, log_se]
@@ -174,11 +115,13 @@ def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
         tables.fill(part.series, axis, values := _tabulate(part, axis.sizes))
         std = noise.record.std * np.sqrt(squares * estimand.nobs / np.asarray(values[3])[OWN])
         bias = noise.variance / noise.record.std**2
-        found = estimand.least, estimand.nobs, std, bias, unequal, own.df, part.days, part.delay
+        # `trend_shift` is for a median pilot already, so a trend's has no skew left to make good.
+        df = own.df if part.measured.walks is None else INFINITE_DF
+        found = estimand.least, estimand.nobs, std, bias, unequal, df, part.days, part.delay
         for row, figure in zip(figures, found, strict=True):
             row[part.series] = figure
     least, nobs, std, bias, unequal, pilot_df, days, delay = figures
-    textbook, inflation, envelope, cycles, wandering, df, power_df, log_se = tables.functions()
+    textbook, inflation, envelope, cycles, wandering, df_at, power_df, log_se = tables.functions()
     factors: dict[str, Function] = {BIAS: Line(bias), "cycles": cycles}
     return SamplingCurve(
         std,
@@ -186,7 +129,7 @@ def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
         inflation,
         envelope,
         factors | {"unequal variances": Line(unequal), "wandering level": wandering},
-        df,
+        df_at,
         power_df,
         log_se,
         None if np.isnan(days).all() else partial(_duration, days, delay, nobs),

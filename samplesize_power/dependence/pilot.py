@@ -113,10 +113,10 @@ class Pilot(Estimate):
     @property
     def description(self) -> str:  # type: ignore[override]
         """Where the factor comes from, and which cycles were found."""
-        if not self._waves:
+        if not (found := listing.describe(self._waves, self.shape)):
             return self._method
         meaning = _PLAIN if self.period is None else _ADJUSTED
-        return f"{self._method} {listing.describe(self._waves, self.shape)} {meaning}"
+        return f"{self._method} {found} {meaning}"
 
     def _ask(self, method: str, nobs: Floats, series: Positions) -> Floats:
         """Put a question to the part that holds each series."""

@@ -16,7 +16,7 @@ from scipy import fft
 from samplesize_power._types import Array, Integers
 
 #: The stationary noise: the AR(1) part's share of its variance, and that part's coefficient.
-_STATIONARY = [(0, 0), (1, -0.4), (1, 0.3), *product((0.3, 0.65, 1), (0.6, 0.8, 0.93))]
+_STATIONARY = [(0, 0), (1, -0.4), (1, 0.3), (1, 0.87), *product((0.3, 0.65, 1), (0.6, 0.8, 0.93))]
 #: White noise is as likely as this many of the others.
 _WHITE_ODDS = 3
 #: The prior variances of a control's coefficient, as the share of the noise that it would explain.
@@ -39,7 +39,7 @@ class Walks(NamedTuple):
 #: For a forecast, any walk from one that barely shows to one that drowns the noise.
 LEVEL = Walks(0.5, (5, 15, 50, 200))
 #: Under a trend, those that the noise hides. A louder one shows as the noise's own memory.
-FAINT = Walks(0.75, (12, 25, 60), 0.04)
+FAINT = Walks(0.72, (12, 25, 60), 0.04)
 
 
 class _Family(NamedTuple):

@@ -15,11 +15,11 @@ from samplesize_power.dependence.contrast_curve import (
     Part,
     contrast_curve,
     known_noise_curve,
-    measure,
 )
 from samplesize_power.dependence.design_effects import DesignEffect
 from samplesize_power.dependence.estimands import Stretch
 from samplesize_power.dependence.least_squares import orthonormal
+from samplesize_power.dependence.measure import measure
 from samplesize_power.dependence.pilot import Pilot
 from samplesize_power.dependence.resolve import as_dependence
 from samplesize_power.dependence.sampling import Line, mean_curve

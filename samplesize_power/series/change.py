@@ -236,7 +236,7 @@ def change_test(
     Notes
     -----
     The earlier record is regressed on its cycles and the controls, by generalised least squares
-    under each of 60 sums of white noise, an AR(1) process and a random walk. Those fits, with and
+    under each of 65 sums of white noise, an AR(1) process and a random walk. Those fits, with and
     without a line, are averaged by their restricted likelihood. The effect may have any shape.
 
     Examples

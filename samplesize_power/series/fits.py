@@ -11,10 +11,11 @@ from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.data.grid import Grid
 from samplesize_power.data.table import Piece, Table
 from samplesize_power.dependence import cycles
-from samplesize_power.dependence.contrast_curve import Part, contrast_curve, measure
+from samplesize_power.dependence.contrast_curve import Part, contrast_curve
 from samplesize_power.dependence.contrasts import ResidualNoise
 from samplesize_power.dependence.estimate import Estimate, describe_order
 from samplesize_power.dependence.least_squares import coefficient_weights, orthonormal, residualise
+from samplesize_power.dependence.measure import measure
 from samplesize_power.dependence.sampling import SamplingCurve
 from samplesize_power.reporting.traces import SHOWN, Trace
 from samplesize_power.series.terms import Term

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samplesize_power._types import Array, Integers, Mask
+from samplesize_power._types import Array, Integers
 from samplesize_power.dependence.cycles import tuning
 from samplesize_power.dependence.cycles.fitting import Harmonics
 from samplesize_power.dependence.cycles.spectrum import Periodogram
@@ -28,7 +28,7 @@ class Verdict(NamedTuple):
     """What the noise says of a fit. Arrays have one row a series and one column a harmonic."""
 
     evidence: Array  # the log Bayes factor for the cycle, one a series
-    likely: Mask  # which harmonics it more probably has than not
+    chance: Array  # that it has each harmonic
     noise: Array  # the noise's power at each
 
 
@@ -66,8 +66,8 @@ class Background:
         ]
         if len(verdicts) == 1:
             return verdicts[0]
-        evidence, likely, noise = zip(*verdicts, strict=True)
-        return Verdict(np.add(*evidence), np.hstack(likely), np.hstack(noise))
+        evidence, chances, noise = zip(*verdicts, strict=True)
+        return Verdict(np.add(*evidence), np.hstack(chances), np.hstack(noise))
 
     def _nearby(self, position: Array, power: Array, chance: Array) -> Verdict:
         """Judge harmonics by the mean power around each."""
@@ -81,7 +81,7 @@ class Background:
         noise = np.maximum(sums[1:] / sums[0], _ROUNDING)
         as_noise, as_cycle = _densities(power / noise, sums[0], chance)
         evidence = np.log(1 - chance + as_cycle / as_noise).sum(axis=1)
-        return Verdict(evidence, as_cycle > (1 - chance) * as_noise, noise)
+        return Verdict(evidence, as_cycle / (as_cycle + (1 - chance) * as_noise), noise)
 
     def _by_red_noise(self, position: Array, power: Array, chance: Array) -> Verdict:
         """Judge slow harmonics under each spectrum of red noise, by its likelihood."""
@@ -102,7 +102,7 @@ class Background:
         posterior /= total[:, None]
         evidence = np.log(total / np.vecdot(fitness, as_noise.prod(axis=0)))
         noise = np.exp(np.vecdot(posterior, np.log(scale) + np.log(shapes)))
-        return Verdict(evidence, np.vecdot(posterior, as_cycle / either).T > 0.5, noise.T)
+        return Verdict(evidence, np.vecdot(posterior, as_cycle / either).T, noise.T)
 
 
 def _densities(ratio: Array, count: Array, chance: Array) -> tuple[Array, Array]:

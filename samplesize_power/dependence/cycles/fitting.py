@@ -56,8 +56,8 @@ class Harmonics(ABC):
         """Return the variance of each harmonic, scaled by its gain."""
 
     @abstractmethod
-    def offset(self, kept: Mask) -> Array:
-        """Return some harmonics' mean over the steps observed, less that over whole cycles."""
+    def offset(self, gain: Array) -> Array:
+        """Return the scaled harmonics' mean over the steps seen, less that over whole cycles."""
 
     def subtract(self, rows: Array, observed: Mask | None, profile: Array) -> None:
         """Take a profile out of the rows, in place."""
@@ -116,9 +116,9 @@ class ByPlace(Harmonics):
         """Return the variance of each harmonic, scaled by its gain."""
         return gain**2 * self._variance
 
-    def offset(self, kept: Mask) -> Array:
-        """Return some harmonics' mean over the steps observed, less that over whole cycles."""
-        return np.vecdot(kept, self._offsets)
+    def offset(self, gain: Array) -> Array:
+        """Return the scaled harmonics' mean over the steps seen, less that over whole cycles."""
+        return np.vecdot(gain, self._offsets)
 
 
 class _Geometry(NamedTuple):
@@ -168,9 +168,9 @@ class Smooth(Harmonics):
         seen = gain**2 * self.power * (2 / self._nobs)
         return np.where(self.covered < 1, seen, _pairs(self._coefficients(gain) ** 2) / 2)
 
-    def offset(self, kept: Mask) -> Array:
-        """Return some harmonics' mean over the steps observed, less that over whole cycles."""
-        return np.vecdot(kept, _pairs(self._scores * self._excess))
+    def offset(self, gain: Array) -> Array:
+        """Return the scaled harmonics' mean over the steps seen, less that over whole cycles."""
+        return np.vecdot(gain, _pairs(self._scores * self._excess))
 
 
 def _pairs(columns: Array) -> Array:

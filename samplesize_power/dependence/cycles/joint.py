@@ -59,7 +59,7 @@ class Cycles(tuple[Cycle, ...]):
 
     def describe(self) -> str:
         """Name the cycles within a sentence."""
-        return in_words([cycle.period.describe() for cycle in self])
+        return in_words(list({(c.period.within or c.period).describe(): None for c in self}))
 
 
 def find(
@@ -132,8 +132,10 @@ def _cycles_of(values: Array, grid: Grid | None, named: Named) -> list[Cycles]:
         raise ValueError(next(iter(faults.values())))
     found: list[list[Cycle]] = [[] for _ in values.T]
     for wave in sorted(waves, key=lambda wave: wave.period.length):
-        for row, series in enumerate(wave.series):
+        for row in np.flatnonzero(wave.is_listed):
             strongest = np.argsort(-wave.variance[row] * wave.likely[row], kind="stable")
             kept = np.sort(strongest[wave.likely[row, strongest]][:_MOST_HARMONICS])
-            found[series].append(Cycle(wave.period, wave.harmonics[kept], float(wave.share[row])))
+            found[wave.series[row]].append(
+                Cycle(wave.period, wave.harmonics[kept], float(wave.share[row]))
+            )
     return list(map(Cycles, found))

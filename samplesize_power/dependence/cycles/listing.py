@@ -1,6 +1,6 @@
 """List the cycles that were found, as a table and in words."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pandas as pd
@@ -13,16 +13,23 @@ from samplesize_power.dependence.cycles.search import Wave
 _NAMED = 4
 
 
+def _shares(waves: list[Wave]) -> dict[tuple[int, float, str, str], float]:
+    """Return the share of each series' variance in each cycle, with its higher harmonics."""
+    shares: dict[tuple[int, float, str, str], float] = defaultdict(float)
+    for wave in waves:
+        period, listed = wave.period.within or wave.period, wave.is_listed
+        kind = period.length, period.label, period.describe()
+        for series, share in zip(wave.series[listed].tolist(), wave.share[listed], strict=True):
+            shares[series, *kind] += share
+    return dict(sorted(shares.items()))
+
+
 def tabulate(waves: list[Wave], days: Array, labels: pd.Index | None) -> pd.DataFrame:
     """Return a row for each cycle, under the label of its series if `labels` are given.
 
     `days` holds each series' days to a step.
     """
-    rows = sorted(
-        (series, wave.period.length, wave.period.label, share)
-        for wave in waves
-        for series, share in zip(wave.series.tolist(), wave.share.tolist(), strict=True)
-    )
+    rows = [(*key[:3], share) for key, share in _shares(waves).items()]
     series, period, cycle, share = (np.array([row[i] for row in rows]) for i in range(4))
     series, index = series.astype(np.intp), pd.Index(cycle, str, name="cycle")
     if labels is not None:
@@ -35,16 +42,15 @@ def tabulate(waves: list[Wave], days: Array, labels: pd.Index | None) -> pd.Data
 
 def describe(waves: list[Wave], shape: tuple[int, ...]) -> str:
     """Name the cycles, with their shares of the variance or the numbers of series with each."""
+    if not (shares := _shares(waves)):
+        return ""
     if shape:
-        counts: Counter[str] = Counter()
-        for wave in waves:
-            counts[wave.period.describe()] += len(wave.series)
+        counts = Counter(key[-1] for key in shares)
         parts = [f"{kind} in {count:,}" for kind, count in counts.most_common(_NAMED)]
         parts[0] += f" of the {shape[0]:,} series"
         parts += ["other cycles"] * (len(counts) > _NAMED)
     else:
-        ordered = sorted(waves, key=lambda wave: wave.period.length)
-        parts = [f"{w.period.describe()} ({_percent(w.share[0])} of the variance)" for w in ordered]
+        parts = [f"{key[-1]} ({_percent(share)} of the variance)" for key, share in shares.items()]
     text = f"The data have {in_words(parts)}."
     if (covered := min(wave.covered.min() for wave in waves)) < 1:
         text += f" The record covers only {covered:.0%} of a cycle, and its mean is of that part."

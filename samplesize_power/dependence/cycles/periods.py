@@ -30,6 +30,7 @@ class Period(NamedTuple):
     name: str  # "day", "week" or "year"; empty for any other
     length: float  # in steps
     slots: Integers | None = None  # each step's place, where clocks change or holidays are skipped
+    within: "Period | None" = None  # a longer cycle of which this is a harmonic
     days: int = 0  # of a week whose days are a cycle too: every so many harmonics are the day's
 
     @property
@@ -90,8 +91,8 @@ def in_days(step: pd.Timedelta | float) -> float:
     return step.total_seconds() / 86_400 if isinstance(step, pd.Timedelta) else np.nan
 
 
-def calendar(grid: Grid | None, length: int) -> list[Period]:
-    """Return the calendar's cycles that take two steps or more, and that `length` steps span."""
+def calendar(grid: Grid | None, length: int, span: float) -> list[Period]:
+    """Return the calendar's cycles of two steps or more, of which `length` steps span a share."""
     if grid is None or not (step := in_days(grid.step)) > 0:
         return []
     pace = step * grid.stretch
@@ -102,7 +103,7 @@ def calendar(grid: Grid | None, length: int) -> list[Period]:
         periods += _by_the_clock(grid, int(day))
     else:
         periods += [Period("day", day / grid.stretch), Period("week", week / grid.stretch)]
-    periods = [period for period in periods if 2 <= period.length <= length / tuning.LEAST_SPAN]
+    periods = [period for period in periods if 2 <= period.length <= length / span]
     if [period.name for period in periods[-2:]] == ["day", "week"]:
         periods[-1] = periods[-1]._replace(days=round(periods[-1].length / periods[-2].length))
     return periods
@@ -110,7 +111,7 @@ def calendar(grid: Grid | None, length: int) -> list[Period]:
 
 def choose(named: tuple[str | float, ...], grid: Grid | None, length: int) -> list[Period] | str:
     """Return the cycles that were named, or else why a series cannot have one of them."""
-    known = {period.name: period for period in calendar(grid, length)}
+    known = {period.name: period for period in calendar(grid, length, tuning.LEAST_SPAN)}
     for season in named:
         if isinstance(season, float):
             if season > length / tuning.LEAST_SPAN:

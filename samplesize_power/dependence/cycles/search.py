@@ -13,6 +13,7 @@ from samplesize_power.dependence.cycles.evidence import Background, Verdict
 from samplesize_power.dependence.cycles.folding import Tiles
 from samplesize_power.dependence.cycles.periods import Named, Period
 from samplesize_power.dependence.serial.blocks import transpose
+from samplesize_power.dependence.serial.curve import ease
 
 #: Fewer values than two weeks of days are not searched.
 _LEAST_NOBS = 14
@@ -33,6 +34,7 @@ class Wave(NamedTuple):
     series: Integers
     mean: Array  # of the values, in the data's units
     std: Array
+    weight: Array  # how far it counts, by its evidence and by the turns that the record spans
     covered: Array  # the share of the cycle at which the record is open
     likely: Mask  # (series, harmonic): those that stand out from the noise
     variance: Array  # (series, harmonic), less what the noise adds to it
@@ -40,6 +42,11 @@ class Wave(NamedTuple):
     offset_error: Array  # the variance of that estimate
     imbalance: Array  # the mean square of that mean, over all phases of the cycle
     error: Array  # the variance of the estimate of the cycle's variance
+
+    @property
+    def is_listed(self) -> Mask:
+        """Which series have the cycle more likely than not."""
+        return self.weight > 1 / 2
 
     @property
     def share(self) -> Array:
@@ -98,10 +105,10 @@ class _Batch:
         for fit in fits:
             verdict = background.judge(fit)
             if needed == -np.inf:
-                verdict.likely[:, 0] = fit.power[:, 0] > 0
-            found = (verdict.evidence > needed) & verdict.likely.any(axis=1)
-            if found.any():
-                fit.subtract(rows, observed, self._record(fit, verdict, found, which))
+                verdict.chance[:, 0] = fit.power[:, 0] > 0
+            weight = _weight(verdict.evidence, needed, self.n / fit.period.length)
+            if (weight := weight * (verdict.chance > 1 / 2).any(axis=1)).any():
+                fit.subtract(rows, observed, self._record(fit, verdict, weight, which))
         if every is which:
             self.rows[which] = rows
         return {
@@ -111,34 +118,44 @@ class _Batch:
         }
 
     def _record(
-        self, fit: fitting.Harmonics, verdict: Verdict, found: Mask, which: Integers
+        self, fit: fitting.Harmonics, verdict: Verdict, weight: Array, which: Integers
     ) -> Array:
         """Note a cycle in the rows that have it, and return the profile to take out of all."""
-        likely = verdict.likely & found[:, None]
-        noise_share = np.where(likely, np.minimum(verdict.noise / fit.power, 0.99), 1)
-        variance = fit.variance(np.sqrt(1 - noise_share))
+        found, shares = weight > 0, weight[:, None] * ease(2 * verdict.chance - 1 / 2)
+        # Each harmonic keeps the noise's own power, or the noise's spectrum would have holes. With
+        # less weight it keeps more, by equal steps of the log.
+        noise_share = np.fmin(verdict.noise / fit.power, 0.99)
+        left = noise_share**shares
+        variance, taken = fit.variance(np.sqrt(1 - left)), 1 - np.sqrt(left)
+        gain = taken / (1 - np.sqrt(noise_share))
+        offset, error = fit.offset(gain), np.vecdot(gain**2 * verdict.noise, fit.leverage)
+        imbalance = np.vecdot(variance, fit.imbalance)
+        if self.observed is not None:
+            # Where gaps lie in the cycle is known. Only its broken last turn has an unknown phase.
+            broken = variance.sum(axis=1) * (fit.period.length / self.n / np.pi) ** 2
+            imbalance = np.minimum(imbalance, offset**2 + error + broken)
         figures = (
             self.series[which],
             self.mean[which, 0],
             self.std[which],
+            weight,
             fit.covered[:, 0] + np.zeros(len(which)),
-            likely,
+            (verdict.chance > 1 / 2) & found[:, None],
             variance,
-            fit.offset(likely),
-            np.vecdot(likely * verdict.noise, fit.leverage),
-            np.vecdot(variance, fit.imbalance),
+            offset,
+            error,
+            imbalance,
             2 * np.vecdot(variance**2, noise_share),
         )
         for row in which[found].tolist():
             self._fitted.setdefault(row, []).append(fit)
         kept = figures if found.all() else (figure[found] for figure in figures)
         self.waves.append(Wave(fit.period, fit.harmonics, *kept))
-        # Each harmonic keeps the noise's own power, or the noise's spectrum would have holes.
-        return fit.profile(1 - np.sqrt(noise_share))
+        return fit.profile(taken)
 
-    def search(self, peaks: Peaks) -> None:
+    def search(self, peaks: Peaks, year: Period | None) -> None:
         """Take out cycles of any period, starting from the chief peak of each row."""
-        needed = tuning.EVIDENCE + np.log(self.n)
+        needed = np.log(self.n)
         for _ in range(tuning.MOST_SEARCHES):
             by_period: dict[float, list[int]] = {}
             for row, peak in sorted(peaks.items()):
@@ -146,10 +163,17 @@ class _Batch:
                     by_period.setdefault(length, []).append(row)
             peaks = {}
             for length, rows in by_period.items():
-                period = Period("", length)
+                period = Period("", length, within=self._year_of(length, year))
                 for row, peak in self.remove([period], np.array(rows), needed).items():
                     if any(fit.period is period for fit in self._fitted.get(row, ())):
                         peaks[row] = peak
+
+    def _year_of(self, length: float, year: Period | None) -> Period | None:
+        """Return the year if a period is one of its harmonics, as far as the record can tell."""
+        if year is None or self.n < tuning.LEAST_CYCLES * year.length or not length % 1:
+            return None
+        miss = abs(year.length / length - round(year.length / length)) * self.n / year.length
+        return year if miss < 1 / 2 else None
 
     def _period_for(self, row: int, peak: float) -> float | None:
         """Return the cycle that a peak at some period belongs to, unless the row has it already."""
@@ -201,18 +225,20 @@ def separate(values: Array, grid: Grid | None, named: Named, screen: bool = True
     named : tuple or None
         The cycles to take out, as `read_seasons` returns them. With None they are found.
     screen : bool
-        Whether to save time by passing over cycles too faint to matter to the mean.
+        Whether the cycles are for a mean. Those too faint to matter to it are then passed over,
+        and one of which the record spans most of a turn is tried.
     """
     waves: list[Wave] = []
     faults: dict[int, str] = {}
     if named == () or (named is None and len(values) < _LEAST_NOBS):
         return Separation(values, waves, faults)
-    known = periods.calendar(grid, len(values)) if named is None else []
+    span = tuning.FIRST_SPAN if screen else tuning.LEAST_SPAN
+    known = periods.calendar(grid, len(values), span) if named is None else []
     noise = values
     for series, start, stop in _stretches(values):
         stretch, n = values[start:stop], stop - start
         if named is None:
-            candidates = [period for period in known if period.length <= n / tuning.LEAST_SPAN]
+            candidates = [period for period in known if period.length <= n / span]
             batches = _search(stretch, series, start, candidates, screen)
         elif isinstance(chosen := periods.choose(named, grid, n), str):
             faults |= dict.fromkeys(series.tolist(), chosen)
@@ -230,6 +256,15 @@ def separate(values: Array, grid: Grid | None, named: Named, screen: bool = True
                 noise = _own(noise, values)
                 noise.T[changed, start:stop] = rows
     return Separation(noise, waves, faults)
+
+
+def _weight(evidence: Array, needed: float, turns: float) -> Array:
+    """Return how far a cycle counts, by its evidence and by the turns that the record spans."""
+    if needed == -np.inf:
+        return np.ones(len(evidence))
+    extra = tuning.ONE_TURN_EVIDENCE / turns
+    chance = ease((evidence - needed - extra) / (2 * tuning.EVIDENCE + 2 * extra))
+    return np.nan_to_num(chance) * min((turns - tuning.FIRST_SPAN) / (1 - tuning.FIRST_SPAN), 1)
 
 
 def _own(noise: Array, values: Array) -> Array:
@@ -273,8 +308,8 @@ def _search(
         left = {row: peaks[column] for row, column in enumerate(some) if not own[row]}
         for kind in set(own.tolist()) - {0}:
             fitted = [period for period, bit in zip(candidates, bits, strict=True) if bit & kind]
-            left |= batch.remove(fitted, (own == kind).nonzero()[0], tuning.EVIDENCE)
-        batch.search(left)
+            left |= batch.remove(fitted, (own == kind).nonzero()[0], 0.0)
+        batch.search(left, next((p for p in candidates if p.name == "year"), None))
         yield batch
 
 

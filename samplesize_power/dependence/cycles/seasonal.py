@@ -75,7 +75,8 @@ class SeasonalEstimate(Dependence):
         """The steps in each series' longest cycle, or 1."""
         longest = np.ones(len(self.nobs))
         for wave in self.waves:
-            longest[wave.series] = np.maximum(longest[wave.series], wave.period.length)
+            listed = wave.series[wave.is_listed]
+            longest[listed] = np.maximum(longest[listed], wave.period.length)
         return longest
 
     @cached_property
@@ -87,7 +88,7 @@ class SeasonalEstimate(Dependence):
         """
         parts = []
         for wave in self.waves:
-            rows, columns = wave.likely.nonzero()
+            rows, columns = wave.variance.nonzero()
             series, angle = wave.series[rows], np.pi * wave.harmonics[columns] / wave.period.length
             height = wave.variance[rows, columns] / self._variance[series] / np.sin(angle) ** 2
             parts.append([series, angle, height, self.longest[series] == wave.period.length])

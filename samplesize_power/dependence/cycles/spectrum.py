@@ -89,7 +89,8 @@ def _layout(n: int, length: int) -> tuple[list[_Scale], Array, Array]:
         blocks = n // width
         last = blocks <= 1.5 * length
         count = blocks if last else length
-        size = fft.next_fast_len(count, real=True)
+        # Padding is faster, but would make the evidence for a cycle jump from length to length.
+        size = fft.next_fast_len(count, real=True) if length == tuning.SCREEN_LENGTH else count
         coarser = min(max(-(-blocks // length), _LEAST_RATIO), _MOST_RATIO)
         # Block means damp and alias the upper half of their frequencies.
         kept = slice(1 if last else size // (4 * coarser) + 1, size // (4 if scales else 2) + 1)

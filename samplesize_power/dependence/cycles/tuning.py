@@ -1,14 +1,19 @@
 """The tuned constants of the search for cycles. Each is read when it is used."""
 
-#: The log Bayes factor that a cycle needs. One whose period was searched for needs the log of the
-#: number of steps besides.
+#: The log Bayes factor at which a cycle gets half its weight, which is 0 at none and 1 at twice
+#: that. One whose period was searched for needs the log of the steps besides.
 EVIDENCE = 2.0
+#: A few turns are much like drift, and their evidence moves from day to day. So this, over the
+#: number of turns, is added to both the evidence at which the weight starts and the half-width.
+ONE_TURN_EVIDENCE = 1.5
 #: A harmonic's power is taken to be log-uniform over this many powers of e above the noise's.
 POWER_RANGE = 8.0
 #: The prior chance that a cycle has its harmonic h is this over h.
 HARMONIC_CHANCE = 0.9
-#: The share of one cycle that a record must span, which lets a year lack a few days at its ends.
+#: The share of one cycle that a record must span for it to be named, or to enter a regression.
 LEAST_SPAN = 0.95
+#: The weight of a calendar's cycle rises from 0 at this share of one turn, to 1 at a whole turn.
+FIRST_SPAN = 0.7
 #: The most harmonics of a cycle that is not a whole number of steps, such as a year of days.
 MOST_HARMONICS = 8
 #: A harmonic is left out if gaps leave it less than this share of its information.

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from scipy import special, stats
 
-from samplesize_power._types import Array
+from samplesize_power._types import Array, Floats
 from samplesize_power.dependence.serial import autoregression, scales
 from samplesize_power.dependence.serial.blocks import Blocks
 from samplesize_power.dependence.serial.tuning import LAGS, Tuning
@@ -40,14 +40,29 @@ def power_df(partials: Array, tuning: Tuning) -> Array:
     """
     batches = np.array_split(np.nan_to_num(partials), -(-partials.shape[1] // _BATCH), axis=1)
     margins = np.concatenate([_margins(batch, tuning) for batch in batches], axis=1)
-    # A record's mean is independent of its margin. Newton's steps find the shift for the power.
+    df = np.minimum(df_for(needed_shift(margins)), LENGTHS[:, None] - 1)
+    return np.minimum.accumulate(df[::-1])[::-1]
+
+
+def needed_shift(margins: Array) -> Array:
+    """Return the effect that a test needs, given its random margins along the last axis."""
+    # An estimate is independent of its margin. Newton's steps find the shift for the power.
     shift = np.quantile(margins, _POWER, axis=-1, keepdims=True)
     for _ in range(4):
         miss = special.ndtr(shift - margins).mean(axis=-1, keepdims=True) - _POWER
         slope = np.exp(-((shift - margins) ** 2) / 2).mean(axis=-1, keepdims=True) / 2.5066
         shift -= (miss / slope).clip(-1, 1)
-    df = np.exp(np.interp(-shift[..., 0], -_constants()[1], np.log(_DF)))
-    return np.minimum.accumulate(np.minimum(df, LENGTHS[:, None] - 1)[::-1])[::-1]
+    return shift[..., 0]
+
+
+def shift_for(df: Floats) -> Array:
+    """Return the effect, in standard errors, that a t test needs."""
+    return np.interp(np.log(np.asarray(df)), np.log(_DF), _constants()[1])
+
+
+def df_for(shift: Array) -> Array:
+    """Return the degrees of freedom that `shift_for` turns into this effect."""
+    return np.exp(np.interp(-shift, -_constants()[1], np.log(_DF)))
 
 
 def _margins(partials: Array, tuning: Tuning) -> Array:

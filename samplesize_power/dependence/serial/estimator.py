@@ -89,25 +89,30 @@ class SerialEstimate(Tabulated):
         self.shape, self._tuning = (k,), tuning
         self._records: list[curve.Record] = []
         self.outlier, self._distances = np.full(k, -1), dict[int, float]()
-        figures, self.nobs = np.empty((9, k)), np.empty(k, np.intp)
+        figures, self.nobs = np.empty((10, k)), np.empty(k, np.intp)
         step = min(max(_BATCH_VALUES // max(n, 1), 1), _BATCH_COLUMNS)
         for start in range(0, k, step):
             batch = slice(start, start + step)
-            summary, self.nobs[batch], figures[:6, batch] = self._read(values, batch, bare)
+            summary, self.nobs[batch], figures[:7, batch] = self._read(values, batch, bare)
             fitted, pooled = scales.fit(summary, self.nobs[batch], tuning)
             pooled.inflation[(self.nobs[batch] < MIN_NOBS) | (summary.products[0, 0] == 0)] = np.nan
             if not bare:
                 self._records.append(curve.Record(summary, fitted, pooled, self.nobs[batch]))
-            figures[6:, batch] = pooled
-        self.mean, unit, squares, trend_share, skew, self.variance_error = figures[:6]
-        inflation, error, exponent = figures[6:]
+            figures[7:, batch] = pooled
+        self.mean, unit, squares, trend_share, skew, persistence, self.variance_error = figures[:7]
+        inflation, error, exponent = figures[7:]
 
         nobs = self.nobs.astype(float)
         self.record_inflation, self._is_constant = inflation, squares == 0
         others = nobs / inflation - 1  # the effective size less one
         self.std = unit * np.sqrt(squares / np.maximum(nobs - 1, 0))
         self.std_error = unit * np.sqrt(squares / (nobs * others))
-        self.df = scales.interval_df(error, others, skew * inflation, tuning)
+        # The third cumulant of a sum grows as the square of its own factor. That is the variance's
+        # where rare events come in bursts, and 1 where they are spikes on a series with memory.
+        third = 1 + (inflation - 1) * np.where(inflation > 1, np.nan_to_num(persistence), 1).clip(
+            0, 1
+        )
+        self.df = scales.interval_df(error, others, skew * third**4 / inflation**3, tuning)
         self._causes = (  # in the order of _CAUSES
             self.outlier >= 0,
             trend_share > tuning.trend_share,
@@ -129,7 +134,8 @@ class SerialEstimate(Tabulated):
             self.outlier[column] = np.isnan(values[:, column]).argmin() + step
             self._distances[column] = distance
         figures = [series.mean, series.unit, squares, shape.trend_share()]
-        figures += [squares * np.nan] * 2 if bare else shape.tails()
+        skew, lasting, variance_error = [squares * np.nan] * 3 if bare else shape.tails()
+        figures += [skew, lasting * squares / summary.products[1, 0], variance_error]
         return summary, series.nobs, figures
 
     @cached_property

@@ -42,14 +42,15 @@ class Moments:
                 distance = np.sqrt(own[row] * nobs[row] / max(total[row] - own[row], 0))
                 yield int(row), int(abs(series.deviations[row]).argmax()), distance
 
-    def tails(self) -> tuple[Array, Array]:
-        """Return two figures of the higher moments, and overwrite the deviations.
+    def tails(self) -> tuple[Array, Array, Array]:
+        """Return three figures of the higher moments, and overwrite the deviations.
 
-        They are the squared skewness of the mean, were the values independent, and the standard
-        error of the log of the variance.
+        They are the squared skewness of the mean, were the values independent; the third moment's
+        autocorrelation at lag 1; and the standard error of the log of the variance.
         """
         series, total, rows = self._series, self._total, self._series.deviations
         cubes = np.einsum("ij,ij,ij->i", rows, rows, rows)
+        lagged = np.einsum("ij,ij,ij->i", rows[:, 1:], rows[:, :-1], rows[:, :-1])
         squares = np.square(rows, out=rows)  # a copy would double the memory of a long series
         concentration = np.vecdot(squares, squares) / total**2
         # Independent squares would leave (kurtosis - 1) / n. Where volatility or the level wanders,
@@ -57,7 +58,7 @@ class Moments:
         counts = np.diff(self._edges) if series.observed is None else self._sums(series.observed)
         shares = self._sums(squares) / total[:, None] - counts / series.nobs[:, None]
         error = np.maximum(concentration - 1 / series.nobs, np.vecdot(shares, shares))
-        return cubes**2 / total**3, np.sqrt(error)
+        return cubes**2 / total**3, lagged / cubes, np.sqrt(error)
 
     def _sums(self, rows: Array | Mask) -> Array:
         """Return the sum over each stretch."""
