@@ -1,6 +1,5 @@
 """How a weighted sum of a series varies, with every allowance that its test makes."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +13,6 @@ from samplesize_power.dependence.contrasts import (
     unequal_variances,
 )
 from samplesize_power.dependence.cycles import Cycles
-from samplesize_power.dependence.least_squares import orthonormal
-from samplesize_power.dependence.serial.bootstrap import needed_shift
 from samplesize_power.dependence.structural import FAINT, Structural
 from samplesize_power.distributions.normal import Z95
 
@@ -24,8 +21,9 @@ _BATCH = 32
 #: A walk shows at the lowest frequencies, so a longer record is summed in this many blocks. Else
 #: any misfit of the stationary models at high ones would count in the walk's favour.
 _BLOCKS = 384
-#: The lengths and the number of the white records on which the cost of that allowance is counted.
-_LENGTHS, _DRAWS = (48, 96, 192, _BLOCKS), 256
+#: The slope, in standard errors, that the test of so many white values needs for a power of 0.8
+#: at a level of 0.05. The allowance for a walk is random, so these were simulated; a test does too.
+TREND_SHIFTS = {96: 3.4, 192: 3.8, _BLOCKS: 4.0}
 
 
 class Measured(NamedTuple):
@@ -97,21 +95,4 @@ def _wandering(
 
 def trend_shift(length: Array) -> Array:
     """Return the slope, in standard errors, that a trend test of white noise needs."""
-    return np.interp(length, _LENGTHS, _trend_shifts())
-
-
-@cache
-def _trend_shifts() -> list[Array]:
-    rng, shifts = np.random.default_rng(0), []
-    for n in _LENGTHS:
-        line, noise = (
-            orthonormal(np.arange(float(n)), np.ones(n, bool)),
-            rng.normal(size=(n, _DRAWS)),
-        )
-        residuals = noise - line * (line.T @ noise)
-        found = measure(line[:, 0], residuals, line, False, is_trend=True)
-        # A pilot's variance has the same bias as these, and brings it to the plan.
-        variance, df, _ = found.sampling
-        variance = variance / np.median(variance / found.wandering)
-        shifts.append(needed_shift(stdtrit(df, 0.975) * np.sqrt(variance)))
-    return shifts
+    return np.interp(length, list(TREND_SHIFTS), list(TREND_SHIFTS.values()))

@@ -335,8 +335,8 @@ class TestRealFiles:
         hours = pd.read_csv(real_data / "bikeshare_dc_hour.csv", parse_dates=["dteday"])
         days = hours.groupby("dteday")[["casual", "registered"]].sum()
         hires = np.log(days.sum(axis=1))
-        runs = [hires.iloc[start : start + 210] for start in range(0, len(hires) - 210, 13)]
-        assert np.mean([change_test(run, run.index[180]).pvalue < 0.05 for run in runs]) <= 0.1
+        runs = [hires.iloc[start : start + 104] for start in range(0, len(hires) - 104, 7)]
+        assert np.mean([change_test(run, run.index[90]).pvalue < 0.05 for run in runs]) <= 0.1
         changes = np.log(days["registered"]).diff().dropna()
         rejected, error = placebo_rejections(changes, 90, 14)
         assert rejected <= 0.1

@@ -47,7 +47,8 @@ class Background:
         self._weight = np.maximum(1 - lost[1:-1] * residuals.reach / n, 0.01)
         # With gaps, the fits took a greater share of the values than of the steps.
         made_good = max(1 - 2 * len(taken) / n, 0.01) / np.maximum(1 - 2 * len(taken) / nobs, 0.01)
-        self._power = residuals.amplitude**2 * made_good[:, None] + _ROUNDING
+        assert residuals.power is not None
+        self._power = residuals.power * made_good[:, None] + _ROUNDING
 
     def judge(self, fit: Harmonics) -> Verdict:
         """Weigh a cycle and each of its harmonics."""

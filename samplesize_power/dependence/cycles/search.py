@@ -13,7 +13,6 @@ from samplesize_power.dependence.cycles.evidence import Background, Verdict
 from samplesize_power.dependence.cycles.folding import Tiles
 from samplesize_power.dependence.cycles.periods import Named, Period
 from samplesize_power.dependence.serial.blocks import transpose
-from samplesize_power.dependence.serial.curve import ease
 
 #: Fewer values than two weeks of days are not searched.
 _LEAST_NOBS = 14
@@ -100,7 +99,7 @@ class _Batch:
                 fit = fitting.Smooth(period, residuals, observed)
             fits.append(fit)
             fit.subtract(residuals, observed, fit.profile(1.0) + fit.level)
-        left = spectrum.periodogram(residuals, observed, tuning.TEST_LENGTH)
+        left = spectrum.periodogram(residuals, observed, tuning.TEST_LENGTH, smooth=True)
         background = Background(left, fits, self.n, nobs)
         for fit in fits:
             verdict = background.judge(fit)
@@ -121,7 +120,7 @@ class _Batch:
         self, fit: fitting.Harmonics, verdict: Verdict, weight: Array, which: Integers
     ) -> Array:
         """Note a cycle in the rows that have it, and return the profile to take out of all."""
-        found, shares = weight > 0, weight[:, None] * ease(2 * verdict.chance - 1 / 2)
+        found, shares = weight > 0, weight[:, None] * (2 * verdict.chance - 1 / 2).clip(0, 1)
         # Each harmonic keeps the noise's own power, or the noise's spectrum would have holes. With
         # less weight it keeps more, by equal steps of the log.
         noise_share = np.fmin(verdict.noise / fit.power, 0.99)
@@ -263,7 +262,7 @@ def _weight(evidence: Array, needed: float, turns: float) -> Array:
     if needed == -np.inf:
         return np.ones(len(evidence))
     extra = tuning.ONE_TURN_EVIDENCE / turns
-    chance = ease((evidence - needed - extra) / (2 * tuning.EVIDENCE + 2 * extra))
+    chance = ((evidence - needed - extra) / (2 * tuning.EVIDENCE + 2 * extra)).clip(0, 1)
     return np.nan_to_num(chance) * min((turns - tuning.FIRST_SPAN) / (1 - tuning.FIRST_SPAN), 1)
 
 

@@ -35,15 +35,23 @@ class Periodogram(NamedTuple):
     frequency: Array
     reach: Array  # the steps from which each ordinate was found
     amplitude: Array  # (series, frequency): its square is the variance, for white noise
+    power: Array | None = None  # that square, averaged with those half an ordinate either way
 
     def position(self, frequency: Array) -> Array:
         """Return where frequencies lie among the ordinates, the first of which is at 1."""
         return _position(self.frequency, frequency)
 
 
-def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
-    """Return the periodogram of each row, from about `length` blocks at each time scale."""
-    scales, frequency, reach = _layout(rows.shape[1], length)
+def periodogram(
+    rows: Array, observed: Mask | None, length: int, smooth: bool = False
+) -> Periodogram:
+    """Return the periodogram of each row, from about `length` blocks at each time scale.
+
+    One more value moves the ordinates, and so any sum over them. A sum over the `smooth` power is
+    all but free of that.
+    """
+    scales, frequency, reach = _layout(rows.shape[1], length, smooth)
+    power = np.empty((len(rows), len(frequency))) if smooth else None
     amplitude, stop = np.empty((len(rows), len(frequency))), len(frequency)
     # NumPy's transform has the smaller overhead, and SciPy's the greater speed on many rows.
     rfft = np.fft.rfft if len(rows) == 1 else fft.rfft
@@ -56,13 +64,16 @@ def periodogram(rows: Array, observed: Mask | None, length: int) -> Periodogram:
             start = _fullest(observed, start * width, steps) // width
             seen = observed[:, start * width : start * width + steps]
             nobs = np.maximum(np.count_nonzero(seen, axis=1, keepdims=True), 1)
-        stretch, padded = rows[:, start : start + count], np.zeros((len(rows), size))
+        stretch, padded = rows[:, start : start + count], np.zeros((len(rows), size << smooth))
         np.subtract(stretch, stretch.sum(axis=1, keepdims=True) / count, out=padded[:, :count])
-        transform = rfft(padded)[:, kept]
-        part = np.abs(transform, out=amplitude[:, stop - transform.shape[1] : stop])
-        part *= nobs**-0.5
-        stop -= transform.shape[1]
-    return Periodogram(frequency, reach, amplitude)
+        found = abs(rfft(padded)) * nobs**-0.5
+        part = slice(stop - (kept.stop - kept.start), stop)
+        amplitude[:, part], stop = found[:, :: 1 + smooth][:, kept], part.start
+        if power is not None:
+            between = np.column_stack([found[:, 1::2], found[:, -2]]) ** 2
+            sides = between[:, kept.start - 1 : kept.stop - 1] + between[:, kept]
+            power[:, part] = amplitude[:, part] ** 2 / 2 + sides / 4
+    return Periodogram(frequency, reach, amplitude, power)
 
 
 def _block_sums(rows: Array, width: int) -> Array:
@@ -81,7 +92,7 @@ def _fullest(observed: Mask, start: int, steps: int) -> int:
 
 
 @lru_cache(maxsize=64)
-def _layout(n: int, length: int) -> tuple[list[_Scale], Array, Array]:
+def _layout(n: int, length: int, smooth: bool = False) -> tuple[list[_Scale], Array, Array]:
     """Return the scales from fine to coarse, and each ordinate's frequency and reach."""
     scales: list[_Scale] = []
     ratio = width = 1
@@ -89,8 +100,7 @@ def _layout(n: int, length: int) -> tuple[list[_Scale], Array, Array]:
         blocks = n // width
         last = blocks <= 1.5 * length
         count = blocks if last else length
-        # Padding is faster, but would make the evidence for a cycle jump from length to length.
-        size = fft.next_fast_len(count, real=True) if length == tuning.SCREEN_LENGTH else count
+        size = count if smooth else fft.next_fast_len(count, real=True)
         coarser = min(max(-(-blocks // length), _LEAST_RATIO), _MOST_RATIO)
         # Block means damp and alias the upper half of their frequencies.
         kept = slice(1 if last else size // (4 * coarser) + 1, size // (4 if scales else 2) + 1)
@@ -118,7 +128,7 @@ def suspects(seen: Periodogram, n: int, periods: tuple[float, ...]) -> Mask:
 
 def sharpest(seen: Periodogram) -> dict[int, tuple[float, float]]:
     """Return the chief peak of each row that has one: its frequency, and the ordinates' spacing."""
-    frequency, reach, amplitude = seen
+    frequency, reach, amplitude, _ = seen
     padded = np.zeros((len(amplitude), len(frequency) + 2 * _FLANK + 3), np.float32)
     inner = padded[:, _FLANK + 1 : -_FLANK - 2]
     np.divide(amplitude, amplitude.max(axis=1, keepdims=True), out=inner, casting="same_kind")

@@ -96,7 +96,7 @@ def _fitted(scales: Scales, record_size: Array, tuning: Tuning) -> tuple[Array, 
     last = gains[-1] * (end / LAGS) ** (-2 * scales.exponent)
 
     size = np.maximum(_SIZES / RATIO ** np.arange(len(first))[:, None, None], 1)
-    entered = ease(np.log(size) / np.log(RATIO))
+    entered = _ease(np.log(size) / np.log(RATIO))
     entered[0] = 1
     from_here_on = entered * scales.weight[::-1].cumsum(axis=0)[::-1, None]
     weights = -np.diff(from_here_on, axis=0, append=0)
@@ -108,7 +108,7 @@ def _fitted(scales: Scales, record_size: Array, tuning: Tuning) -> tuple[Array, 
         variance = m**2 / (first[scale] + added) + end_effect[scale]
         rows, spline = _spline(scale, _FOLLOWED)
         own = np.maximum(spline @ exact[:, scale], exact[:, scale].min(axis=0))
-        variance[rows] += ease(2 - m[rows] / LAGS) * (own - variance[rows])
+        variance[rows] += _ease(2 - m[rows] / LAGS) * (own - variance[rows])
         variance[: rows.start] = 1
         log_factor += np.where(weight > 0, weight * np.log(scales.level[scale] * variance / m), 0)
         error += weight * scales.error[scale]
@@ -129,13 +129,13 @@ def _observed(blocks: Blocks) -> Array:
         enough = (length[scale] >= MIN_BLOCKS) | (scale == 0)
         own, coarser = spline @ mean_squares[:, scale], variance[rows]
         # Scales see slightly different windows, so the last few blocks pass over to the next.
-        handed = ease((_SIZES[rows] / RATIO**scale - (LAGS + 1)) / RATIO + 1)
+        handed = _ease((_SIZES[rows] / RATIO**scale - (LAGS + 1)) / RATIO + 1)
         own += handed * np.where(np.isnan(coarser), 0, coarser - own)
         np.copyto(variance[rows], own, where=enough)
     return variance / variance[0] / _SIZES
 
 
-def ease(share: Array) -> Array:
+def _ease(share: Array) -> Array:
     """Rise from 0 to 1 as `share` does, without corners, which contrasts would magnify."""
     share = share.clip(0, 1)
     return share**2 * (3 - 2 * share)
