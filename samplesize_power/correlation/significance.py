@@ -1,47 +1,41 @@
 """A test of the correlation between two series that were recorded in sequence."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Alternative, Data
+from samplesize_power._types import Alternative, Data, Many
 from samplesize_power.correlation.fisher import CorrelationFisherPower
-from samplesize_power.data.pairs import read_pair
+from samplesize_power.data.pairs import read_pairs
 from samplesize_power.dependence.cycles import Seasons
-from samplesize_power.dependence.pair import measure_pair, warn_of_plans
+from samplesize_power.dependence.pair import Pairs, measure_pair
 from samplesize_power.dependence.products import PairEstimate
 from samplesize_power.exceptions import UnreliableEstimateWarning, UnusableSeriesWarning, warn
-from samplesize_power.model.results import PilotResult
+from samplesize_power.model.results import PilotResult, read_independence
 from samplesize_power.reporting.report import Report
+from samplesize_power.reporting.traces import SHOWN, draw_scatters
 from samplesize_power.solving.domains import ALTERNATIVES, PROBABILITY, check_choice, read_number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 Method = Literal["pearson", "spearman"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CorrelationTestResult(PilotResult[float]):
+class CorrelationTestResult(PilotResult[float | Many]):
     """The result of `correlation_test`, and the pilot of its follow-up.
 
-    It unpacks to ``statistic, pvalue``, and a correlation model takes it as `dependence`.
+    It unpacks to ``statistic, pvalue``, and a correlation model takes it as `dependence`. For
+    several pairs, each figure has one element a pair.
 
     Attributes
     ----------
-    estimate, statistic : float
-        The correlation. Where the series share a cycle, it is that of the departures from it.
-    std_error : float
-        Its standard error.
-    pvalue : float
-        The p-value of the hypothesis that it is zero.
-    plain_correlation : float
-        The correlation of the values as they are, cycles included.
-    nobs : int
-        The number of pairs.
-    ess : float
-        The number of independent normal pairs that they are worth.
     alternative, method : str
         The side on which the test looked, and the coefficient.
 
@@ -57,28 +51,60 @@ class CorrelationTestResult(PilotResult[float]):
     (0.7, 0.02)
     """
 
-    statistic: float
-    std_error: float
-    pvalue: float
-    plain_correlation: float
-    nobs: int
-    ess: float
     alternative: Alternative
     method: Method
-    dependence: PairEstimate
+    dependence: Pairs
+    _names: list[tuple[Hashable, Hashable]]
 
     @property
-    def estimate(self) -> float:
-        """The correlation that was tested."""
-        return self.statistic
+    def _each(self) -> list[PairEstimate]:
+        return [pair.estimate for pair in self.dependence.pairs]
+
+    def _figure(self, name: str, values: Iterable[float]) -> float | Many:
+        return self.dependence.layout.restore(np.array(list(values)), name)
+
+    @property
+    def estimate(self) -> float | Many:
+        """The correlation. Where the series share a cycle, that of the departures from it."""
+        return self._figure("estimate", (pair.correlation for pair in self._each))
+
+    @property
+    def statistic(self) -> float | Many:
+        """The correlation too, as in scipy."""
+        return self.estimate
+
+    @property
+    def std_error(self) -> float | Many:
+        """The standard error of the correlation."""
+        return self._figure("std_error", (pair.std_error for pair in self._each))
+
+    @property
+    def pvalue(self) -> float | Many:
+        """The p-value of the hypothesis that the correlation is zero."""
+        return self._figure("pvalue", (pair.pvalue(self.alternative) for pair in self._each))
+
+    @property
+    def plain_correlation(self) -> float | Many:
+        """The correlation of the values as they are, cycles included."""
+        return self._figure("plain_correlation", (pair.plain for pair in self.dependence.pairs))
+
+    @property
+    def nobs(self) -> int | Many:
+        """The number of pairs of values."""
+        return self._figure("nobs", (pair.nobs for pair in self._each))
+
+    @property
+    def ess(self) -> float | Many:
+        """The number of independent normal pairs that they are worth."""
+        return self._figure("ess", (pair.ess for pair in self._each))
 
     @cached_property
     def _follow_up(self) -> CorrelationFisherPower:
         model = CorrelationFisherPower(method=self.method, dependence=self.dependence)
-        warn_of_plans(self.dependence)
+        self.dependence.warn_of_plans()
         return model
 
-    def conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
+    def conf_int(self, alpha: float = 0.05) -> tuple[float, float] | pd.DataFrame:
         """Return a two-sided interval for the correlation.
 
         Parameters
@@ -88,8 +114,8 @@ class CorrelationTestResult(PilotResult[float]):
 
         Returns
         -------
-        tuple of float
-            The lower and the upper end.
+        tuple of float or DataFrame
+            The lower and the upper end; for several pairs, one row each.
 
         Examples
         --------
@@ -98,45 +124,96 @@ class CorrelationTestResult(PilotResult[float]):
         >>> lower < 0.5**0.5 < upper
         True
         """
-        return self.dependence.conf_int(read_number("alpha", alpha, PROBABILITY))
+        alpha, layout = read_number("alpha", alpha, PROBABILITY), self.dependence.layout
+        ends = np.transpose([pair.conf_int(alpha) for pair in self._each])
+        return layout.interval(*ends.reshape(2, *layout.shape))
+
+    def to_frame(self) -> pd.DataFrame:
+        """Tabulate the result.
+
+        Returns
+        -------
+        DataFrame
+            One row for each pair of series.
+
+        Examples
+        --------
+        >>> len(correlation_test(np.random.default_rng(0).normal(size=(500, 4))).to_frame())
+        6
+        """
+        ends = np.transpose([pair.conf_int() for pair in self._each])
+        columns = {"correlation": self.estimate, "std_error": self.std_error}
+        columns |= dict(zip(["lower 95%", "upper 95%"], ends, strict=True))
+        columns |= {"pvalue": self.pvalue, "nobs": self.nobs, "ess": self.ess}
+        columns["plain correlation"] = self.plain_correlation
+        flat = {name: np.ravel(column) for name, column in columns.items()}
+        return pd.DataFrame(flat, self.dependence.layout.row_labels())
+
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
+        """Plot y against x, less any cycles that they share, with the line of least squares.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure has a panel for each of the first four pairs.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = correlation_test(*np.random.default_rng(0).normal(size=(2, 100))).plot()
+        """
+        values = [pair.values for pair in self.dependence.pairs[:SHOWN]]
+        return draw_scatters(values, self._names[:SHOWN], ax)
+
+    def _faults(self, unusable: bool) -> list[str]:
+        """Say which pairs give NaN, or else which can show next to nothing."""
+        found = [
+            (names, fault)
+            for names, pair in zip(self._names, self._each, strict=True)
+            if (fault := pair.weakness()) and np.isnan(pair.ess) == unusable
+        ]
+        if not found:
+            return []
+        names, fault = found[0]
+        verdict = "The correlation is NaN. Of x or y" if unusable else "The pair needs care"
+        which = f"Of {len(found):,} such pairs, {names!r} is the first. " * len(
+            self.dependence.shape
+        )
+        return [f"{which}{verdict}: {fault}."]
 
     def _report(self) -> Report:
-        figures = {"correlation": self.statistic, "std_error": self.std_error}
-        figures |= dict(zip(["lower 95%", "upper 95%"], self.conf_int(), strict=True))
-        figures |= {"pvalue": self.pvalue, "nobs": self.nobs, "ess": self.ess}
-        if abs(self.plain_correlation - self.statistic) > 0:
-            figures["plain correlation"] = self.plain_correlation
-        notes = [self.dependence.description]
-        if fault := _fault(self.dependence):
-            notes.append(fault)
-        title = f"{self.method.title()} correlation test, {self.alternative}"
-        return Report(title, pd.Series(figures), notes)
-
-
-def _fault(pair: PairEstimate) -> str | None:
-    if np.isnan(pair.ess):
-        return f"The correlation is NaN. Of x or y: {pair.caveat(0)}."
-    weakness = pair.weakness()
-    return weakness and f"The pair needs care: {weakness}."
+        table = self.to_frame()
+        if not (abs(table["plain correlation"] - table["correlation"]) > 0).any():
+            table = table.drop(columns="plain correlation")
+        return Report(
+            f"{self.method.title()} correlation test, {self.alternative}",
+            table if self.dependence.shape else table.iloc[0],
+            [self.dependence.description, *self._faults(True), *self._faults(False)],
+        )
 
 
 def correlation_test(
     x: Data,
-    y: Data,
+    y: Data | None = None,
     alternative: Alternative = "two-sided",
     *,
     seasons: Seasons = "auto",
     method: Method = "pearson",
     time: Hashable | Data = None,
+    dependence: Literal[1] | None = None,
 ) -> CorrelationTestResult:
-    """Test the correlation of two series, allowing for memory, cycles and shared volatility.
+    """Test the correlation of two series, allowing for memory, cycles and a relation that varies.
 
     Parameters
     ----------
-    x, y : array_like or Series
+    x, y : array_like, Series or DataFrame
         Two Series are paired by label, and anything else by position. An index of times sets
         the order and the grid. A time at which either is missing is a gap. Series with
-        different steps, such as months and days, are refused: resample the finer one.
+        different steps, such as months and days, are refused: resample the finer one. A frame
+        alone gives every pair of its columns, and with `y`, each of its columns against each of y.
     alternative : {"two-sided", "larger", "smaller"}
         The side of zero on which the test looks.
     seasons : "auto", None, str, float or list
@@ -146,6 +223,8 @@ def correlation_test(
         The coefficient. Spearman's is that of the ranks, which extreme values sway less.
     time : label or array_like, optional
         The times of the rows, if the index does not hold them.
+    dependence : 1, optional
+        Says that the pairs are independent and normal, which gives the usual t test.
 
     Returns
     -------
@@ -162,28 +241,24 @@ def correlation_test(
     -----
     This is the usual t test, at the number of independent pairs that the data are worth. That
     number comes from the correlations of one series with all shifts of the other, and is reduced
-    where the two tend to be large at the same times.
+    where the influence values show more variance: if the two are large at the same times, or their
+    relation drifts or rests on a few days. The p-values of several pairs are not adjusted.
 
     Examples
     --------
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000)).repeat(2, axis=1)
     >>> result = correlation_test(x, x + noise)
-    >>> round(result.estimate, 1), 1.3 < result.nobs / result.ess < 1.7, result.pvalue < 0.05
-    (0.7, True, True)
+    >>> round(result.estimate, 1), round(result.nobs / result.ess), result.pvalue < 0.05
+    (0.7, 2, True)
     """
     check_choice("alternative", alternative, ALTERNATIVES)
     check_choice("method", method, ("pearson", "spearman"))
-    pair, plain = measure_pair(read_pair(x, y, time), seasons, ranked=method == "spearman")
-    if fault := _fault(pair):
-        warn(fault, UnusableSeriesWarning if np.isnan(pair.ess) else UnreliableEstimateWarning)
-    return CorrelationTestResult(
-        statistic=pair.correlation,
-        std_error=pair.std_error,
-        pvalue=pair.pvalue(alternative),
-        plain_correlation=plain,
-        nobs=pair.nobs,
-        ess=pair.ess,
-        alternative=alternative,
-        method=method,
-        dependence=pair,
-    )
+    ranked, independent = method == "spearman", read_independence(dependence)
+    tables = read_pairs(x, y, time)
+    pairs = [measure_pair(table, seasons, ranked, independent) for table in tables.values()]
+    labels = pd.MultiIndex.from_tuples(tables, names=["x", "y"]) if len(pairs) > 1 else None
+    result = CorrelationTestResult(alternative, method, Pairs(pairs, labels), list(tables))
+    for unusable, category in (True, UnusableSeriesWarning), (False, UnreliableEstimateWarning):
+        for fault in result._faults(unusable):
+            warn(fault, category)
+    return result

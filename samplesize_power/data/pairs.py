@@ -1,5 +1,8 @@
 """Pair the values of two series: by label if both have labels, and otherwise by position."""
 
+from collections.abc import Hashable
+from itertools import combinations, product
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +15,36 @@ from samplesize_power.data.table import Table, tabulate
 from samplesize_power.data.times import TIME_INDEXES, split_times
 
 _UNNAMED = pd.Index(["x", "y"])
+#: Each pair takes some milliseconds and keeps its values.
+_MOST_PAIRS = 20_000
+
+
+def read_pairs(x: Data, y: Data | None, time: Key) -> dict[tuple[Hashable, Hashable], Table]:
+    """Return every pair of the columns of x, or each column of x with each of y, by their names."""
+    if y is not None and as_pandas(x).ndim == as_pandas(y).ndim == 1:
+        table = read_pair(x, y, time)
+        return {tuple(table.labels): table}  # type: ignore[arg-type]
+    left = _columns(x, "x", time)
+    if y is None and len(left) < 2:
+        raise ValueError("A correlation needs two series: pass y too, or a frame of several.")
+    # A time column of x alone gives the times of y's rows too.
+    right = left if y is None else _columns(y, "y", None if isinstance(time, str) else time)
+    if (count := len(left) * (len(right) - (y is None)) // (1 + (y is None))) > _MOST_PAIRS:
+        raise ValueError(f"These are {count:,} pairs of series, and the limit is {_MOST_PAIRS:,}.")
+    pairs = combinations(left, 2) if y is None else product(left, right)
+    return {(a, b): read_pair(left[a], right[b]) for a, b in pairs}
+
+
+def _columns(data: Data, argument: str, time: Key) -> dict[Hashable, Data]:
+    """Return each column under its name, and under its times if it has any."""
+    values, times, _ = split_times(as_pandas(data), time)
+    frame = pd.DataFrame(values if times is None else pd.DataFrame(values).set_axis(times))
+    if not frame.columns.is_unique:
+        raise ValueError(f"The columns of {argument} must have distinct names.")
+    if values.ndim == 1 and getattr(values, "name", None) is None:
+        frame = frame.set_axis([argument], axis=1)
+    keep = times is not None or has_labels(data)
+    return {name: column if keep else column.to_numpy() for name, column in frame.items()}
 
 
 def read_pair(x: Data, y: Data, time: Key = None) -> Table:

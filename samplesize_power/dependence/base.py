@@ -43,9 +43,9 @@ class Dependence(ABC):
         Where there are any, plans are in whole clusters and take their degrees of freedom.
     period : ndarray or None
         For plans in whole cycles, the steps in each series' longest; 1 for a series without.
-    least : float
+    least : float or ndarray
         The fewest values from which a study could estimate it anew.
-    pilot_nobs : float or None
+    pilot_nobs : ndarray or None
         The size of the record from which it was estimated, where that is not an `Estimate`.
     is_estimated : bool
         Whether the factor has a standard error.
@@ -65,8 +65,8 @@ class Dependence(ABC):
     knots: Array = np.ones(1)
     clusters: Clustering | None = None
     period: Array | None = None
-    least: float = 1.0
-    pilot_nobs: float | None = None
+    least: Floats = 1.0
+    pilot_nobs: Floats | None = None
     is_estimated: bool = False
     is_serial: bool = False
     is_weighted: bool = False

@@ -1,13 +1,17 @@
-"""Estimate the dependence of a correlation from two columns, less the cycles that they share."""
+"""Estimate the dependence of correlations between columns, less the cycles that they share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from samplesize_power._types import Array
+from samplesize_power._types import Array, Floats, Positions
 from samplesize_power.data.grid import Grid
 from samplesize_power.data.table import Table, on_grid
 from samplesize_power.dependence import cycles
+from samplesize_power.dependence.acf import SIZES, Tabulated
 from samplesize_power.dependence.contrasts import by_frequency
 from samplesize_power.dependence.cycles.periods import DAYS
 from samplesize_power.dependence.estimate import describe_order, subject
@@ -21,59 +25,95 @@ NOT_A_PAIR = (
     "A correlation depends on the autocorrelations of both its series, so it takes exactly two "
     "columns, as in dependence=df[['x', 'y']]. One series, or a long table, will not do."
 )
+_ESTIMATED = "The serial dependence of both series was estimated from the data given."
 #: The level at which a series is taken to follow a known pattern, such as the other's cycle.
 _FOLLOWS = 0.01
 #: Dates are shared if different years correlate by this many standard errors.
 _SAME_DATES = 2.5
 _YEAR = DAYS["year"]
-#: Shared volatility is mentioned where it costs more than this factor.
-_NOTABLE_VOLATILITY = 1.25
+#: The influence values are mentioned where they cost more than this factor.
+_NOTABLE = 1.25
 
 
-def estimate_pair(
-    table: Table, seasons: cycles.Seasons = "auto", ranked: bool = False
-) -> PairEstimate:
+class Pair(NamedTuple):
+    """Two series, as their correlation was tested."""
+
+    estimate: PairEstimate
+    plain: float  # the correlation with the cycles in
+    values: Array  # on the grid, and less what was taken out
+    grid: Grid | None
+    least: float  # the fewest steps that show the cycles
+    description: str
+
+
+class Pairs(Tabulated):
+    """The dependence of one correlation, or with `labels` of several."""
+
+    def __init__(self, pairs: Sequence[Pair], labels: pd.Index | None = None) -> None:
+        self.pairs, self.labels = pairs, labels
+        self.shape = () if labels is None else (len(pairs),)
+        self.description = pairs[0].description if labels is None else _ESTIMATED
+        self.least = np.array([pair.least for pair in pairs])
+        self.pilot_nobs = np.array([pair.estimate.nobs for pair in pairs], float)
+        self._days = np.array([pair.grid and pair.grid.days for pair in pairs], float)
+        self._table = (
+            np.column_stack([pair.estimate.effective(SIZES, 0) for pair in pairs]),
+            np.column_stack([pair.estimate.log_inflation_se(SIZES, 0) for pair in pairs]),
+        )
+
+    def duration(self, nobs: Floats, series: Positions) -> Floats | None:
+        """Return the days of calendar time that `nobs` steps take, or None without times."""
+        return None if np.isnan(self._days).all() else nobs * self._days[series]
+
+    def caveat(self, series: int) -> str | None:
+        """Say why a pair is unusable or its factor is unreliable, if it is."""
+        return self.pairs[series].estimate.caveat(0)
+
+    def warn_of_plans(self) -> None:
+        """Warn if a pair is too short a pilot."""
+        short = [pair.estimate for pair in self.pairs if pair.estimate.status == Status.UNRELIABLE]
+        if short:
+            which = f"Of the pairs, {len(short):,} need" if self.shape else "The pair needs"
+            warn(f"{which} care: {short[0].caveat(0)}.", UnreliableEstimateWarning)
+
+
+def estimate_pair(table: Table, seasons: cycles.Seasons = "auto", ranked: bool = False) -> Pairs:
     """Estimate the factor for the correlation of two columns, and warn if plans will be rough."""
-    pair = measure_pair(table, seasons, ranked)[0]
-    warn_of_plans(pair)
-    return pair
+    found = Pairs([measure_pair(table, seasons, ranked)])
+    found.warn_of_plans()
+    return found
 
 
-def warn_of_plans(pair: PairEstimate) -> None:
-    """Warn if the pair is too short a pilot."""
-    if pair.status == Status.UNRELIABLE:
-        warn(f"The pair needs care: {pair.caveat(0)}.", UnreliableEstimateWarning)
-
-
-def measure_pair(table: Table, seasons: cycles.Seasons, ranked: bool) -> tuple[PairEstimate, float]:
-    """Return the estimate for two columns or their ranks, and their correlation with cycles in."""
+def measure_pair(
+    table: Table, seasons: cycles.Seasons, ranked: bool, independent: bool = False
+) -> Pair:
+    """Estimate the correlation of two columns or of their ranks."""
     plain, grid = _on_common_times(table)
     automatic = cycles.read_seasons(seasons) is None
     smoothed = _less_sawtooth(plain, grid) if automatic else None
     values, found = _less_shared_cycles(plain if smoothed is None else smoothed, grid, seasons)
     shared = max(found, key=len).describe() if found else ""
     period = max((own.longest for own in found), default=1.0)
-    pair = _estimate(values, ranked)
+    pair = _estimate(values, ranked, independent)
     if automatic and (left := _less_shared_dates(values, grid, pair)) is not None:
-        pair, period = _estimate(left, ranked), max(period, _YEAR)
+        values, pair, period = left, _estimate(left, ranked, independent), max(period, _YEAR)
         shared = f"{shared}, and a pattern by date" if shared else "a yearly pattern by date"
     elif smoothed is not None:
         shared = f"{shared}, and " * bool(shared) + "the sawtooth left by subtracting monthly means"
-    pair.pace = None if grid is None else grid.days
-    pair.least = np.ceil(min(period, len(values)))
     correlation = pair.correlation
-    notes = [pair.description, describe_order(table, [] if grid is None else [grid.note])]
+    notes = ["The pairs were taken to be independent." if independent else _ESTIMATED]
+    notes.append(describe_order(table, [] if grid is None else [grid.note]))
     if shared:
         correlation = pd.DataFrame(plain).corr("spearman" if ranked else "pearson").to_numpy()[0, 1]
         notes.append(
             f"The series share {shared}, so the correlation is that of their departures from the "
             "cycles. To keep those in, pass seasons=None to correlation_test."
         )
-    if pair.volatility > _NOTABLE_VOLATILITY:
+    if pair.excess > _NOTABLE:
         notes.append(
-            f"The two tend to be large at the same times, which multiplies the variance of their "
-            f"correlation by {pair.volatility:.2g}."
-            + " Spearman's coefficient suffers less from that."
+            "The two are large at the same times, or their relation drifts, which multiplies the "
+            f"variance of their correlation by {pair.excess:.2g}."
+            + " Spearman's coefficient suffers less from the first."
             * (not ranked)
         )
     missing = np.isnan(table.values)
@@ -82,14 +122,14 @@ def measure_pair(table: Table, seasons: cycles.Seasons, ranked: bool) -> tuple[P
             f"{n:,} of {name!r}" for n, name in zip(unpaired, _names(table), strict=True) if n
         )
         notes.append(f"Unpaired values were left out: {' and '.join(counts)}.")
-    pair.description = " ".join(notes)
-    return pair, float(correlation)
+    least = np.ceil(min(period, len(values)))
+    return Pair(pair, float(correlation), values, grid, least, " ".join(notes))
 
 
-def _estimate(values: Array, ranked: bool) -> PairEstimate:
+def _estimate(values: Array, ranked: bool, independent: bool) -> PairEstimate:
     if ranked:
         values = stats.rankdata(values, axis=0, nan_policy="omit")
-    return PairEstimate(values[:, 0], values[:, 1], ranked)
+    return PairEstimate(values[:, 0], values[:, 1], ranked, independent)
 
 
 def _names(table: Table) -> pd.Index | range:

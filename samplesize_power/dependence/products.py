@@ -1,12 +1,12 @@
-"""The factor by which memory and shared volatility inflate the variance of a correlation."""
+"""The variance of one correlation, from the memory of its series and its influence values."""
 
 import numpy as np
 from scipy import special
 
-from samplesize_power._types import Alternative, Array, Floats, Positions
+from samplesize_power._types import Alternative, Array, Floats
 from samplesize_power.dependence.acf import SIZES, Tabulated, lag_sums, sum_variances
 from samplesize_power.dependence.serial import blocks, gaps
-from samplesize_power.dependence.serial.estimator import MIN_NOBS, Status
+from samplesize_power.dependence.serial.estimator import MIN_NOBS, SerialEstimate, Status
 from samplesize_power.distributions.student import t_pvalue
 
 #: A squared correlation is beyond doubt by as much as it exceeds this many null variances.
@@ -15,6 +15,9 @@ _SURE_SQUARE = 8
 _SHORTFALL = 6
 #: With gaps, a product of autocorrelations is noise once under this many of its null variances.
 _NOISE_LEVEL = 2
+#: For normal series, the log of the influence values' variance varies by 8 over the effective size,
+#: from the kurtosis of a product. To estimate the first autocorrelation of their mean adds 4.
+_CHANCE = np.array([8, 12])
 #: Memory is blamed for a small effective size only where the factor is above this.
 _MEMORY = 1.5
 #: Below these effective sizes a test can show next to nothing, and a plan asks for far too little.
@@ -31,8 +34,9 @@ _REMEDY = (
 class PairEstimate(Tabulated):
     """The dependence of a correlation: k (1 + 2 sum((1 - l/m) rho_x(l) rho_y(l))) at size m.
 
-    Here k is the variance of the two series' product over what it would be for normal values. It
-    exceeds 1 where they are volatile at the same times.
+    The sum is exact for normal series with a fixed relation. The influence values need neither, and
+    k is their variance over that. It exceeds 1 where the series are volatile at the same times, or
+    their relation drifts or rests on a few days.
 
     `inflation` takes sample autocorrelations, which fade towards the end of the record and so
     carry over to longer ones. `ess` belongs to this record alone, so it takes every lag at full
@@ -45,6 +49,8 @@ class PairEstimate(Tabulated):
         Floats on one time grid, with NaN for a gap.
     ranked : bool
         Whether they are ranks.
+    independent : bool
+        Whether to take the pairs as independent and normal.
 
     Attributes
     ----------
@@ -54,33 +60,27 @@ class PairEstimate(Tabulated):
         Pearson's correlation over those times.
     ess : float
         The number of independent normal pairs that they are worth.
-    volatility : float
+    df : float
+        The degrees of freedom of the test.
+    excess : float
         The factor k.
     status : serial.Status
         Whether the factor is reliable, rough, or NaN.
-    pace : float or None
-        The days that a step takes, where that is known.
-    least : float
-        The fewest steps to plan, where the test needs a record that shows a cycle.
 
     Examples
     --------
     >>> x, y = np.random.default_rng(0).normal(size=(2, 5000)).repeat(2, axis=1)
-    >>> round(float(PairEstimate(x, y).inflation(100, 0)), 1)
-    1.5
+    >>> round(float(PairEstimate(x, y).inflation(100, 0)))
+    2
     """
 
-    description = "The serial dependence of both series was estimated from the data given."
-    pace: float | None = None
-
     @np.errstate(all="ignore")
-    def __init__(self, x: Array, y: Array, ranked: bool = False) -> None:
+    def __init__(self, x: Array, y: Array, ranked: bool = False, independent: bool = False) -> None:
         values = np.array([x, y]).T
         values[np.isnan(x) | np.isnan(y)] = np.nan
         series = blocks.centre(values)
         self.nobs, self.ranked = int(series.nobs[0]), ranked
-        self.pilot_nobs = float(self.nobs)
-        self.correlation = self.ess = self.volatility = np.nan
+        self.correlation = self.ess = self.df = self.excess = np.nan
         self._table = (np.full((len(SIZES), 1), np.nan),) * 2
         gram = series.deviations @ series.deviations.T
         if self.nobs < MIN_NOBS:
@@ -90,7 +90,11 @@ class PairEstimate(Tabulated):
         else:
             norms = np.sqrt(gram.diagonal())
             self.correlation = float(np.clip(gram[0, 1] / norms[0] / norms[1], -1, 1))
-            self._measure(series, series.deviations / norms[:, None])
+            if independent:
+                self.ess, self.df, self.excess = float(self.nobs), self.nobs - 2.0, 1.0
+                self.status, self._table = Status.FINE, (SIZES[:, None], 0 * SIZES[:, None])
+            else:
+                self._measure(series, series.deviations / norms[:, None])
 
     def _measure(self, series: blocks.Centred, units: Array) -> None:
         span, nobs = int(series.span[0]), self.nobs
@@ -106,10 +110,19 @@ class PairEstimate(Tabulated):
         # taken off only as far as r² is beyond doubt.
         square = self.correlation**2
         shifted, times = 2 * (product / room).sum() - 1, 2 * weights.sum() / nobs
-        excess = square + (times - 1) * max(square - _SURE_SQUARE * shifted / nobs, 0)
-        memory = float(np.clip(shifted / (1 + excess), _floor(nobs), nobs))
-        self.volatility, volatility_error = self._shared_volatility(units, memory)
-        self.ess = float(max(nobs / memory / self.volatility, 1))
+        related = square + (times - 1) * max(square - _SURE_SQUARE * shifted / nobs, 0)
+        memory = float(np.clip(shifted / (1 + related), _floor(nobs), nobs))
+        influence = self._influence(units, series)
+        ratios = np.fmax(influence.std**2 * np.r_[1, influence.record_inflation / memory], 1)
+        # The influence values count by the chance that either their own variance or their mean's
+        # is really above normal theory: Schwarz's odds, counted from none where both are not.
+        count, found = nobs / max(memory, 1), ratios[1]
+        odds = np.expm1(np.minimum(count * np.log(ratios) ** 2 / _CHANCE / 2, 100)).sum()
+        weight = odds / (odds + 1 + np.sqrt(count))
+        self.excess = float(1 + weight * (found - 1))
+        self.ess = max(nobs / memory / self.excess, 1.0)
+        df = max(self.ess - 2, 1)
+        self.df = float(1 / ((1 - weight) / df + weight / np.fmin(influence.df[0], df)))
 
         factor = _window_factor(product) / (1 + square * _window_factor(weights * room) / nobs)
         factor = np.maximum(factor / factor[0], _floor(np.minimum(SIZES, nobs)))[:, None]
@@ -125,35 +138,28 @@ class PairEstimate(Tabulated):
             lags = np.minimum(SIZES, span // 2).astype(np.intp)
             factor, error = gaps.restore(factor, error + 1e-6, shares[lags, None].clip(0, 1))
         factor[0], error[0] = 1, 0
-        effective = np.maximum(SIZES[:, None] / factor / self.volatility, 1)
-        self._table = effective, np.sqrt(error + volatility_error)
+        if weight:
+            own = influence.std**2 * influence.inflation(SIZES[:, None], np.zeros(1, np.intp))
+            factor += weight * np.fmax(own - factor, 0)
+            error = error + 2 * weight * (1 - 1 / self.excess) / influence.df
+        self._table = np.maximum(SIZES[:, None] / factor, 1), np.sqrt(error)
 
-    def _shared_volatility(self, units: Array, memory: float) -> tuple[float, float]:
-        """Return the factor k and the variance of its log, from two rows of unit length."""
-        nobs, r = self.nobs, self.correlation
-        if 1 - r * r < 1e-12:
-            return 1.0, 0.0
-        # Each pair's influence on artanh(r) is the product of these uncorrelated parts.
-        along = (units[0] + units[1]) ** 2 / (2 + 2 * r)
-        across = (units[0] - units[1]) ** 2 / (2 - 2 * r)
+    def _influence(self, units: Array, series: blocks.Centred) -> SerialEstimate:
+        """Estimate how the mean of the influences on artanh(r) varies, from rows of unit length."""
+        r, span = self.correlation, int(series.span[0])
+        # Each pair's influence is the product of these uncorrelated parts.
+        along = (units[0, :span] + units[1, :span]) ** 2 / (2 + 2 * r)
+        across = (units[0, :span] - units[1, :span]) ** 2 / (2 - 2 * r)
         # A pair draws the correlation toward itself, which hides its influence. Undo that.
-        squares = ((along - across) / (2 - along - across)) ** 2
-        total = squares.sum()
-        found = total * (nobs - 2) ** 2 / nobs / self._rank_factor(r)
-        # Shrink toward 1 by the variance that this estimate has for unrelated normal series.
-        chance = 2 * (memory + 1 / memory) / nobs
-        if found <= 1 + np.sqrt(chance):
-            return 1.0, 0.0
-        factor = found - chance / (found - 1)
-        return float(factor), float((1 - 1 / factor) * (squares @ squares) / total**2)
+        values = (along - across) / (2 - along - across) * (self.nobs - 2)
+        values = np.nan_to_num(values / np.sqrt(self._rank_factor(r))) * (1 - r * r > 1e-12)
+        if series.observed is not None:  # it is their sum that matters, so the gaps are closed
+            values = values[series.observed[0, :span]]
+        return SerialEstimate(values[:, None])
 
     def _rank_factor(self, correlation: Floats) -> Floats:
         """Return the variance of artanh(r) as a multiple of Pearson's, for normal values."""
         return 1 + correlation**2 / 2 if self.ranked else 1.0
-
-    def duration(self, nobs: Floats, series: Positions) -> Floats | None:
-        """Return the days of calendar time that `nobs` steps take, or None without times."""
-        return None if self.pace is None else nobs * self.pace
 
     def caveat(self, series: int) -> str | None:
         """Say why the pair is unusable or its factor is unreliable, if it is."""
@@ -165,7 +171,9 @@ class PairEstimate(Tabulated):
         )
 
     def weakness(self) -> str | None:
-        """Say why the test of this record can show next to nothing, if that is so."""
+        """Say why the test of this record is NaN or can show next to nothing, if that is so."""
+        if np.isnan(self.ess):
+            return self.caveat(0)
         if self.status != Status.UNRELIABLE or self._effective >= _FEW_TO_TEST:
             return None
         return (
@@ -174,22 +182,22 @@ class PairEstimate(Tabulated):
         )
 
     @property
-    def df(self) -> float:
-        """The degrees of freedom of the test."""
+    def _spare(self) -> float:
+        """The effective pairs beyond the two that a line takes."""
         return float(np.maximum(self.ess - 2, 1))
 
     @property
     def std_error(self) -> float:
         """The standard error of the correlation."""
         r = self.correlation
-        return float((1 - r**2) * np.sqrt(self._rank_factor(r) / self.df))
+        return float((1 - r**2) * np.sqrt(self._rank_factor(r) / self._spare))
 
     @property
     def t(self) -> float:
         """The t statistic of the hypothesis of no correlation."""
         r = np.float64(self.correlation)
         with np.errstate(divide="ignore"):
-            return float(r * np.sqrt(self.df / (1 - r**2)))
+            return float(r * np.sqrt(self._spare / (1 - r**2)))
 
     def pvalue(self, alternative: Alternative = "two-sided") -> float:
         """Return the p-value of the hypothesis of no correlation."""
@@ -197,7 +205,7 @@ class PairEstimate(Tabulated):
 
     def conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
         """Return the interval for the correlation. It excludes 0 just when the test rejects."""
-        half = np.arcsinh(special.stdtrit(self.df, alpha / 2) / np.sqrt(self.df)) * np.r_[1, -1]
+        half = np.arcsinh(special.stdtrit(self.df, alpha / 2) / self._spare**0.5) * np.r_[1, -1]
         with np.errstate(divide="ignore"):
             z = np.arctanh(self.correlation)
         ends = np.tanh(z + half)

@@ -27,16 +27,20 @@ class Trace(NamedTuple):
     change: int | None = None  # the step from which `expected` is a prediction
 
 
+def _panels(ax: "Axes | None", rows: int, columns: int, size: tuple[float, float]) -> list["Axes"]:
+    """Return the axes that were given, once for each panel, or those of a new figure."""
+    if ax is not None:
+        return [ax] * (rows * columns)
+    figure = get_axes(None).figure
+    figure.clear()
+    figure.set(size_inches=size)
+    return list(figure.subplots(rows, columns, sharex=rows > 1, squeeze=False).flat)
+
+
 def draw_traces(traces: Sequence[Trace], title: str, ax: "Axes | None") -> "Figure":
     """Draw each record in a panel of its own, or all in the axes that are given."""
-    figure = get_axes(ax).figure
-    panels = [ax] * len(traces)
-    if ax is None:
-        figure.clear()
-        figure.set(size_inches=(9, 1.5 + 2.2 * len(traces)))
-        panels = list(figure.subplots(len(traces), sharex=True, squeeze=False)[:, 0])
+    panels = _panels(ax, len(traces), 1, (9, 1.5 + 2.2 * len(traces)))
     for panel, (name, times, values, expected, change) in zip(panels, traces, strict=True):
-        assert panel is not None
         is_number = times.dtype.kind in "iufM"
         x = np.asarray(times.tz_localize(None) if hasattr(times, "tz") else times)
         x = x if is_number else np.arange(len(times))
@@ -47,7 +51,20 @@ def draw_traces(traces: Sequence[Trace], title: str, ax: "Axes | None") -> "Figu
             panel.axvline(x[change], color="0.3", lw=0.8, ls=":")
         panel.set_ylabel("" if name is None else as_text(name))
     first = panels[0]
-    assert first is not None
     first.set_title(as_text(title))
     first.legend([data, fit], ["data", "expected"])
     return first.get_figure(root=True)  # type: ignore[return-value]
+
+
+def draw_scatters(
+    pairs: Sequence[Array], names: Sequence[tuple[Hashable, Hashable]], ax: "Axes | None"
+) -> "Figure":
+    """Draw the second column of each pair against the first, with its line of least squares."""
+    panels = _panels(ax, 1, len(pairs), (1 + 3.5 * len(pairs), 4))
+    for panel, values, (x_name, y_name) in zip(panels, pairs, names, strict=True):
+        x, y = values[~np.isnan(values).any(axis=1)].T
+        panel.plot(x, y, ".", color="0.55", ms=3)
+        if np.ptp(x):
+            panel.plot(*np.polynomial.Polynomial.fit(x, y, 1).linspace(2), lw=1.3)
+        panel.set(xlabel=as_text(x_name), ylabel=as_text(y_name))
+    return panels[0].get_figure(root=True)  # type: ignore[return-value]

@@ -124,7 +124,7 @@ def mean_test(
     title = "Mean" if y is None else "Mean of x less y, pair by pair,"
     if independent:
         return result(title, *_from_fits(FittedTerms(table, _level, seasons, True), "mean_test"))
-    found = pool_chains(Pilot(table, seasons=seasons), table.pools)
+    found = pool_chains(Pilot(table, seasons=seasons), table)
     found.issue_warnings()
     mean = EffectiveSampleSize(found).adjusted
     shown = table._replace(values=table.values[:, : SHOWN if table.groups is None else None].copy())

@@ -89,7 +89,8 @@ def test_labels_that_either_lacks_keep_their_place():
         (X[:200], Y.where(Y.index > X.index[200]), "too few"),
         (X, Y.where(Y < 0, np.inf), "'y'.*infinite"),
         (X.astype(object).where(X < 0, "-"), Y, "'x'.*'-'"),
-        (np.ones((400, 2)), Y, "one series"),
+        (X, None, "needs two series"),
+        (np.ones((8, 300)), None, "44,850 pairs"),
     ],
 )
 def test_bad_input_names_its_cause(x, y, cause):

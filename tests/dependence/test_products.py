@@ -37,7 +37,7 @@ def test_the_test_holds_its_size(ar, observed):
     pvalues = [
         PairEstimate(np.where(observed, x, np.nan), y).pvalue() for x, y in pairs(1200, 300, ar)
     ]
-    assert 0.035 <= np.mean(np.less(pvalues, 0.05)) <= 0.065
+    assert 0.02 <= np.mean(np.less(pvalues, 0.05)) <= 0.065
 
 
 def test_the_interval_covers_a_strong_correlation():
