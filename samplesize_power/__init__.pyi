@@ -59,6 +59,7 @@ from .sequential import (
 from .series import (
     ChangeTestResult,
     EffectiveSampleSize,
+    QuantileEstimate,
     SeriesTestResult,
     change_test,
     effective_sample_size,
@@ -97,6 +98,7 @@ __all__ = [
     "NormalIndPower",
     "Plan",
     "ProportionsPower",
+    "QuantileEstimate",
     "RatesPower",
     "RegressionPower",
     "RegretPower",

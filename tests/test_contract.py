@@ -44,8 +44,8 @@ def test_the_catalogue_has_every_model():
         for name in dir(ssp)
         if isinstance(model := getattr(ssp, name), type) and issubclass(model, Model)
     }
-    # Simulated answers carry noise, and have tests of their own.
-    assert models - {case.name for case in CASES} == {"SimulatedPower"}
+    # Simulated answers carry noise, and a quantile has no constructor. Both have their own tests.
+    assert models - {case.name for case in CASES} == {"SimulatedPower", "QuantileEstimate"}
 
 
 @every_case

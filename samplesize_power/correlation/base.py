@@ -7,6 +7,7 @@ import numpy as np
 
 from samplesize_power._types import Floats, Many, Values, broadcasts
 from samplesize_power.dependence.base import Dependence, DependenceLike
+from samplesize_power.dependence.pair import Pairs
 from samplesize_power.dependence.resolve import as_pair_dependence
 from samplesize_power.dependence.sampling import SamplingCurve
 from samplesize_power.model.estimate import Sampling
@@ -89,6 +90,10 @@ class CorrelationModel(OneSamplePower, PrecisionModel):
 
     def _make_curve(self) -> SamplingCurve | None:
         curve = super()._make_curve()
+        if curve is not None and isinstance(pairs := self._dependence, Pairs):
+            curve = replace(
+                curve, power_factors={"degrees of freedom of the influences": pairs.cost}
+            )
         return curve and replace(curve, factors={})  # a correlation takes no variance from a pilot
 
     def _read_dependence(self, dependence: DependenceLike) -> Dependence:

@@ -1,7 +1,7 @@
 """Turn a user's data into series on regular grids of time."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -56,12 +56,25 @@ class Table(NamedTuple):
     cells: Layout = SCALAR  # the shape and labels of the values as they came
     pools: Pools | None = None
     grid: Grid | None = None  # if the rows are already its steps
+    ready: tuple[Piece, ...] | None = None  # if the series were changed on their grids
+
+    def map(self, change: Callable[[Array, Integers], Array]) -> "Table":
+        """Return the table whose pieces are `change` of their values and their positions."""
+        pieces = (
+            piece
+            if piece.values is None
+            else piece._replace(values=change(piece.values, piece.series))
+            for piece in self.pieces()
+        )
+        return self._replace(values=self.values[:0].copy(), groups=None, ready=tuple(pieces))
 
     def pieces(self) -> Iterator[Piece]:
         """Yield every series once, on the grid that it would have by itself."""
         width = self.values.shape[1]
         columns = np.arange(width)
-        if self.grid is not None:
+        if self.ready is not None:
+            yield from self.ready
+        elif self.grid is not None:
             yield Piece(columns, self.values, self.grid.note, self.grid)
         elif self.groups is None:
             yield from _pieces(columns, self.values, self.times, self.faults)

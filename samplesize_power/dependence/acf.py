@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from samplesize_power._types import Array, Floats, Mask, Positions, Values
+from samplesize_power._types import Array, Floats, Integers, Mask, Positions, Values
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.serial.blocks import Centred
 
@@ -133,6 +133,6 @@ class KnownAcf(Dependence):
         lag = self._sizes[:-1].searchsorted(nobs) + series
         return self._slope[lag] - self._offset[lag] / nobs
 
-    def acf(self, nlags: int) -> Array:
+    def acf(self, nlags: int, series: Integers) -> Array:
         """Return the autocorrelations at lags 0 to `nlags`, as one column."""
         return np.pad(self._acf[: nlags + 1], (0, max(0, nlags + 1 - len(self._acf))))[:, None]

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Data, Floats, Positions
+from samplesize_power._types import Array, Data, Floats, Integers, Positions
 from samplesize_power.data.labels import Layout
 
 
@@ -92,7 +92,7 @@ class Dependence(ABC):
         """Return the days of calendar time that `nobs` steps take, or None without times."""
         return None
 
-    def acf(self, nlags: int) -> Array:
+    def acf(self, nlags: int, series: Integers) -> Array:
         """Return autocorrelations to plot, with one row a lag and one column a series."""
         raise ValueError("A design effect has no lags, and is the same at every size.")
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from samplesize_power._types import Array, Floats, Mask, Positions
+from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.data.table import Pools, Table
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.estimate import Estimate
@@ -17,11 +17,11 @@ def pool_chains(pilot: Pilot, table: Table) -> Estimate:
     """Return the estimate for each quantity: the pilot itself, if its table has no chains."""
     if table.pools is None:
         return pilot
-    return Chains(pilot, table.pools, _differ_in_spread(pilot, table, table.pools))
+    return Chains(pilot, table.pools, _differ_in_spread(pilot, table.pools))
 
 
 @np.errstate(all="ignore")
-def _differ_in_spread(pilot: Pilot, table: Table, pools: Pools) -> Mask:
+def _differ_in_spread(pilot: Pilot, pools: Pools) -> Mask:
     """Tell which quantities have chains of unequal spread, by both Bartlett's test and Levene's."""
     members = pools.members
     used = (members >= 0) & (pilot.record_inflation[members] > 0)
@@ -32,13 +32,8 @@ def _differ_in_spread(pilot: Pilot, table: Table, pools: Pools) -> Mask:
     # Bartlett's test costs nothing, but mistakes heavy tails for unequal spread.
     if not (found := chdtrc(used.sum(axis=1) - 1, bartlett.sum(axis=1)) < _STRICT_LEVEL).any():
         return found
-    centres = np.zeros(len(pilot.mean))
-    centres[members[used]] = np.nansum(shares * pilot.mean[members], axis=1)[used.nonzero()[0]]
-    centres = centres.reshape(-1, table.values.shape[1])[
-        0 if table.groups is None else table.groups
-    ]
-    distances = Pilot(table._replace(values=abs(table.values - centres)))
-    return found & Chains(distances, pools, np.zeros_like(found)).disagree
+    centres = np.nansum(shares * pilot.mean[members], axis=1)
+    return found & Chains(pilot, pools, found).of_deviations(np.absolute, centres).disagree
 
 
 class Chains(Estimate):
@@ -57,7 +52,7 @@ class Chains(Estimate):
 
     @np.errstate(all="ignore")
     def __init__(self, pilot: Pilot, pools: Pools, unequal_spread: Mask) -> None:
-        self._pilot, self._members = pilot, pools.members
+        self._pilot, self._pools, self._members = pilot, pools, pools.members
         self.shape, self.name = pools.layout.shape, pilot.name
         self.labels = pools.layout.axes[0] if self.shape else None
         width = self._members.shape[1]
@@ -148,11 +143,25 @@ class Chains(Estimate):
             )
         return None
 
-    def acf(self, nlags: int) -> Array:
-        """Return the sample autocorrelations of the first few quantities, averaged over chains."""
-        acf = self._pilot.acf(nlags)
-        kept = [row[(row >= 0) & (row < acf.shape[1])] for row in self._members[: acf.shape[1]]]
-        return np.column_stack([acf[:, row].mean(axis=1) for row in kept if len(row)])
+    def _chains_of(self, series: int) -> Integers:
+        return self._members[series][self._members[series] >= 0]
+
+    def acf(self, nlags: int, series: Integers) -> Array:
+        """Return the sample autocorrelations of some quantities, averaged over chains."""
+        each = (self._pilot.acf(nlags, self._chains_of(position)) for position in series)
+        return np.column_stack([acf.mean(axis=1) for acf in each])
+
+    def samples(self) -> list[Array]:
+        """Return the draws of each quantity, from all its chains."""
+        chains = self._pilot.samples()
+        return [np.concatenate([chains[i] for i in row if i >= 0]) for row in self._members]
+
+    def of_deviations(self, function: np.ufunc, centres: Array) -> "Chains":
+        """Return the estimate for a function of the draws less each quantity's centre."""
+        each, known = np.zeros(len(self._pilot.nobs)), self._members >= 0
+        each[self._members[known]] = centres[known.nonzero()[0]]
+        pilot = self._pilot.of_deviations(function, each)
+        return Chains(pilot, self._pools, np.zeros(len(centres), bool))
 
     def as_pair(self) -> Dependence:
         """Refuse, since a pair's factor is found from one record."""

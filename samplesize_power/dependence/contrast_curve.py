@@ -19,7 +19,7 @@ from samplesize_power.dependence.estimands import Blocks, Stretch
 from samplesize_power.dependence.least_squares import coefficient_weights, orthonormal
 from samplesize_power.dependence.measure import Measured, trend_shift
 from samplesize_power.dependence.sampling import BIAS, Function, Line, SamplingCurve, mean_curve
-from samplesize_power.dependence.serial.bootstrap import df_for, shift_for
+from samplesize_power.dependence.serial.bootstrap import shift_for
 from samplesize_power.dependence.tables import OWN, Axis, Tables
 from samplesize_power.distributions.noncentral import INFINITE_DF
 from samplesize_power.solving.elementwise import clip
@@ -65,16 +65,17 @@ def _tabulate(part: Part, sizes: Array) -> list[Floats]:
             power_df = record.power_df(growth * record.nobs, np.arange(len(record.nobs)))
             power_df = power_df * np.maximum(np.minimum(df, own.df) / record.df, 1)
         df = df * np.maximum(growth, 1)
+    chance = 1 + 0 * inflation
     if walks is not None:
         # Against stationary noise, a walk's share in a slope's variance grows as the squared
         # length. And the new record's own allowance for one is random, which costs power.
         wandering = 1 + (wandering - 1) * growth ** (2 * walks)
         shift = trend_shift(growth * record.nobs / np.sqrt(np.maximum(inflation, 1)))
-        power_df = df_for(np.maximum(shift, shift_for(power_df)) / np.sqrt(wandering))
+        chance = np.maximum((shift / shift_for(power_df)) ** 2 / wandering, 1)
     wandering = wandering + 0 * inflation
     envelope = _envelope(inflation, cycles * wandering / textbook)
     df, power_df = np.maximum(df, 1), np.maximum(power_df, 1)
-    return [textbook, inflation, envelope, cycles, wandering, df, power_df, log_se]
+    return [textbook, inflation, envelope, cycles, wandering, chance, df, power_df, log_se]
 
 
 def _cost_of_cycles(cycles: Cycles, blocks: Blocks, noise: ResidualNoise) -> Array:
@@ -107,7 +108,7 @@ def _duration(days: Array, delay: Array, own: Array, nobs: Floats, series: Posit
 @np.errstate(all="ignore")
 def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
     """Return the curve of `width` series, from the parts that hold those that could be used."""
-    tables, figures = Tables(8, width), np.full((8, width), np.nan)
+    tables, figures = Tables(9, width), np.full((8, width), np.nan)
     figures[:2] = 1
     for part in parts:
         (noise, own, squares, unequal, *_), estimand = part.measured, part.estimand
@@ -121,7 +122,8 @@ def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
         for row, figure in zip(figures, found, strict=True):
             row[part.series] = figure
     least, nobs, std, bias, unequal, pilot_df, days, delay = figures
-    textbook, inflation, envelope, cycles, wandering, df_at, power_df, log_se = tables.functions()
+    textbook, inflation, envelope, cycles, wandering, chance, *errors = tables.functions()
+    df_at, power_df, log_se = errors
     factors: dict[str, Function] = {BIAS: Line(bias), "cycles": cycles}
     return SamplingCurve(
         std,
@@ -136,6 +138,7 @@ def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
         least,
         pilot_nobs=nobs,
         pilot_df=None if parts[0].measured.noise.is_independent else pilot_df,
+        power_factors={"noise of the allowance for wandering": chance},
     )
 
 

@@ -71,13 +71,25 @@ class Estimate(Dependence):
         """Return the most that the df of a new record of `nobs` values count for in power."""
         return nobs * np.ones(np.shape(series))
 
-    def cycles(self) -> pd.DataFrame:
-        """Return a row for each cycle that was found."""
+    def cycles(self, series: int | None = None) -> pd.DataFrame:
+        """Return a row for each cycle that was found, in all series or in one."""
         return listing.tabulate([], np.empty(0), None)
+
+    def cycle_names(self) -> list[str]:
+        """Name the cycles of each series."""
+        return [""] * len(self.nobs)
 
     def adjust(self) -> "Estimate":
         """Return the estimate for the mean over whole cycles."""
         return self
+
+    def samples(self) -> list[Array]:
+        """Return the observed values of each series."""
+        raise ValueError("A quantile needs values recorded in sequence, or a sampler's chains.")
+
+    def of_deviations(self, function: np.ufunc, centres: Array) -> "Estimate":
+        """Return the estimate for a function of those values less each series' centre."""
+        raise NotImplementedError
 
     def as_pair(self) -> Dependence:
         """Return the factor for a correlation in the same sample."""

@@ -1,6 +1,7 @@
 """Estimate the dependence of correlations between columns, less the cycles that they share."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from samplesize_power._types import Array, Floats, Positions
 from samplesize_power.data.grid import Grid
 from samplesize_power.data.table import Table, on_grid
 from samplesize_power.dependence import cycles
-from samplesize_power.dependence.acf import SIZES, Tabulated
+from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate
 from samplesize_power.dependence.contrasts import by_frequency
 from samplesize_power.dependence.cycles.periods import DAYS
 from samplesize_power.dependence.estimate import describe_order, subject
@@ -23,7 +24,8 @@ from samplesize_power.exceptions import UnreliableEstimateWarning, warn
 
 NOT_A_PAIR = (
     "A correlation depends on the autocorrelations of both its series, so it takes exactly two "
-    "columns, as in dependence=df[['x', 'y']]. One series, or a long table, will not do."
+    "columns, as in dependence=df[['x', 'y']]. One series, a long table or an estimate with "
+    "warmup= will not do."
 )
 _ESTIMATED = "The serial dependence of both series was estimated from the data given."
 #: The level at which a series is taken to follow a known pattern, such as the other's cycle.
@@ -60,6 +62,14 @@ class Pairs(Tabulated):
             np.column_stack([pair.estimate.effective(SIZES, 0) for pair in pairs]),
             np.column_stack([pair.estimate.log_inflation_se(SIZES, 0) for pair in pairs]),
         )
+
+    @cached_property
+    def _cost(self) -> Array:
+        return np.column_stack([pair.estimate.cost() for pair in self.pairs])
+
+    def cost(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the factor for power that the influence values' few degrees of freedom bring."""
+        return interpolate(SIZES, self._cost, nobs, series)
 
     def duration(self, nobs: Floats, series: Positions) -> Floats | None:
         """Return the days of calendar time that `nobs` steps take, or None without times."""

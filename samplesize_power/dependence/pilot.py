@@ -1,6 +1,7 @@
 """Estimate the cycles and the serial dependence of a table's series, and tell of their faults."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from copy import copy, deepcopy
 from functools import cached_property, reduce
 from typing import NamedTuple, Self
@@ -20,15 +21,20 @@ from samplesize_power.dependence.cycles.search import Separation, Wave, separate
 from samplesize_power.dependence.cycles.seasonal import SeasonalEstimate
 from samplesize_power.dependence.estimate import FIGURES, Estimate, describe_order
 from samplesize_power.dependence.serial import blocks, estimator
+from samplesize_power.dependence.warmup import harmful_warmups
 from samplesize_power.exceptions import TooFewValuesError
 
-#: How much of the data is kept for a plot: the first series, and their first steps.
-PLOTTED_SERIES, _PLOTTED_STEPS = 10, 100_000
+#: A plot shows the sample autocorrelations of this many steps, the first.
+_PLOTTED_STEPS = 100_000
 #: With fewer degrees of freedom, a 95% interval is over 30% wider than with a known factor.
 _FEW_DF = 5
 _PLAIN = (
     "The plain mean keeps whatever part of a cycle a record leaves over. For the mean over whole "
     "cycles, and plans in whole cycles, use the estimate's .adjusted."
+)
+_WARMUP = (
+    "it starts with a warm-up of about {steps:,} steps, far from its later level, which moves its "
+    "mean and widens its interval. Drop them, as EffectiveSampleSize does with warmup='auto'"
 )
 _ADJUSTED = "The mean gives each part of a cycle its due weight, and plans are in whole cycles."
 
@@ -39,6 +45,7 @@ class _Part(NamedTuple):
     series: Integers  # their positions among all
     noise: estimator.SerialEstimate
     model: estimator.SerialEstimate | SeasonalEstimate  # the noise, and any cycles
+    warmups: Integers  # the steps in a start that harms each series, or 0
 
 
 class Pilot(Estimate):
@@ -46,7 +53,7 @@ class Pilot(Estimate):
 
     Series of like length are estimated together, so that one long series among many short ones
     costs no more than it does alone. A `bare` pilot gives effective sizes and their warnings, but
-    no intervals, plots or pairs.
+    no intervals, plots, quantiles or pairs.
     """
 
     is_serial = is_estimated = True
@@ -58,7 +65,11 @@ class Pilot(Estimate):
         self.shape, self.labels, self.name = table.shape, table.labels, table.name
         self._seasons, named = seasons, _to_take_out(table, method, seasons)
         self._faults: dict[int, str] = {}
-        self._excerpts: dict[int, Array] = {}
+        # Whether two columns will serve as a pair is not known yet, and that costs more to find.
+        may_pair = self.shape == (2,) and table.groups is None and table.ready is None
+        self._pair = deepcopy(table) if may_pair and not bare else None
+        rows, table = len(table.values), table if bare else table.map(_copy)
+        self._table, self._kind = None if bare else table, method
         self._grids: list[tuple[Integers, Grid]] = []
         self._waves: list[Wave] = []
         batches = defaultdict(list)
@@ -71,7 +82,6 @@ class Pilot(Estimate):
             split = separate(piece.values, piece.grid, named)
             self._faults |= {int(series[column]): why for column, why in split.faults.items()}
             self._waves += [wave._replace(series=series[wave.series]) for wave in split.waves]
-            self._excerpts |= {} if bare else _excerpts(series, piece.values)
             self._grids += [] if piece.grid is None else [(series, piece.grid)]
             batches[len(piece.values).bit_length()].append((series, split))
             notes[piece.note] = None
@@ -81,12 +91,9 @@ class Pilot(Estimate):
         self._method = f"{self._parts[0].noise.description} {describe_order(table, list(notes))}"
         self._gather()
         if self.nobs.max() < estimator.MIN_NOBS:
-            turned = " Rows are times, and columns series." * (len(self.nobs) > len(table.values))
+            turned = " Rows are times, and columns series." * (len(self.nobs) > rows > 0)
             complaint = self.complaint(range(len(self.nobs)), "cannot be used")
             raise TooFewValuesError(complaint + turned)
-        # Whether two columns will serve as a pair is not known yet, and that costs more to find.
-        may_pair = self.shape == (2,) and table.groups is None and not bare
-        self._table = deepcopy(table) if may_pair else None
 
     def _gather(self) -> None:
         """Put the parts' figures in the order of the series."""
@@ -100,6 +107,8 @@ class Pilot(Estimate):
                 figure[order] = found
             setattr(self, name, figure)
         self.knots = reduce(np.union1d, [model.knots for model in models])
+        for part in self._parts:
+            self.unreliable[part.series] |= part.warmups > 0
         self.unreliable &= ~np.isnan(self.record_inflation)
 
     @cached_property
@@ -161,10 +170,16 @@ class Pilot(Estimate):
             days[series] = grid.days or np.nan
         return days
 
-    def cycles(self) -> pd.DataFrame:
-        """Return a row for each cycle that was found."""
+    def cycles(self, series: int | None = None) -> pd.DataFrame:
+        """Return a row for each cycle that was found, in all series or in one."""
+        if series is not None:
+            return listing.tabulate(self._waves, self._days, None, series)
         labels = pd.RangeIndex(len(self.nobs)) if self.labels is None else self.labels
         return listing.tabulate(self._waves, self._days, labels if self.shape else None)
+
+    def cycle_names(self) -> list[str]:
+        """Name the cycles of each series."""
+        return listing.names(self._waves, len(self.nobs))
 
     def adjust(self) -> Self:
         """Return the estimate for the mean over whole cycles."""
@@ -187,6 +202,8 @@ class Pilot(Estimate):
         if not (self.unreliable[series] or np.isnan(self.record_inflation[series])):
             return None
         part, column = self._places[:, series]
+        if steps := self._parts[part].warmups[column]:
+            return _WARMUP.format(steps=steps)
         noise = self._parts[part].noise
         row = noise.outlier[column]
         return noise.caveat(column, self._time_of(series, row) if row >= 0 else None)
@@ -210,21 +227,43 @@ class Pilot(Estimate):
         )
         return [*notes, few_df]
 
+    def _columns(self) -> Iterator[tuple[int, Array]]:
+        """Yield each series that could be read, under its position."""
+        assert self._table is not None
+        for series, values, *_ in self._table.pieces():
+            yield from () if values is None else zip(series.tolist(), values.T, strict=True)
+
     @np.errstate(all="ignore")
-    def acf(self, nlags: int) -> Array:
-        """Return the sample autocorrelations of the first few series, with one row a lag."""
-        acf = np.full((nlags + 1, min(len(self.nobs), PLOTTED_SERIES)), np.nan)
-        for series, values in self._excerpts.items():
-            if not np.isnan(self.record_inflation[series]):
-                found = sample_acf(blocks.centre(values[:, None]))[: nlags + 1, 0]
-                acf[:, series] = np.pad(found, (0, nlags + 1 - len(found)))
+    def acf(self, nlags: int, series: Integers) -> Array:
+        """Return the sample autocorrelations of some series, with one row a lag."""
+        acf = np.full((nlags + 1, len(series)), np.nan)
+        for position, values in self._columns():
+            if position in series and not np.isnan(self.record_inflation[position]):
+                start = values[np.isnan(values).argmin() :][:_PLOTTED_STEPS, None]
+                found = sample_acf(blocks.centre(start))[: nlags + 1]
+                acf[:, series == position] = np.pad(found, ((0, nlags + 1 - len(found)), (0, 0)))
         return acf
+
+    def samples(self) -> list[Array]:
+        """Return the observed values of each series."""
+        found = {position: values[~np.isnan(values)] for position, values in self._columns()}
+        return [found.get(position, np.empty(0)) for position in range(len(self.nobs))]
+
+    def of_deviations(self, function: np.ufunc, centres: Array) -> "Pilot":
+        """Return the estimate for a function of the values less each series' centre."""
+        assert self._table is not None
+        table = self._table.map(lambda values, series: function(values - centres[series]))
+        return Pilot(table, self._kind, self._seasons)
 
     def as_pair(self) -> Dependence:
         """Return the factor for the correlation of two columns."""
-        if self._table is None:
+        if self._pair is None:
             raise ValueError(pair.NOT_A_PAIR)
-        return pair.estimate_pair(self._table, self._seasons)
+        return pair.estimate_pair(self._pair, self._seasons)
+
+
+def _copy(values: Array, series: Integers) -> Array:
+    return values.copy(order="K")
 
 
 def _to_take_out(table: Table, method: str, seasons: Seasons) -> Named:
@@ -247,15 +286,5 @@ def _estimate(pieces: list[tuple[Integers, Separation]], method: str, bare: bool
             waves += [wave._replace(series=wave.series + start) for wave in own]
             start += values.shape[1]
     noise = estimator.estimate(joined, method, bare)
-    return _Part(series, noise, SeasonalEstimate(noise, waves) if waves else noise)
-
-
-def _excerpts(series: Integers, values: Array) -> dict[int, Array]:
-    """Copy the start of each series that a plot would show. The positions are in order."""
-    found = {}
-    for column, position in enumerate(series[:PLOTTED_SERIES].tolist()):
-        if position < PLOTTED_SERIES:
-            long = len(values) > _PLOTTED_STEPS
-            start = np.isnan(values[:, column]).argmin() if long else 0
-            found[position] = values[start : start + _PLOTTED_STEPS, column].copy()
-    return found
+    model = SeasonalEstimate(noise, waves) if waves else noise
+    return _Part(series, noise, model, harmful_warmups(joined, noise))

@@ -6,6 +6,7 @@ from scipy import special
 from samplesize_power._types import Alternative, Array, Floats
 from samplesize_power.dependence.acf import SIZES, Tabulated, lag_sums, sum_variances
 from samplesize_power.dependence.serial import blocks, gaps
+from samplesize_power.dependence.serial.bootstrap import shift_for
 from samplesize_power.dependence.serial.estimator import MIN_NOBS, SerialEstimate, Status
 from samplesize_power.distributions.student import t_pvalue
 
@@ -82,6 +83,7 @@ class PairEstimate(Tabulated):
         self.nobs, self.ranked = int(series.nobs[0]), ranked
         self.correlation = self.ess = self.df = self.excess = np.nan
         self._table = (np.full((len(SIZES), 1), np.nan),) * 2
+        self._weight = 0.0
         gram = series.deviations @ series.deviations.T
         if self.nobs < MIN_NOBS:
             self.status = Status.TOO_FEW
@@ -142,7 +144,17 @@ class PairEstimate(Tabulated):
             own = influence.std**2 * influence.inflation(SIZES[:, None], np.zeros(1, np.intp))
             factor += weight * np.fmax(own - factor, 0)
             error = error + 2 * weight * (1 - 1 / self.excess) / influence.df
+            self._weight, self._influences = weight, influence
         self._table = np.maximum(SIZES[:, None] / factor, 1), np.sqrt(error)
+
+    def cost(self) -> Array:
+        """Return, at `SIZES`, the factor by which the noise of the influence values costs power."""
+        if not self._weight:
+            return np.ones(len(SIZES))
+        found = self._influences
+        df = 1 / (1 / found.power_df(SIZES, 0) + self.nobs / found.df / SIZES)
+        shifts = shift_for(np.maximum(df, 1) / self._weight)
+        return (shifts / shifts[-1]) ** 2
 
     def _influence(self, units: Array, series: blocks.Centred) -> SerialEstimate:
         """Estimate how the mean of the influences on artanh(r) varies, from rows of unit length."""

@@ -60,6 +60,8 @@ class SamplingCurve:
         The factor for dependence; and the same, raised until no larger study is worse.
     factors : mapping of Function
         Any other factors, under the names that ``plan.explain()`` shows.
+    power_factors : mapping of Function
+        Factors for power alone, which price what the test estimates besides its variance.
     df : Function, optional
         The degrees of freedom of the study's own standard error, where the data settle them.
     power_df : Function, optional
@@ -92,6 +94,7 @@ class SamplingCurve:
     period: Floats | None = None
     pilot_nobs: Floats | None = None
     pilot_df: Floats | None = None
+    power_factors: Mapping[str, Function] = field(default_factory=dict)
 
     @property
     def is_serial(self) -> bool:
@@ -115,11 +118,12 @@ class SamplingCurve:
         more than half of their plans would fall short. The factor is the mean of that chi-square
         law over its median.
         """
+        factors = {**self.factors, **self.power_factors}
         if self.pilot_df is None or self.df is None:
-            return self
+            return replace(self, factors=factors)
         skew = Line(self.pilot_df / chdtri(self.pilot_df, 0.5))
         df = self.df if self.power_df is None else partial(_lesser, self.df, self.power_df)
-        return replace(self, factors={**self.factors, SKEW: skew}, df=df)
+        return replace(self, factors={**factors, SKEW: skew}, df=df)
 
     def as_known(self) -> Self:
         """Return the curve for an analysis that takes the inflation as given, as a bound does."""

@@ -126,7 +126,7 @@ def _recurring(contrast: Contrast, timeline: Timeline, dependence: Dependence | 
         return replace(scaling, sampling=_AS_MODELLED)
     if fit.memory is None and is_slow(regressor):
         episodes = Stretch(timeline.steps, float(scaling.curve.least))
-        scaling = _by_residuals(contrast, timeline, episodes)
+        scaling = _by_residuals(contrast, timeline, episodes, is_trend=False)
         return scaling.noting("The regressor's episodes recur as often as in the pilot.")
     return follow(scaling, contrast, contrast.influence, timeline)
 
@@ -158,7 +158,7 @@ def _fixed_in_time(
         )
         scaling = Scaling(curve, variance.log_se, sampling=_AS_MODELLED, dependence=dependence)
     else:
-        scaling = _by_residuals(contrast, timeline, estimand)
+        scaling = _by_residuals(contrast, timeline, estimand, is_trend)
     how = "goes on as a trend" if is_trend else "stays at its last value"
     limit = (
         f"A longer record adds only to the time after the last change of {contrast.name!r}, and "
@@ -170,7 +170,9 @@ def _fixed_in_time(
     )
 
 
-def _by_residuals(contrast: Contrast, timeline: Timeline, estimand: Stretch) -> Scaling:
+def _by_residuals(
+    contrast: Contrast, timeline: Timeline, estimand: Stretch, is_trend: bool
+) -> Scaling:
     """Take the variance from the residuals' curve, which all rows inform, not just a few."""
     fit = contrast.fit
     assert fit.residual is not None
@@ -185,7 +187,8 @@ def _by_residuals(contrast: Contrast, timeline: Timeline, estimand: Stretch) -> 
         omitted = cycles.find(residuals[:, 0], timeline.grid, regressors=basis)
     except ValueError as fault:
         raise ValueError(f"{_ONE_SERIES}{fault}") from None
-    measured = measure(weights, residuals, basis, type(estimand) is Stretch, omitted)
+    recurs = type(estimand) is Stretch
+    measured = measure(weights, residuals, basis, recurs, omitted, is_trend=is_trend)
     if caveat := measured.noise.record.caveat(0):
         if np.isnan(measured.sampling.variance[0]):
             raise ValueError(f"{_ONE_SERIES}{caveat}.")

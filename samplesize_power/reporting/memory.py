@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 #: The lags that are drawn at most, unless a cycle is longer; and the points of the factor's curve.
 _MOST_LAGS, _SIZES = 1000, 2000
+#: A plot shows this many series, the first.
+_SHOWN = 10
 #: A factor that cycles swing by more than this is drawn on a logarithmic scale.
 _WIDE_SWING = 20
 
@@ -88,7 +90,8 @@ def draw_memory(
 def _telling_lags(dependence: Dependence, nobs: Integers | None, period: float) -> Array:
     """Return the autocorrelations without the last lags, if those hold nothing but noise."""
     most = max(_MOST_LAGS, 2.5 * period)
-    acf = dependence.acf(int(min(dependence.knots[-1] if nobs is None else nobs.max() // 2, most)))
+    lags = int(min(dependence.knots[-1] if nobs is None else nobs.max() // 2, most))
+    acf = dependence.acf(lags, np.arange(1 if nobs is None else min(len(nobs), _SHOWN)))
     noise = np.float64(0.01)
     if nobs is not None:
         bartlett = np.sqrt((2 * (acf**2).cumsum(axis=0) - 1) / nobs[: acf.shape[1]].clip(1))

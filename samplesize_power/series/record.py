@@ -1,5 +1,6 @@
 """How many independent values a sample is worth, and how many more its mean needs."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal, Self, cast
@@ -17,15 +18,18 @@ from samplesize_power.dependence.acf import KnownAcf
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.chains import pool_chains
 from samplesize_power.dependence.clusters import Clusters, from_icc
+from samplesize_power.dependence.column import Column
 from samplesize_power.dependence.cycles import Seasons
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.pilot import Pilot
 from samplesize_power.dependence.sampling import SETTLED, SamplingCurve, mean_curve
+from samplesize_power.dependence.warmup import Warmup, without_warmup
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.pilot import CurveModel
 from samplesize_power.reporting.memory import draw_memory
 from samplesize_power.reporting.report import Report, Reportable
+from samplesize_power.series.quantile import QuantileEstimate
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import POSITIVE, check_choice, read_number
 
@@ -80,14 +84,17 @@ class EffectiveSampleSize(Reportable, CurveModel):
         give one or more of ``"day"``, ``"week"``, ``"year"`` and periods in steps, or None.
     chains : hashable or array_like, optional
         The dimension, column or index level that tells a sampler's chains apart, to pool them.
+    warmup : int or "auto", optional
+        The steps to drop from the start of each series or chain. With ``"auto"``, each is cut where
+        the rest has the least standard error, within its first half.
 
     Warns
     -----
     UnusableSeriesWarning
         If a series is constant, or one among several cannot be used. Its results are NaN.
     UnreliableEstimateWarning
-        If a record has a trend or long memory, is too short for its memory, or has one value that
-        carries most of its variance.
+        If a record has a trend or long memory, is too short for its memory, starts with a warm-up,
+        or has one value that carries most of its variance.
 
     See Also
     --------
@@ -120,10 +127,11 @@ class EffectiveSampleSize(Reportable, CurveModel):
         *,
         seasons: Seasons = "auto",
         chains: Key = None,
+        warmup: Warmup = None,
     ) -> None:
         check_choice("method", method, ("auto", "sample"))
         if not isinstance(data, Dependence):
-            table = read_table(data, time, by, chains)
+            table = without_warmup(read_table(data, time, by, chains), warmup)
             data = _warned(pool_chains(Pilot(table, method, seasons), table))
         super().__init__(dependence=data)
 
@@ -142,6 +150,8 @@ class EffectiveSampleSize(Reportable, CurveModel):
         notes = ["The mean is close to normal, and new values vary as much as those described."]
         if record is not None and record.is_serial:
             notes.append(_MEANINGS[question])
+        elif self._dependence.clusters is not None:
+            notes += self._allowance
         return Basis(notes)
 
     @classmethod
@@ -367,6 +377,39 @@ class EffectiveSampleSize(Reportable, CurveModel):
         margin = -stdtrit(record.df[d.series], d.alpha / 2) * record.std_error[d.series]
         return layout.interval(record.mean[d.series] - margin, record.mean[d.series] + margin)
 
+    def quantile(self, q: float) -> QuantileEstimate:
+        """Estimate a quantile of each series, such as the median or the 99th percentile.
+
+        Parameters
+        ----------
+        q : float
+            The share of the values that lie below it.
+
+        Returns
+        -------
+        QuantileEstimate
+            With `estimate`, `ess`, ``conf_int()`` and ``plan()``.
+
+        Examples
+        --------
+        >>> twice = np.random.default_rng(0).normal(size=5000).repeat(2)
+        >>> median = EffectiveSampleSize(twice).quantile(0.5)
+        >>> round(median.ess, -3), round(median.plan(margin=0.02, alpha=0.05).nobs, -4)
+        (5000.0, 30000)
+        """
+        return QuantileEstimate._of(self._record, q)
+
+    def __getitem__(self, name: Hashable) -> Self:
+        """Return the estimate for one series of several, by its label."""
+        if not self._record.shape:
+            raise KeyError(f"There is no series {name!r}: the estimate is of a single one.")
+        position = self._layout.row_labels().get_loc(name)
+        if not isinstance(position, int | np.integer):
+            raise KeyError(f"{name!r} names several series, not one.")
+        return type(self)(Column(self._record, int(position)))
+
+    __iter__ = None  # labels are no positions, so Python must not count through them
+
     # Other sizes.
 
     @broadcasts
@@ -449,7 +492,8 @@ class EffectiveSampleSize(Reportable, CurveModel):
         Returns
         -------
         DataFrame
-            One row for each series.
+            One row for each series. A record in sequence has its `cycles` and its `caveat` too, as
+            text that is empty where there is none.
 
         Examples
         --------
@@ -461,14 +505,19 @@ class EffectiveSampleSize(Reportable, CurveModel):
             limit = {"inflation": np.atleast_1d(self.inflation())}
             std = {} if self._std is None else {"std": self._std}
             return pd.DataFrame(limit | std, self._layout.row_labels())
-        columns = {
+        columns: dict[str, object] = {
             "nobs": record.nobs,
             "ess": record.nobs / record.record_inflation,
             "inflation": record.record_inflation,
         }
         if record.has_values:
             columns |= {"mean": record.mean, "std": record.std, "std_error": record.std_error}
+            margin = -stdtrit(record.df, 0.025) * record.std_error
             columns |= {"df": record.df}
+            columns |= {"lower 95%": record.mean - margin, "upper 95%": record.mean + margin}
+        if record.is_serial:
+            columns["cycles"] = record.cycle_names()
+            columns["caveat"] = [record.caveat(series) or "" for series in range(len(record.nobs))]
         index = (
             self._layout.row_labels()
             if self._series_name is None or record.shape
@@ -481,7 +530,7 @@ class EffectiveSampleSize(Reportable, CurveModel):
         return None if self._estimate is None else self._estimate.name
 
     def _report(self) -> Report:
-        frame = self.to_frame()
+        frame = self.to_frame().drop(columns=["cycles", "caveat"], errors="ignore")  # in the notes
         if self.adjusted is not self:
             plain, whole = self._record, self.adjusted._record
             if (abs(np.log(plain.std_error / whole.std_error)) > np.log(_MUCH)).any():

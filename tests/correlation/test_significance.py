@@ -146,7 +146,7 @@ def test_a_shared_cycle_is_taken_out_and_named(method):
     assert "share a weekly cycle" in summary
     assert "plain correlation" in summary
     model = CorrelationFisherPower(method=method, dependence=(x, y))
-    assert model.plan(effect_size=0.2, **ASK).nobs == result.plan(effect_size=0.2, **ASK).nobs < 400
+    assert model.plan(effect_size=0.2, **ASK).nobs == result.plan(effect_size=0.2, **ASK).nobs < 800
 
 
 def test_a_cycle_is_kept_if_asked_or_if_only_one_has_it():

@@ -47,7 +47,7 @@ def test_the_caller_cannot_change_it_later():
     acf = np.array([1, 0.5])
     known = KnownAcf(acf)
     acf[1] = 0
-    assert known.acf(2).ravel().tolist() == [1, 0.5, 0]
+    assert known.acf(2, [0]).ravel().tolist() == [1, 0.5, 0]
 
 
 @pytest.mark.parametrize(

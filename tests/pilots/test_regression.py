@@ -469,7 +469,9 @@ class TestTimes:
     @pytest.mark.parametrize("dependence", [None, 1])
     def test_a_trend_gains_with_the_cube_of_the_size(self, data, dependence):
         found = size(smf.ols("z ~ t", data).fit(), "t", 1e-5, dependence=dependence)
-        assert found == pytest.approx((12 * NEEDED / 1e-10) ** (1 / 3), rel=0.08)
+        # Unless independence is stated, the test allows for a wandering level, at a price.
+        most = 1.08 if dependence else 1.3
+        assert 0.92 < found / (12 * NEEDED / 1e-10) ** (1 / 3) < most
 
     def test_the_year_of_each_month_is_a_trend(self, data):
         results = smf.ols("z ~ I(t // 365)", data).fit()

@@ -146,7 +146,7 @@ def test_it_is_immutable_picklable_and_leaves_the_data_alone():
     several = EffectiveSampleSize(FRAME.to_numpy())
     for result in several.mean, several.nobs, several.inflation(), several.std_error:
         result[:] = 0
-    assert several.to_frame().to_numpy().all()
+    assert several.to_frame().select_dtypes("number").to_numpy().all()
 
 
 def test_the_function_fits_groupby_and_rolling():

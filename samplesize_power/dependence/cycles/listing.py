@@ -24,12 +24,14 @@ def _shares(waves: list[Wave]) -> dict[tuple[int, float, str, str], float]:
     return dict(sorted(shares.items()))
 
 
-def tabulate(waves: list[Wave], days: Array, labels: pd.Index | None) -> pd.DataFrame:
+def tabulate(
+    waves: list[Wave], days: Array, labels: pd.Index | None, only: int | None = None
+) -> pd.DataFrame:
     """Return a row for each cycle, under the label of its series if `labels` are given.
 
-    `days` holds each series' days to a step.
+    `days` holds each series' days to a step, and `only` picks one series.
     """
-    rows = [(*key[:3], share) for key, share in _shares(waves).items()]
+    rows = [(*key[:3], share) for key, share in _shares(waves).items() if only in (None, key[0])]
     series, period, cycle, share = (np.array([row[i] for row in rows]) for i in range(4))
     series, index = series.astype(np.intp), pd.Index(cycle, str, name="cycle")
     if labels is not None:
@@ -38,6 +40,14 @@ def tabulate(waves: list[Wave], days: Array, labels: pd.Index | None) -> pd.Data
             [*map(outer.get_level_values, range(outer.nlevels)), index]
         )
     return pd.DataFrame({"period": period, "days": period * days[series], "share": share}, index)
+
+
+def names(waves: list[Wave], count: int) -> list[str]:
+    """Name the cycles of each of so many series, as in "week, year"."""
+    found: list[list[str]] = [[] for _ in range(count)]
+    for series, _, name, *_ in _shares(waves):
+        found[series].append(name)
+    return [", ".join(own) for own in found]
 
 
 def describe(waves: list[Wave], shape: tuple[int, ...]) -> str:
