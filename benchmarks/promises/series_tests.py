@@ -127,4 +127,89 @@ def correlation(rng, effort):
         yield rejections(f"{name}: power", tests(days, 0.2, runs, **kind), POWER)
 
 
-SCENARIOS = [paired, before_and_after, switchback, trend, correlation]
+def uneven_correlation(rng, effort):
+    runs, days = int(400 * effort), pd.date_range("2021-03-01", periods=365)
+    dip = 4 * ((days.month == 12) & (days.day >= 24))[:, None]
+    xs, ys = (pd.DataFrame(ar(0.5).draw(rng, 365, runs) - dip, days) for _ in range(2))
+    tests = [ssp.correlation_test(xs[run], ys[run]) for run in range(runs)]
+    yield rejections("one shared Christmas: size", tests, (0, 0.075))
+    x, other = rng.normal(size=(2, 2000, runs))
+    rho = 0.4 + 0.3 * np.tanh(ar(0.98).draw(rng, 2000, runs))
+    y = rho * x + np.sqrt(1 - rho**2) * other
+    ends = np.array([ssp.correlation_test(x[:, run], y[:, run]).conf_int() for run in range(runs)])
+    yield share("a drifting relation: coverage", (ends[:, 0] < 0.4) & (ends[:, 1] > 0.4), 0.9, 1)
+
+
+def launch(rng, effort):
+    runs = int(400 * effort)
+
+    def test(after, effect=0, growth=0, walk=0, runs=runs):
+        days = 180 + after
+        level = growth * np.arange(days)[:, None] + walk * WHITE.draw(rng, days, runs).cumsum(
+            axis=0
+        )
+        record = weekly(rng, ar(0.5), days, runs) + level
+        record.iloc[180:] += effect
+        return ssp.change_test(record, at=record.index[180])
+
+    quiet = (0, 0.08)
+    yield rejections("stationary: size", [test(28)], quiet)
+    yield rejections("growth: size", [test(28, growth=0.02)], quiet)
+    yield rejections("a wandering level: size", [test(28, walk=0.15)], quiet)
+    after = np.nanmedian(test(7, runs=runs // 5).plan(effect_size=1.5, **ASK).nobs)
+    yield rejections("power", [test(round(after), 1.5)], POWER)
+
+    def with_control():
+        control = 100 + linear([0.9], [0.9]).draw(rng, 100, 1)[:, 0] * 4
+        return ssp.change_test(1.2 * control + rng.normal(size=100), 70, control)
+
+    yield rejections("a persistent control: size", [with_control() for _ in range(runs)], quiet)
+
+
+def wandering_trend(rng, effort):
+    runs = int(600 * effort)
+    record = WHITE.draw(rng, 365, runs) + 0.1 * WHITE.draw(rng, 365, runs).cumsum(axis=0)
+    yield rejections("a walk under noise: size", [ssp.trend_test(record)], (0, 0.2))
+
+
+def quantiles(rng, effort):
+    runs = int(400 * effort)
+    for q, truth, margin in (0.5, 0.0, 0.06), (0.99, 2.3263, 0.15):
+        pilot = ssp.EffectiveSampleSize(ar(0.8).draw(rng, 4000, runs)).quantile(q)
+        lower, upper = pilot.conf_int().T.to_numpy()
+        yield share(f"quantile {q}: coverage", (lower < truth) & (truth < upper), 0.9, 0.98)
+        nobs = int(np.nanmedian(pilot.plan(margin=margin, alpha=0.05).nobs))
+        errors = np.quantile(ar(0.8).draw(rng, nobs, runs), q, axis=0) - truth
+        yield share(f"quantile {q}: within the planned margin", abs(errors) < margin, 0.92, 0.98)
+
+
+def warm_up(rng, effort):
+    start = 30 * np.exp(-np.arange(1000) / 10)[:, None]
+    runs = start + ar(0.5).draw(rng, 1000, int(400 * effort))
+    caveats = ssp.EffectiveSampleSize(runs).to_frame()["caveat"]
+    yield share("named", caveats.str.contains("starts with a warm-up"), 0.95, 1)
+    lower, upper = ssp.EffectiveSampleSize(runs, warmup="auto").conf_int().T.to_numpy()
+    yield share("dropped: coverage", (lower < 0) & (upper > 0), 0.9, 0.98)
+
+
+def plan_again(rng, effort):
+    """Follow the guide's loop, on noise with a faint, slow part that 200 values cannot show."""
+    process, margin = mixture((0.1, ar(0.98)), (0.9, WHITE)), 0.05
+    at_once, in_steps = [], []
+    for record in process.draw(rng, 60_000, int(300 * effort)).T:
+        sizes = [200]
+        while sizes[-1] < len(record):
+            found = ssp.EffectiveSampleSize(record[: sizes[-1]], seasons=None)
+            plan = found.plan(margin=margin, alpha=0.05)
+            if len(sizes) == 1:
+                at_once.append(abs(record[: plan.nobs].mean()) < margin)
+            if not plan.additional_nobs:
+                break
+            sizes.append(min(plan.nobs, 2 * sizes[-1]))
+        in_steps.append(abs(record[: sizes[-1]].mean()) < margin)
+    yield share("one plan from 200 values: within the margin", at_once, 0, 1)
+    yield share("at most doubling: within the margin", in_steps, 0.85, 0.98)
+
+
+SCENARIOS = [paired, before_and_after, switchback, trend, wandering_trend, launch]
+SCENARIOS += [correlation, uneven_correlation, quantiles, warm_up, plan_again]

@@ -19,8 +19,8 @@ from samplesize_power._types import Array, Integers
 _STATIONARY = [(0, 0), (1, -0.4), (1, 0.3), (1, 0.87), *product((0.3, 0.65, 1), (0.6, 0.8, 0.93))]
 #: White noise is as likely as this many of the others.
 _WHITE_ODDS = 3
-#: The prior variances of a control's coefficient, as the share of the noise that it would explain.
-_CONTROL_SHARES: tuple[float, ...] = (0.003, 0.03, 0.3)
+#: The prior variances of a control's coefficient, as what it would explain over the noise.
+_CONTROL_SHARES: tuple[float, ...] = (0.003, 0.03, 0.3, 30, 1e4)
 _NOTHING = 1e-12
 #: The ordinates in a band of frequencies span this ratio at most, and share one power.
 _BAND = 1.15

@@ -242,3 +242,28 @@ def test_returns_with_random_signs_are_unrelated():
     )
     signs = np.random.default_rng(0).choice([-1, 1], (100, len(nasdaq)))
     assert np.mean([correlation_test(sp500, nasdaq * row).pvalue < 0.05 for row in signs]) <= 0.1
+
+
+def test_stated_independence_gives_scipys_test():
+    assert correlation_test(X, Y, dependence=1).pvalue == pytest.approx(stats.pearsonr(X, Y).pvalue)
+
+
+def test_a_frame_gives_every_pair_or_each_column_against_one():
+    frame = pd.DataFrame({"a": X, "b": Y, "c": (X + Y).shift(3)})
+    every, against = correlation_test(frame), correlation_test(frame[["a", "b"]], frame["c"])
+    assert every.to_frame().index.tolist() == [("a", "b"), ("a", "c"), ("b", "c")]
+    pd.testing.assert_frame_equal(against.to_frame(), every.to_frame()[1:])
+    one = correlation_test(frame["b"], frame["c"])
+    assert tuple(every.conf_int().loc["b", "c"]) == pytest.approx(one.conf_int())
+    sizes = every.plan(effect_size=0.2, **ASK).nobs
+    assert sizes["b", "c"] == one.plan(effect_size=0.2, **ASK).nobs
+    long = frame[["b", "c"]].rename_axis("day").reset_index().sample(frac=1, random_state=0)
+    assert correlation_test(long, time="day").pvalue == pytest.approx(one.pvalue)
+    assert [ax.get_ylabel() for ax in every.plot().axes] == ["b", "c", "c"]
+
+
+def test_a_few_shared_days_are_no_evidence():
+    dip = 6 * (np.arange(400) // 8 == 20)
+    result = correlation_test(X - dip, Y.sample(frac=1, random_state=0).to_numpy() - dip)
+    assert result.estimate > 0.15
+    assert result.pvalue > 0.1

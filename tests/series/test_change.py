@@ -1,0 +1,174 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal, stats
+
+from samplesize_power import change_test, mean_test
+from samplesize_power.dependence.structural import LEVEL, Future, Structural, _family
+from samplesize_power.exceptions import (
+    NoSolutionError,
+    UnreliableEstimateWarning,
+    UnusableSeriesWarning,
+)
+
+DAYS = pd.date_range("2023-01-01", periods=208)
+AT, ASK = DAYS[180], {"alpha": 0.05, "power": 0.8}
+AFTER = DAYS >= AT
+
+
+def noise(*shape, phi=0.4, seed=0):
+    shocks = np.random.default_rng(seed).normal(size=shape)
+    return signal.lfilter([np.sqrt(1 - phi**2)], [1, -phi], shocks, axis=0)
+
+
+X = pd.Series(100 + noise(208) - 5 * (DAYS.day_of_week > 4), DAYS)
+
+
+def width(result):
+    return np.ptp(result.conf_int(), axis=None)
+
+
+def test_the_forecast_is_that_of_dense_generalised_least_squares():
+    n, m = 150, 20
+    y = noise(n) + 0.1 * noise(n, phi=0, seed=1).cumsum()
+    family, time = _family(n, LEVEL), np.arange(n + m)
+    logs, means, variances = [], [], []
+    for share, phi, walk in np.hstack([family.share, family.phi, family.walk]):
+        cov = (1 - share) * np.eye(n + m) + share * phi ** abs(time[:, None] - time)
+        cov = cov + walk * np.minimum.outer(time, time)
+        inverse, cross = np.linalg.inv(cov[:n, :n]), cov[:n, n:].mean(axis=1)
+        precision = inverse.sum()
+        left = y - inverse.sum(axis=0) @ y / precision
+        squares, unseen = left @ inverse @ left, 1 - cross @ inverse.sum(axis=0)
+        log_det = np.linalg.slogdet(cov[:n, :n])[1] + np.log(precision)
+        logs.append(-(log_det + (n - 1) * np.log(squares)) / 2)
+        means.append(y[0] - left[0] + cross @ inverse @ left)
+        error = cov[n:, n:].mean() - cross @ inverse @ cross + unseen**2 / precision
+        variances.append(error * squares / (n - 1))
+    chance = np.exp(logs + family.log_prior - np.max(logs))
+    mean = np.average(means, weights=chance)
+    variance = np.average(variances + (means - mean) ** 2, weights=chance)
+    future = Future(np.zeros((1, 1)), np.array([m]), np.array([float(m)]), 1)
+    found = Structural(y[:, None], LEVEL).forecast(0, 0, (), future)
+    assert -found.excess[0] == pytest.approx(mean, abs=0.1 * variance**0.5)
+    assert found.variance[0] == pytest.approx(variance, rel=0.1)
+
+
+@given(st.floats(-50, 50), st.sampled_from([1e-150, 1e-3, 1, 1e150]))
+def test_an_effect_moves_the_estimate_and_nothing_else(effect, unit):
+    plain, moved = change_test(X, AT), change_test(unit * (X + effect * AFTER), AT)
+    assert moved.estimate / unit == pytest.approx(plain.estimate + effect, abs=1e-6)
+    assert moved.std_error / unit == pytest.approx(plain.std_error)
+
+
+def test_growth_is_no_change_and_the_plain_test_points_here():
+    y = X + 0.08 * np.arange(208) - 4 * AFTER
+    lower, upper = change_test(y, AT).conf_int()
+    assert -5.5 < lower < -4 < upper < -2.5
+    with pytest.warns(UnreliableEstimateWarning, match="change_test"):
+        assert mean_test(y[AFTER], y[~AFTER]).estimate > 0
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+def test_on_stationary_noise_it_is_little_wider_than_the_plain_test():
+    frame = pd.DataFrame(noise(393, 60), pd.date_range("2020", periods=393))
+    ours, plain = change_test(frame, frame.index[365]), mean_test(frame[365:], frame[:365])
+    assert np.median(ours.std_error / plain.std_error) < 1.2
+
+
+def test_independent_values_give_about_students_test():
+    y = noise(2000, phi=0)
+    result, student = change_test(y, 1980, dependence=1), stats.ttest_ind(y[1980:], y[:1980])
+    assert result.estimate == pytest.approx(y[1980:].mean() - y[:1980].mean(), abs=0.02)
+    assert width(result) == pytest.approx(np.ptp(student.confidence_interval()), rel=0.03)
+
+
+@pytest.mark.parametrize("count", [1, 20, 300])
+def test_controls_take_out_what_they_share(count):
+    common = 3 * noise(208, phi=0.95, seed=1)
+    controls = pd.DataFrame(common[:, None] + 0.3 * noise(208, count, seed=2), DAYS)
+    y = X + common + 2 * AFTER
+    result = change_test(y, AT, controls)
+    assert result.conf_int()[0] < 2 < result.conf_int()[1]
+    assert width(result) < width(change_test(y, AT)) / 2
+    shuffled = change_test(y.sample(frac=1, random_state=0), str(AT), controls[::-1])
+    assert shuffled.estimate == pytest.approx(result.estimate)
+
+
+def test_a_control_that_dwarfs_the_noise_is_not_shrunk():
+    control = 100 * noise(208, phi=0.9, seed=1)
+    assert width(change_test(X + control, AT, control)) < 1.3 * width(change_test(X, AT))
+
+
+def test_a_lift_is_a_share_of_the_prediction():
+    result = change_test(X * (1 + 0.2 * AFTER), AT, scale="relative")
+    assert result.conf_int()[0] < 0.2 < result.conf_int()[1] < 0.22
+    at_its_end = change_test(
+        X * (1 + 0.2 * AFTER), AT, None, "relative", value=result.conf_int()[0]
+    )
+    assert at_its_end.pvalue == pytest.approx(0.05)
+
+
+def test_earlier_years_excuse_a_launch_at_christmas():
+    days = pd.date_range("2020-01-01", "2023-12-31")
+    dip = 4 * ((days.month == 12) & (days.day >= 24))
+    frame = pd.DataFrame(noise(len(days), 40) - dip[:, None], days)
+    assert (change_test(frame, "2023-12-24").pvalue < 0.05).mean() <= 0.125
+
+
+def test_one_earlier_spike_leaves_the_power():
+    spiked = X + 300 * (DAYS == DAYS[100])
+    result = change_test(spiked, AT)
+    assert width(result) < 1.5 * width(change_test(X, AT))
+    assert "2023-04-11, and was capped" in " ".join(result.summary().split())
+
+
+def test_a_placebo_is_the_same_test_at_an_earlier_date():
+    placebos = change_test(X + 50 * AFTER, AT).placebo()
+    assert placebos.index.tolist() == DAYS[[68, 96, 124, 152]].tolist()
+    again = change_test(X[:152], DAYS[124]).to_frame().iloc[0]
+    assert placebos.loc[DAYS[124]].to_numpy() == pytest.approx(again.to_numpy())
+
+
+def test_a_plan_at_the_runs_own_length_gives_its_own_margin():
+    result = pickle.loads(pickle.dumps(change_test(X, AT)))
+    assert result.solve_precision(nobs=28, alpha=0.05) == pytest.approx(width(result) / 2)
+    plan = result.plan(effect_size=1.5, **ASK)
+    assert plan.duration == pd.Timedelta(days=plan.nobs)
+    with pytest.raises(NoSolutionError, match="longer record, or controls"):
+        result.plan(effect_size=0.05, **ASK)
+
+
+def test_a_frame_gives_each_column_its_own_result():
+    with pytest.warns(UnusableSeriesWarning, match="'flat'.*constant"):
+        table = change_test(pd.DataFrame({"x": X, "flat": 1.0}), AT).to_frame()
+    assert table.loc["x", "pvalue"] == pytest.approx(change_test(X, AT).pvalue)
+    assert np.isnan(table.loc["flat", "pvalue"])
+
+
+def test_the_plot_shows_the_data_and_what_was_expected():
+    y = (X + 20 * AFTER).rename("$a$")
+    result = change_test(y, AT)
+    data, expected, _ = result.plot().axes[0].lines
+    assert data.get_ydata() == pytest.approx(y.to_numpy())
+    assert (y - expected.get_ydata())[AFTER].mean() == pytest.approx(result.estimate, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"at": "2030-01-01"}, "0 from then on"),
+        ({"at": "2023-01-03"}, "2 values before"),
+        ({"at": "soon"}, "no time of x"),
+        ({"at": AT, "controls": np.ones(10)}, "208 rows and controls 10"),
+        ({"at": AT, "scale": "log"}, "scale"),
+        ({"at": AT, "dependence": 2}, "pass 1"),
+    ],
+)
+def test_bad_input_names_its_cause(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        change_test(X, **arguments)

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import signal, special, stats
+
+from samplesize_power import EffectiveSampleSize, mean_test, trend_test
+from samplesize_power.dependence.measure import TREND_SHIFTS
+from samplesize_power.dependence.serial.bootstrap import needed_shift
+
+pytestmark = pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+
+
+def white(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape)
+
+
+@pytest.mark.parametrize("n", TREND_SHIFTS)
+def test_the_shift_that_a_trend_needs_is_as_simulated(n):
+    result = trend_test(white(n, 1500), seasons=None)
+    margins = special.stdtrit(result.df, 0.975) * result.std_error / np.sqrt(12 / n**3)
+    assert needed_shift(margins) == pytest.approx(TREND_SHIFTS[n], abs=0.15)
+
+
+def test_a_plan_for_a_trend_names_its_allowances():
+    plan = trend_test(white(400)).plan(effect_size=0.001, alpha=0.05, power=0.8)
+    assert {"wandering level", "noise of the allowance for wandering"} <= set(plan.explain().index)
+
+
+def test_stated_independence_gives_the_tests_of_least_squares():
+    y = white(12) + 0.3 * np.arange(12)
+    line = stats.linregress(np.arange(12), y)
+    assert trend_test(y, dependence=1).pvalue == pytest.approx(line.pvalue)
+    assert mean_test(y, value=1, dependence=1).pvalue == pytest.approx(stats.ttest_1samp(y, 1)[1])
+    two = mean_test(y[6:], y[:6], paired=False, dependence=1)
+    assert two.pvalue == pytest.approx(stats.ttest_ind(y[6:], y[:6]).pvalue)
+
+
+@pytest.mark.parametrize("unit", [1e-150, 1e150])
+def test_a_trends_pvalue_has_no_unit(unit):
+    y = white(200) + 0.1 * white(200, seed=1).cumsum()
+    assert trend_test(unit * y).pvalue == pytest.approx(trend_test(y).pvalue)
+
+
+def test_the_plot_of_a_trend_shows_its_line():
+    result = trend_test(white(100) + 0.1 * np.arange(100))
+    assert np.diff(result.plot().axes[0].lines[1].get_ydata()) == pytest.approx(result.estimate)
+
+
+def test_a_year_comes_in_by_degrees():
+    days = pd.date_range("2020-01-01", periods=420)
+    y = pd.Series(10 * np.sin(2 * np.pi * np.arange(420) / 365.25) + white(420), days)
+    widths = [np.ptp(EffectiveSampleSize(y[:n]).conf_int()) for n in range(330, 370)]
+    assert np.exp(abs(np.diff(np.log(widths)))).max() < 2
+
+
+def test_spikes_on_a_series_with_memory_leave_it_degrees_of_freedom():
+    timings = signal.lfilter([1], [1, -0.8], white(500, 200), axis=0)
+    timings += 30 * (np.random.default_rng(1).random((500, 200)) < 0.006)
+    found = EffectiveSampleSize(timings)
+    assert np.median(np.diff(found.conf_int())) < 2 * 3.92 * found.mean.std()
