@@ -123,9 +123,9 @@ def main(dates=100):
         length = min(spans[-1][0], len(frame) // 3)
         pairs = [(y[:length], y[length:]) for y in stretches(rng, frame, 2 * length, 2 * dates)]
         print(
-            f"| {name} | {alarms:.3f} | {peer_alarms:.3f} | {np.median(margins / peer_margins):.2f} "
-            f"| {peer_seconds / seconds:.0f} | {agreement(pairs, mean):.2f} "
-            f"| {agreement(pairs, ninth_decile):.2f} |"
+            f"| {name} | {alarms:.3f} | {peer_alarms:.3f} "
+            f"| {np.median(margins / peer_margins):.2f} | {peer_seconds / seconds:.0f} "
+            f"| {agreement(pairs, mean):.2f} | {agreement(pairs, ninth_decile):.2f} |"
         )
 
 

@@ -75,9 +75,7 @@ class Counterfactual:
             np.arange(len(values)) / len(values),
         )
         for _ in range(2):  # a spike can hide the cycles, and so a second look may find them
-            self.cycles = cycles.find_each(
-                values[: record.first, None], record.grid, named, line[: record.first]
-            )[0]
+            self.cycles = _find_cycles(values, controls, line, record, named)
             waves = self.cycles.basis(np.arange(len(values)))
             others = _standardised(controls, waves, before)
             if (spike := _spike(values, np.hstack([waves, others]), before)) is None:
@@ -145,6 +143,24 @@ def _filled(controls: pd.DataFrame, before: Integers, after: Integers) -> Array:
                 f"{share.min():.0%} of its times {side}. Leave it out, or fill it in"
             )
     return pd.DataFrame(values).interpolate(limit_direction="both").to_numpy()
+
+
+def _find_cycles(
+    values: Array, controls: Array, line: Array, record: Record, named: cycles.Named
+) -> cycles.Cycles:
+    """Find the earlier record's cycles, and any more that show once the controls are taken out."""
+    earlier, line = values[: record.first, None].copy(), line[: record.first]
+    found = cycles.find_each(earlier, record.grid, named, line)[0]
+    if named is not None or not controls.size:
+        return found
+    before = np.flatnonzero(~np.isnan(earlier[:, 0]))
+    waves = found.basis(np.arange(len(values)))
+    regressors = np.hstack([waves, _standardised(controls, waves, before)])[before]
+    regressors = (regressors - regressors.mean(axis=0))[:, : len(before) // 3]
+    earlier[before] = _left_by(regressors, earlier[before])
+    hidden = cycles.find_each(earlier, record.grid, named, line)[0]
+    known = {round(cycle.period.length) for cycle in found}
+    return cycles.Cycles([*found, *(c for c in hidden if round(c.period.length) not in known)])
 
 
 def _standardised(controls: Array, waves: Array, before: Integers) -> Array:

@@ -96,7 +96,7 @@ class QuantileEstimate(Reportable, CurveModel):
         """Return the shares of the sample below each limit. Past 0 or 1, the limit is open."""
         signs = self._signs
         nobs, ess = signs.nobs, signs.nobs / signs.record_inflation
-        # The size is cut as the t interval is wider than the normal one (Korn and Graubard). The
+        # The size is cut as the t interval is wider than the normal one. The
         # binomial law allows for skew, so these degrees of freedom are those of the factor alone.
         df = 2 / signs.log_inflation_se(nobs.clip(1), np.arange(len(nobs))) ** 2
         size = ess * (ndtri(alpha / 2) / stdtrit(np.maximum(df, signs.df), alpha / 2)) ** 2

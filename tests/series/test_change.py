@@ -121,7 +121,7 @@ def test_earlier_years_excuse_a_launch_at_christmas():
 
 
 def test_one_earlier_spike_leaves_the_power():
-    spiked = X + 300 * (DAYS == DAYS[100])
+    spiked = X + 300 * (DAYS[100] == DAYS)
     result = change_test(spiked, AT)
     assert width(result) < 1.5 * width(change_test(X, AT))
     assert "2023-04-11, and was capped" in " ".join(result.summary().split())

@@ -40,7 +40,7 @@ def test_a_limit_that_the_data_cannot_give_is_open():
     found = EffectiveSampleSize(WHITE[:300]).quantile(0.99)
     assert np.isinf(found.conf_int()).tolist() == [False, True]
     assert "open" in found.summary()
-    with pytest.raises(NoSolutionError, match="at least 6.0 values"):
+    with pytest.raises(NoSolutionError, match=r"at least 6\d0 values"):
         found.plan(margin=0.1, alpha=0.05)
 
 
@@ -62,7 +62,7 @@ def test_later_changes_to_the_data_do_not_reach_it():
 
 
 def test_bad_input_names_its_cause():
-    with pytest.raises(ValueError, match="Did you mean 0.95"):
+    with pytest.raises(ValueError, match=r"Did you mean 0\.95"):
         EffectiveSampleSize(WHITE).quantile(95)
     with pytest.raises(ValueError, match="in sequence"):
         EffectiveSampleSize.from_clusters(WHITE, np.arange(20_000) // 10).quantile(0.5)
