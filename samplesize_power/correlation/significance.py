@@ -12,7 +12,7 @@ from samplesize_power._types import Alternative, Data, Many
 from samplesize_power.correlation.fisher import CorrelationFisherPower
 from samplesize_power.data.pairs import read_pairs
 from samplesize_power.dependence.cycles import Seasons
-from samplesize_power.dependence.pair import Pairs, measure_pair
+from samplesize_power.dependence.pair import Pair, Pairs, measure_pair
 from samplesize_power.dependence.products import PairEstimate
 from samplesize_power.exceptions import UnreliableEstimateWarning, UnusableSeriesWarning, warn
 from samplesize_power.model.results import PilotResult, read_independence
@@ -170,19 +170,19 @@ class CorrelationTestResult(PilotResult[float | Many]):
 
     def _faults(self, unusable: bool) -> list[str]:
         """Say which pairs give NaN, or else which can show next to nothing."""
+        verdict = "The correlation is NaN. Of x or y" if unusable else "The pair needs care"
         found = [
-            (names, fault)
-            for names, pair in zip(self._names, self._each, strict=True)
-            if (fault := pair.weakness()) and np.isnan(pair.ess) == unusable
+            (names, pair.fault or f"{verdict}: {pair.estimate.weakness()}.")
+            for names, pair in zip(self._names, self.dependence.pairs, strict=True)
+            if pair.estimate.weakness() and np.isnan(pair.estimate.ess) == unusable
         ]
         if not found:
             return []
         names, fault = found[0]
-        verdict = "The correlation is NaN. Of x or y" if unusable else "The pair needs care"
         which = f"Of {len(found):,} such pairs, {names!r} is the first. " * len(
             self.dependence.shape
         )
-        return [f"{which}{verdict}: {fault}."]
+        return [which + fault]
 
     def _report(self) -> Report:
         table = self.to_frame()
@@ -255,7 +255,14 @@ def correlation_test(
     check_choice("method", method, ("pearson", "spearman"))
     ranked, independent = method == "spearman", read_independence(dependence)
     tables = read_pairs(x, y, time)
-    pairs = [measure_pair(table, seasons, ranked, independent) for table in tables.values()]
+    pairs = []
+    for table in tables.values():
+        try:
+            pairs.append(measure_pair(table, seasons, ranked, independent))
+        except ValueError as error:
+            if len(tables) == 1:
+                raise
+            pairs.append(Pair.unusable(str(error)))
     labels = pd.MultiIndex.from_tuples(tables, names=["x", "y"]) if len(pairs) > 1 else None
     result = CorrelationTestResult(alternative, method, Pairs(pairs, labels), list(tables))
     for unusable, category in (True, UnusableSeriesWarning), (False, UnreliableEstimateWarning):

@@ -57,6 +57,7 @@ class Table(NamedTuple):
     pools: Pools | None = None
     grid: Grid | None = None  # if the rows are already its steps
     ready: tuple[Piece, ...] | None = None  # if the series were changed on their grids
+    note: str = ""  # how, in a sentence after a space
 
     def map(self, change: Callable[[Array, Integers], Array]) -> "Table":
         """Return the table whose pieces are `change` of their values and their positions."""

@@ -220,7 +220,9 @@ def _counts_time(index: pd.Index) -> bool:
         return False
     if str(index.name).lower() in TIME_NAMES:
         return True
-    if (isinstance(index, pd.RangeIndex) and index.name is None) or index.dropna().empty:
+    # Row numbers are in order as they stand. But pandas also makes a range of years, newest first.
+    is_plain = isinstance(index, pd.RangeIndex) and index.name is None and index.step > 0
+    if is_plain or index.dropna().empty:
         return False
     numbers = index.dropna()
     # A run of ids could pass for weeks or days of the year, so those codes must be named.

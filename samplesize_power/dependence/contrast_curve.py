@@ -15,7 +15,7 @@ from samplesize_power.dependence.contrasts import (
     block_loads,
 )
 from samplesize_power.dependence.cycles import Cycles
-from samplesize_power.dependence.estimands import Blocks, Stretch
+from samplesize_power.dependence.estimands import Blocks, Step, Stretch
 from samplesize_power.dependence.least_squares import coefficient_weights, orthonormal
 from samplesize_power.dependence.measure import Measured, trend_shift
 from samplesize_power.dependence.sampling import BIAS, Function, Line, SamplingCurve, mean_curve
@@ -37,6 +37,7 @@ class Part(NamedTuple):
     cycles: Cycles  # those that were fitted
     days: float  # that a further value takes, or NaN
     delay: float  # the days that gaps have added
+    unit: Floats = 1.0  # in which each was measured
 
 
 def _textbook(estimand: Stretch, sizes: Array) -> tuple[Blocks | None, Array]:
@@ -73,7 +74,7 @@ def _tabulate(part: Part, sizes: Array) -> list[Floats]:
         shift = trend_shift(growth * record.nobs / np.sqrt(np.maximum(inflation, 1)))
         chance = np.maximum((shift / shift_for(power_df)) ** 2 / wandering, 1)
     wandering = wandering + 0 * inflation
-    envelope = _envelope(inflation, cycles * wandering / textbook)
+    envelope = _envelope(inflation, cycles * wandering * chance / textbook)
     df, power_df = np.maximum(df, 1), np.maximum(power_df, 1)
     return [textbook, inflation, envelope, cycles, wandering, chance, df, power_df, log_se]
 
@@ -109,7 +110,7 @@ def _duration(days: Array, delay: Array, own: Array, nobs: Floats, series: Posit
 def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
     """Return the curve of `width` series, from the parts that hold those that could be used."""
     tables, figures = Tables(9, width), np.full((8, width), np.nan)
-    figures[:2] = 1
+    figures[:2], held = 1, np.zeros(width)
     for part in parts:
         (noise, own, squares, unequal, *_), estimand = part.measured, part.estimand
         axis = Axis.of(estimand)
@@ -118,6 +119,8 @@ def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
         bias = noise.variance / noise.record.std**2
         # `trend_shift` is for a median pilot already, so a trend's has no skew left to make good.
         df = own.df if part.measured.walks is None else INFINITE_DF
+        std *= part.unit
+        held[part.series] = len(estimand.others) if isinstance(estimand, Step) else 0
         found = estimand.least, estimand.nobs, std, bias, unequal, df, part.days, part.delay
         for row, figure in zip(figures, found, strict=True):
             row[part.series] = figure
@@ -137,6 +140,7 @@ def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
         None if np.isnan(days).all() else partial(_duration, days, delay, nobs),
         least,
         pilot_nobs=nobs,
+        held_nobs=held,
         pilot_df=None if parts[0].measured.noise.is_independent else pilot_df,
         power_factors={"noise of the allowance for wandering": chance},
     )

@@ -50,16 +50,14 @@ def measure(
     """Find how a weighted sum varies. The other arguments are those of `ResidualNoise`."""
     noise, seen = ResidualNoise(residuals, basis, omitted, independent), ~np.isnan(residuals[:, 0])
     squares = float(weights @ weights)
-    if independent:
-        return Measured(noise, noise.contrast(weights), squares)
-    if recurs:
+    if recurs and not independent:
         variance, df, log_se = by_frequency(weights[seen], residuals[seen], basis[seen])
     else:
         variance, df, log_se = noise.contrast(weights)
     unequal, error = unequal_variances(weights, residuals)
     df = np.maximum(1 / (1 / df + error**2 / 2), 1)
     sampling = Contrast(variance * unequal, df, np.hypot(log_se, error))
-    if not is_trend:
+    if independent or not is_trend:
         return Measured(noise, sampling, squares, unequal)
     if omitted:
         residuals, basis = omitted.remove(residuals, basis)

@@ -46,6 +46,13 @@ class Pair(NamedTuple):
     grid: Grid | None
     least: float  # the fewest steps that show the cycles
     description: str
+    fault: str = ""
+
+    @classmethod
+    def unusable(cls, fault: str) -> "Pair":
+        """Return a pair that could not be read, whose figures are NaN."""
+        nothing = np.full((MIN_NOBS, 2), np.nan)
+        return cls(PairEstimate(*nothing.T), np.nan, nothing, None, 1.0, "", fault)
 
 
 class Pairs(Tabulated):

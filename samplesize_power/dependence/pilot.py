@@ -89,11 +89,12 @@ class Pilot(Estimate):
             raise ValueError(self.complaint(sorted(self._faults), "cannot be used"))
         self._parts = [_estimate(batch, method, bare) for batch in batches.values()]
         self._method = f"{self._parts[0].noise.description} {describe_order(table, list(notes))}"
+        self._method += table.note
         self._gather()
         if self.nobs.max() < estimator.MIN_NOBS:
             turned = " Rows are times, and columns series." * (len(self.nobs) > rows > 0)
             complaint = self.complaint(range(len(self.nobs)), "cannot be used")
-            raise TooFewValuesError(complaint + turned)
+            raise TooFewValuesError(complaint + turned + table.note)
 
     def _gather(self) -> None:
         """Put the parts' figures in the order of the series."""

@@ -76,6 +76,8 @@ class SamplingCurve:
         The values in a cluster, or the steps in a cycle, where plans are in whole ones.
     pilot_nobs : float or ndarray, optional
         The size of the pilot, where a study may continue it.
+    held_nobs : float or ndarray
+        Any further values of the pilot, which a plan does not count and holds as they are.
     pilot_df : float or ndarray, optional
         Its degrees of freedom, where it is a series whose memory the study must estimate anew.
     """
@@ -94,6 +96,7 @@ class SamplingCurve:
     period: Floats | None = None
     pilot_nobs: Floats | None = None
     pilot_df: Floats | None = None
+    held_nobs: Floats = 0.0
     power_factors: Mapping[str, Function] = field(default_factory=dict)
 
     @property

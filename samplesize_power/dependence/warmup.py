@@ -1,6 +1,5 @@
 """Find where a run settles, and drop what comes before."""
 
-from functools import partial
 from numbers import Integral
 from typing import Literal, TypeAlias
 
@@ -33,24 +32,28 @@ def settling_steps(values: Array) -> Integers:
     return np.maximum(best - seen.argmax(axis=0), 0)
 
 
-def _after(steps: Integers | int, values: Array) -> Array:
+def _after(steps: Integers, values: Array) -> Array:
     start = np.isnan(values).argmin(axis=0) + steps
     return np.where(np.arange(len(values))[:, None] < start, np.nan, values)
-
-
-def _dropped(warmup: Warmup, values: Array, series: Integers) -> Array:
-    return _after(warmup if isinstance(warmup, int) else settling_steps(values), values)
 
 
 def without_warmup(table: Table, warmup: Warmup) -> Table:
     """Return the table with a gap in place of each series' first steps."""
     if warmup is None:
         return table
-    if isinstance(warmup, Integral) and not isinstance(warmup, bool) and int(warmup) >= 0:
-        return table.map(partial(_dropped, int(warmup)))
-    if isinstance(warmup, str) and warmup == "auto":
-        return table.map(partial(_dropped, warmup))
-    raise ValueError(f"warmup must be a whole number of steps, 'auto' or None, not {warmup!r}.")
+    is_count = isinstance(warmup, Integral) and not isinstance(warmup, bool) and int(warmup) >= 0
+    if not is_count and not (isinstance(warmup, str) and warmup == "auto"):
+        raise ValueError(f"warmup must be a whole number of steps, 'auto' or None, not {warmup!r}.")
+    cuts: list[int] = []
+
+    def drop(values: Array, series: Integers) -> Array:
+        steps = np.full(len(series), warmup) if is_count else settling_steps(values)
+        cuts.extend(steps.tolist())
+        return _after(steps, values)
+
+    table = table.map(drop)
+    steps = " to ".join(f"{cut:,}" for cut in sorted({min(cuts, default=0), max(cuts, default=0)}))
+    return table._replace(note=f" The first {steps} steps were dropped as a warm-up.")
 
 
 def harmful_warmups(values: Array, whole: SerialEstimate) -> Integers:

@@ -167,7 +167,12 @@ class ProportionsPower(CountedModel):
             nulls = {"equivalence[0]": self.equivalence[0], "equivalence[1]": self.equivalence[1]}
         table = {"count1": count1, "nobs1": nobs1, "count2": count2, "nobs2": nobs2}
         d, layout = read_arguments(_TABLE, **table, **nulls)
-        d = d.replace(ratio=d.nobs2 / d.nobs1, alternative=alternative, baseline=1.0)
+        d = Design(
+            **{"null": 0.0} | vars(d),
+            ratio=d.nobs2 / d.nobs1,
+            alternative=alternative,
+            baseline=1.0,
+        )
         z, tails = self._evidence(d, d.count1 / d.nobs1, d.count2 / d.nobs2), self._tails(d)
         pvalue = where(np.isnan(z) & d.is_complete("pvalue"), 1.0, tails * ndtr(-z))
         return layout.restore(np.asarray(pvalue)[()], "pvalue")

@@ -36,5 +36,7 @@ class CurveModel(OneGroupModel):
         if question == "power" and self._hypothesis.hopeless(unknown, d):
             return None
         goal = "power" if question == "power" else "margin"
-        best = self._equation(question).solve(goal, d.replace(nobs=np.float64(SETTLED)))
+        sizes = np.unique(np.geomspace(self._along(question).sizes(d).low, SETTLED, 200).round())
+        figures = self._equation(question).solve(goal, d.replace(nobs=sizes))
+        best = np.nanmax(figures) if question == "power" else np.nanmin(figures)
         return f"{limit} No nobs takes the {goal} past {best:.3g}."

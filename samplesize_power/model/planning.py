@@ -79,7 +79,8 @@ def _curve_columns(model: Model, question: Question, d: Design) -> dict[str, Flo
         columns["duration"] = curve.duration(longest, d.series)
     if curve.pilot_nobs is not None:
         pilot_nobs = np.float64(1) * of_series(curve.pilot_nobs, d.series)
-        columns |= {"pilot_nobs": pilot_nobs, "growth": longest / pilot_nobs}
+        held = of_series(curve.held_nobs, d.series)
+        columns |= {"pilot_nobs": pilot_nobs, "growth": (longest + held) / (pilot_nobs + held)}
         if not model._sample.splits:
             columns["additional_nobs"] = np.maximum(longest - pilot_nobs, 0)
     return columns

@@ -102,7 +102,7 @@ class Plan(Reportable, _Quantities[Count, Real]):
         The degrees of freedom of the analysis, where it is by t.
     pilot_nobs, additional_nobs, growth : float or array_like
         For a plan from a series or a fit: the pilot's size, how many more are needed, and the
-        planned size over the pilot's.
+        planned record over the pilot, with any earlier part that the plan holds in both.
     n_clusters : int or array_like
         The clusters in all groups together, for a plan from clusters.
     duration : Timedelta or array_like

@@ -44,9 +44,8 @@ def draw_traces(traces: Sequence[Trace], title: str, ax: "Axes | None") -> "Figu
         is_number = times.dtype.kind in "iufM"
         x = np.asarray(times.tz_localize(None) if hasattr(times, "tz") else times)
         x = x if is_number else np.arange(len(times))
-        seen = ~np.isnan(values)
-        (data,) = panel.plot(x[seen], values[seen], ".-", color="0.55", lw=0.7, ms=2)
-        (fit,) = panel.plot(x[seen], expected[seen], lw=1.3)
+        (data,) = panel.plot(x, values, ".-", color="0.55", lw=0.7, ms=2)
+        (fit,) = panel.plot(x, np.where(np.isnan(values), np.nan, expected), lw=1.3)
         if change is not None:
             panel.axvline(x[change], color="0.3", lw=0.8, ls=":")
         panel.set_ylabel("" if name is None else as_text(name))
@@ -64,7 +63,7 @@ def draw_scatters(
     for panel, values, (x_name, y_name) in zip(panels, pairs, names, strict=True):
         x, y = values[~np.isnan(values).any(axis=1)].T
         panel.plot(x, y, ".", color="0.55", ms=3)
-        if np.ptp(x):
+        if len(x) and np.ptp(x):
             panel.plot(*np.polynomial.Polynomial.fit(x, y, 1).linspace(2), lw=1.3)
         panel.set(xlabel=as_text(x_name), ylabel=as_text(y_name))
     return panels[0].get_figure(root=True)  # type: ignore[return-value]

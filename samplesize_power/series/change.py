@@ -52,7 +52,7 @@ class Changes(Estimate):
                 )
                 continue
             self.baseline[series], self.mean[series] = baseline, fit.excess / baseline
-            self.std_error[series] = np.sqrt(fit.variance) / baseline * (1 + null * relative)
+            self.std_error[series] = fit.std_error / baseline * (1 + null * relative)
             self.df[series], self.nobs[series] = fit.df, len(fit.after)
         self.record_inflation = 0 * self.std_error + 1
         if len(self._faults) == count:
@@ -62,17 +62,20 @@ class Changes(Estimate):
     def curve(self) -> SamplingCurve:
         """Return how each change would vary after a run of another length."""
         tables, days = Tables(3, len(self.mean)), np.full(len(self.mean), np.nan)
-        std = days.copy()
+        std, held = days.copy(), np.zeros(len(days))
         for series, fit in self.fits.items():
             axis = Axis.of(Stretch(fit.after, 1))
             textbook = 1 / (1 / axis.sizes + 1 / len(fit.before))
-            # Sizes between whole ones are taken in proportion.
-            whole = 1 / (1 / axis.sizes.round() + 1 / len(fit.before))
-            inflation = fit.forecast(axis.sizes).variance * whole / fit.std**2
+            # Sizes between whole ones are interpolated, so that the next whole one suffices too.
+            below, above = np.split(
+                fit.forecast(np.floor([axis.sizes, axis.sizes + 1]).ravel()).variance, 2
+            )
+            inflation = below * (above / below) ** (axis.sizes % 1) * textbook / fit.std**2
             # A wandering level makes a long run worse. The first size that suffices is the answer.
             best = np.minimum.accumulate(inflation / textbook) * textbook
             tables.fill(series, axis, [textbook, inflation, best])
-            std[series] = fit.std * self.std_error[series] / np.sqrt(fit.variance)
+            std[series] = fit.std * fit.unit * (self.std_error[series] / fit.std_error)
+            held[series] = len(fit.before)
             days[series] = getattr(fit.record.grid, "days", None) or np.nan
         textbook_at, inflation_at, envelope = tables.functions()
         return SamplingCurve(
@@ -84,6 +87,7 @@ class Changes(Estimate):
             log_se=Line(np.sqrt(2 / self.df)),
             duration=None if np.isnan(days).all() else Line(0.0, days),
             pilot_nobs=np.maximum(self.nobs, 1.0),
+            held_nobs=held,
         )
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
@@ -106,6 +110,8 @@ def _describe(table: Table, fits: list[Counterfactual]) -> str:
         *[f"It takes the controls ({count:,}) to be unaffected by the change."] * bool(count),
         describe_order(table, list(grids)),
     ]
+    if unmatched := max(fit.unmatched for fit in fits):
+        notes.append(f"Later times at which a control is missing ({unmatched:,}) were left out.")
     if spiked := [fit for fit in fits if fit.spike is not None]:
         when = str(spiked[0].record.controls.index[spiked[0].spike]).removesuffix(" 00:00:00")
         which = f" in {len(spiked):,} of the series, the first" * bool(table.shape)
@@ -175,8 +181,9 @@ class ChangeTestResult(SeriesTestResult):
                 continue
             dates = record.controls.index[starts].rename("at")
             table = Table(np.empty((0, len(dates))), {}, (len(dates),), dates)
-            found = Changes(table, dict(enumerate(tried)), self._is_relative, self.value)
-            frames[labels[series]] = replace(self, _found=found).to_frame().dropna(subset="pvalue")
+            found = Changes(table, dict(enumerate(tried)), self._is_relative, 0.0)
+            table_of_tests = replace(self, value=0.0, _found=found).to_frame()
+            frames[labels[series]] = table_of_tests.dropna(subset="pvalue")
         if not frames:
             raise ValueError("The record before at is too short to hold a run as long as this one.")
         return pd.concat(frames) if self._found.shape else frames.popitem()[1]
@@ -207,7 +214,7 @@ def change_test(
         The first time that the change affects. Without times, the row's label or position.
     controls : array_like, Series or DataFrame, optional
         Any number of series over the same times, which the change does not affect. A few gaps in
-        one are interpolated.
+        one are interpolated before `at`. From then on, such times are left out.
     scale : {"difference", "relative"}
         Whether the estimate is in the data's units, or is a lift: a share of the predicted mean.
     alternative : {"two-sided", "larger", "smaller"}
@@ -337,6 +344,7 @@ def _step_of(at: Hashable, times: pd.Index, is_sorted: bool) -> int:
     except (KeyError, TypeError, ValueError):
         raise ValueError(
             f"at={at!r} is no time of x, which runs from {times[0]!r} to {times[-1]!r}."
+            + " Give both a time zone, or neither." * bool(getattr(at, "tz", None))
         ) from None
 
 
@@ -346,6 +354,10 @@ def _read_controls(controls: Data | None, rows: pd.Index, x: Table, time: Key) -
         return pd.DataFrame(index=rows[:0])
     if isinstance(controls, list | tuple) and all(isinstance(c, pd.Series) for c in controls):
         controls = pd.concat(controls, axis=1)
+    if isinstance(controls, str) or (isinstance(controls, list) and isinstance(controls[0], str)):
+        raise TypeError(
+            "controls takes the series themselves, as in df[['a', 'b']], not their names."
+        )
     try:
         names = getattr(controls := as_pandas(controls), "columns", ())
         table = read_table(controls, time if isinstance(time, str) and time in names else None)
@@ -355,6 +367,10 @@ def _read_controls(controls: Data | None, rows: pd.Index, x: Table, time: Key) -
     frame = pd.DataFrame(table.values, _row_labels(controls, table), labels, copy=True)
     for column, why in table.faults.items():
         raise ValueError(f"The control {frame.columns[column]!r} cannot be used: {why}.")
+    if (getattr(frame.index, "tz", None) is None) != (
+        getattr(rows, "tz", None) is None
+    ) and table.times is not None:
+        raise ValueError("Give the times of both x and controls a time zone, or of neither.")
     if np.isinf(table.values).any():
         raise ValueError("controls has an infinite value.")
     if (table.times is None) != (x.times is None) or frame.index.equals(pd.RangeIndex(len(frame))):

@@ -15,7 +15,7 @@ from samplesize_power.dependence.structural import LEVEL, Forecast, Future, Stru
 
 #: More controls than this are replaced by as many of their principal components.
 _MOST_CONTROLS = 64
-#: A control must have this share of the values on either side. The rest are interpolated.
+#: A control must have this share of the values on either side. Earlier gaps are interpolated.
 _COVERED = 0.8
 #: The prior chances of steady growth, and that the dates of the run are special every year.
 _CHANCES = 0.5, 0.1
@@ -47,15 +47,18 @@ class Counterfactual:
         The steps that have values.
     cycles : Cycles
         Those that were fitted.
-    excess, variance, df : float
-        The later mean less its prediction, the variance of that, and its degrees of freedom.
-    std : float
-        The standard deviation of the earlier residuals.
+    excess, std_error, df : float
+        The later mean less its prediction, its standard error, and its degrees of freedom.
+    unit, std : float
+        The range of the earlier values, and in that unit the standard deviation of their residuals.
+    unmatched : int
+        The later values that were left out, for lack of a control.
     spike : int or None
         The step of an earlier value that was drawn in.
     """
 
     def __init__(self, record: Record, named: cycles.Named, independent: bool) -> None:
+        record, self.unmatched = _where_controlled(record)
         steps = np.flatnonzero(~np.isnan(record.values))
         self.before, self.after = before, after = np.split(
             steps, [steps.searchsorted(record.first)]
@@ -66,14 +69,13 @@ class Counterfactual:
                 f"{MIN_NOBS} and 1 are needed. To plan ahead of a launch, pass the last time as at"
             )
         self.record, self.spike = record, None
-        self._unit = np.ptp(record.values[before])
-        if not self._unit:
+        self.unit = np.ptp(record.values[before])
+        if not self.unit:
             raise ValueError("it is constant before at, so it shows no noise to judge a change by")
-        values = (record.values - record.values[before[0]]) / self._unit
-        controls, line = (
-            _filled(record.controls, before, after),
-            np.arange(len(values)) / len(values),
-        )
+        values = (record.values - record.values[before[0]]) / self.unit
+        controls, line = record.controls.to_numpy(float), np.arange(len(values)) / len(values)
+        if np.isnan(controls).any():
+            controls = pd.DataFrame(controls).interpolate(limit_direction="both").to_numpy()
         for _ in range(2):  # a spike can hide the cycles, and so a second look may find them
             self.cycles = _find_cycles(values, controls, line, record, named)
             waves = self.cycles.basis(np.arange(len(values)))
@@ -89,18 +91,19 @@ class Counterfactual:
         self._counts = waves.shape[1], others.shape[1], _CHANCES[: optional.shape[1]]
         self._model = Structural(self._columns[before], None if independent else LEVEL)
         self._own = own = self.forecast(np.array([float(len(after))]))
-        self.excess, self.variance = own.excess[0], own.variance[0]
-        if not self.variance > 1e-20 * self._unit**2:
+        self.excess, self.std_error = self.unit * np.r_[own.excess, np.sqrt(own.variance)]
+        if not own.variance[0] > 1e-20:
             raise ValueError("its cycles, a line and the controls leave no noise before at")
         # Holidays and other rare days leave the variance less well known than the count says.
         df = len(before) - 1 - waves.shape[1]
         self.df = max(2 / log_variance_se(own.innovations**2, df) ** 2, 1.0)
-        self.std = float(np.std((record.values - self.expected())[before], ddof=1))
+        self.std = float(np.std((record.values - self.expected())[before] / self.unit, ddof=1))
 
     def forecast(self, nobs: Array) -> Forecast:
         """Predict the mean of the later part, cut short or continued to each of some sizes.
 
-        The controls and the calendar's dates are taken to stand as they do in it now.
+        The controls and the calendar's dates are taken to stand as they do in it now. The result
+        is in `unit`.
         """
         after, (fixed, controls, _) = self.after, self._counts
         count = np.minimum(nobs.round(), len(after)).clip(1).astype(np.intp)
@@ -117,32 +120,36 @@ class Counterfactual:
         pace = (np.ptp(self.before) + 1) / len(self.before)
         span = np.maximum((after[count - 1] + 1 + added - after[0]) / pace, 1)
         wait = max((after[0] - self.before[-1]) / pace, 1)
-        found = self._model.forecast(*self._counts, Future(means, 1.0 * count + added, span, wait))
-        return found._replace(
-            excess=found.excess * self._unit, variance=found.variance * self._unit**2
-        )
+        return self._model.forecast(*self._counts, Future(means, 1.0 * count + added, span, wait))
 
     def expected(self) -> Array:
         """Return the fit at each step, which from the change on has the predicted mean."""
         values, first = self.record.values, self.record.first
-        path = self._columns[:, :-1] @ self._own.coefficients * self._unit
+        path = self._columns[:, :-1] @ self._own.coefficients * self.unit
         path[:first] += np.mean((values - path)[self.before])
         path[first:] += np.mean((values - path)[self.after]) - self.excess
         return path
 
 
-def _filled(controls: pd.DataFrame, before: Integers, after: Integers) -> Array:
-    """Return the controls with their few gaps interpolated."""
-    values = controls.to_numpy(float)
-    if not np.isnan(values).any():
-        return values
-    for side, steps in ("before at", before), ("from at on", after):
-        if (share := 1 - np.isnan(values[steps]).mean(axis=0)).min() < _COVERED:
+def _where_controlled(record: Record) -> tuple[Record, int]:
+    """Leave out the later steps at which a control is missing, and count them.
+
+    The error of a value that was filled in would count in full as a change.
+    """
+    seen, missing = ~np.isnan(record.values), np.isnan(record.controls.to_numpy(float))
+    if not missing.any():
+        return record, 0
+    later = np.arange(len(seen)) >= record.first
+    for side, steps in ("before at", seen & ~later), ("from at on", seen & later):
+        if steps.any() and (share := 1 - missing[steps].mean(axis=0)).min() < _COVERED:
             raise ValueError(
-                f"the control {controls.columns[share.argmin()]!r} has values at only "
-                f"{share.min():.0%} of its times {side}. Leave it out, or fill it in"
+                f"the control {record.controls.columns[share.argmin()]!r} has values at only "
+                f"{share.min():.0%} of its times {side}. Leave it out"
             )
-    return pd.DataFrame(values).interpolate(limit_direction="both").to_numpy()
+    lacking = missing.any(axis=1) & later & seen
+    if lacking.any() and lacking[later & seen].all():
+        raise ValueError("some control is missing at each of its times from at on")
+    return record._replace(values=np.where(lacking, np.nan, record.values)), int(lacking.sum())
 
 
 def _find_cycles(

@@ -123,7 +123,9 @@ class FittedTerms(Estimate):
     ) -> None:
         """Fit a term and some cycles by least squares."""
         observed, estimand = ~np.isnan(values[:, 0]), term.estimand
-        left, basis = fitted.remove(values)
+        # In units of a power of two near their size, no square overflows and nothing is rounded.
+        size = np.ldexp(1.0, np.frexp(np.fmax.reduce(abs(values)))[1] - 1)
+        left, basis = fitted.remove(values / size)
         if term.regressor is None:
             weights, residuals = _level_weights(fitted, observed), left
             self.mean[series] = weights[observed] @ values[observed]
@@ -131,7 +133,7 @@ class FittedTerms(Estimate):
             weights = coefficient_weights(np.where(observed, term.regressor, np.nan), basis)
             unit = weights[:, None] / np.linalg.norm(weights)
             residuals, basis = residualise(left, unit), np.hstack([basis, unit])
-            self.mean[series] = weights[observed] @ left[observed]
+            self.mean[series] = weights[observed] @ left[observed] * size
         kind = {"is_trend": term.is_trend, "independent": self.is_independent}
         measured = measure(weights, residuals, basis, term.recurs, None, **kind)
         record, (variance, df, _) = measured.noise.record, measured.sampling
@@ -139,8 +141,8 @@ class FittedTerms(Estimate):
             name = self.layout.row_labels()[series[column]] if self.shape else self.name
             times = pd.RangeIndex(len(values)) if grid is None else grid.step_times()
             own = values[:, column].copy()
-            self.traces.append(Trace(name, times, own, own - residuals[:, column]))
-        self.std_error[series], self.df[series] = np.sqrt(variance), df
+            self.traces.append(Trace(name, times, own, own - size[column] * residuals[:, column]))
+        self.std_error[series], self.df[series] = size * np.sqrt(variance), df
         self.nobs[series], self.record_inflation[series] = estimand.nobs, record.record_inflation
         for column in np.flatnonzero(record.status).tolist():
             if (cause := record.cause(column)) and self.is_independent:
@@ -158,8 +160,8 @@ class FittedTerms(Estimate):
             estimand = replace(estimand, least=max(estimand.least, np.ceil(estimand.nobs - spare)))
         days = np.nan if grid is None or grid.days is None else grid.days
         gaps = np.ptp(estimand.steps) + 1 - estimand.nobs if term.steps_a_value == 1 else 0
-        part = Part(series, estimand, measured, fitted, days * term.steps_a_value, days * gaps)
-        self._parts.append(part)
+        pace = days * term.steps_a_value
+        self._parts.append(Part(series, estimand, measured, fitted, pace, days * gaps, size))
         self.grids += [] if grid is None else [grid]
         self.notes[term.note] = None
         self.limits |= dict.fromkeys(series.tolist(), term.limit)

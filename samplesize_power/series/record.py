@@ -476,7 +476,7 @@ class EffectiveSampleSize(Reportable, CurveModel):
         >>> EffectiveSampleSize.from_acf([1, 0.5]).required_nobs(100)
         199.49...
         """
-        d, layout = self._design({"effective": effective})
+        d, layout = self._design({"effective": effective, "nobs": 1.0})
         curve = replace(self._along("precision").curve.as_known(), least=1.0)
         equation = replace(self._along("precision"), curve=curve)
         return layout.restore(equation.required(d.effective, d), "nobs")

@@ -69,6 +69,7 @@ class Design(SimpleNamespace):
         """Return a copy with some arguments changed."""
         copy = Design()
         copy.__dict__.update(self.__dict__, **changes)
+        assert len(copy.__dict__) == len(self.__dict__), f"{[*changes]} are not all arguments"
         return copy
 
     def take(self, rows: int | np.intp | Integers) -> "Design":

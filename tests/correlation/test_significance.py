@@ -267,3 +267,10 @@ def test_a_few_shared_days_are_no_evidence():
     result = correlation_test(X - dip, Y.sample(frac=1, random_state=0).to_numpy() - dip)
     assert result.estimate > 0.15
     assert result.pvalue > 0.1
+
+
+def test_an_empty_column_costs_only_its_own_pairs():
+    with pytest.warns(UnusableSeriesWarning, match="'none'.*too few"):
+        result = correlation_test(pd.DataFrame({"a": X, "b": Y, "none": np.nan}))
+    assert result.pvalue.isna().tolist() == [False, True, True]
+    assert len(result.plot().axes) == 3

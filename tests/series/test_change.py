@@ -58,7 +58,7 @@ def test_the_forecast_is_that_of_dense_generalised_least_squares():
     assert found.variance[0] == pytest.approx(variance, rel=0.1)
 
 
-@given(st.floats(-50, 50), st.sampled_from([1e-150, 1e-3, 1, 1e150]))
+@given(st.floats(-50, 50), st.sampled_from([1e-200, 1e-3, 1, 1e160]))
 def test_an_effect_moves_the_estimate_and_nothing_else(effect, unit):
     plain, moved = change_test(X, AT), change_test(unit * (X + effect * AFTER), AT)
     assert moved.estimate / unit == pytest.approx(plain.estimate + effect, abs=1e-6)
@@ -172,3 +172,37 @@ def test_the_plot_shows_the_data_and_what_was_expected():
 def test_bad_input_names_its_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         change_test(X, **arguments)
+
+
+def test_a_later_time_that_a_control_lacks_is_left_out():
+    control = X + 0.2 * noise(208, seed=3)
+    result = change_test(X, AT, control.drop(DAYS[[188, 189, 207]]))
+    assert (result.nobs, result.pvalue > 0.05) == (25, True)
+    assert "missing (3) were left out" in " ".join(result.summary().split())
+    with pytest.raises(ValueError, match="time zone"):
+        change_test(X, AT, control.tz_localize("UTC"))
+
+
+def test_years_are_put_in_order_even_as_a_range():
+    yearly = pd.Series(noise(70), range(1950, 2020))
+    assert change_test(yearly[::-1], 2010).estimate == pytest.approx(
+        change_test(yearly, 2010).estimate
+    )
+
+
+@given(st.floats(1, 5))
+def test_a_plan_reaches_its_goal_and_counts_the_earlier_record_in_its_growth(effect):
+    plan = change_test(X, AT).plan(effect_size=effect, **ASK)
+    assert plan.power >= 0.8
+    assert plan.growth == pytest.approx((180 + plan.nobs) / 208)
+
+
+def test_an_unreachable_goal_is_told_the_best_that_any_run_gives():
+    result = change_test(X, AT)
+    best = result.power(0.3, np.arange(1, 1000), 0.05).max()
+    with pytest.raises(NoSolutionError, match=f"power past {best:.2f}"[:-1]):
+        result.plan(effect_size=0.3, **ASK)
+
+
+def test_placebos_look_for_no_change_whatever_the_null():
+    assert change_test(X, AT, value=9).placebo().equals(change_test(X, AT).placebo())

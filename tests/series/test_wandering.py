@@ -35,7 +35,7 @@ def test_stated_independence_gives_the_tests_of_least_squares():
     assert two.pvalue == pytest.approx(stats.ttest_ind(y[6:], y[:6]).pvalue)
 
 
-@pytest.mark.parametrize("unit", [1e-150, 1e150])
+@pytest.mark.parametrize("unit", [1e-200, 1e160])
 def test_a_trends_pvalue_has_no_unit(unit):
     y = white(200) + 0.1 * white(200, seed=1).cumsum()
     assert trend_test(unit * y).pvalue == pytest.approx(trend_test(y).pvalue)
@@ -58,3 +58,8 @@ def test_spikes_on_a_series_with_memory_leave_it_degrees_of_freedom():
     timings += 30 * (np.random.default_rng(1).random((500, 200)) < 0.006)
     found = EffectiveSampleSize(timings)
     assert np.median(np.diff(found.conf_int())) < 2 * 3.92 * found.mean.std()
+
+
+def test_stated_independence_does_not_pool_unequal_variances():
+    result = mean_test(5 * white(10, 400), white(100, 400, seed=1), paired=False, dependence=1)
+    assert np.mean(result.pvalue < 0.05) < 0.1

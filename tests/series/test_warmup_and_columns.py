@@ -29,6 +29,7 @@ def test_a_warm_up_is_named_and_the_remedy_works():
 
 def test_a_count_drops_the_first_steps_in_time():
     found, sliced = EffectiveSampleSize(SLOW_START[::-1], warmup=50), SLOW_START[50:]
+    assert "first 50 steps were dropped" in " ".join(found.summary().split())
     assert found.conf_int() == pytest.approx(EffectiveSampleSize(sliced).conf_int())
 
 
