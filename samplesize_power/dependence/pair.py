@@ -65,9 +65,12 @@ class Pairs(Tabulated):
         self.least = np.array([pair.least for pair in pairs])
         self.pilot_nobs = np.array([pair.estimate.nobs for pair in pairs], float)
         self._days = np.array([pair.grid and pair.grid.days for pair in pairs], float)
-        self._table = (
-            np.column_stack([pair.estimate.effective(SIZES, 0) for pair in pairs]),
-            np.column_stack([pair.estimate.log_inflation_se(SIZES, 0) for pair in pairs]),
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array]:
+        return (
+            np.column_stack([pair.estimate.effective(SIZES, 0) for pair in self.pairs]),
+            np.column_stack([pair.estimate.log_inflation_se(SIZES, 0) for pair in self.pairs]),
         )
 
     @cached_property

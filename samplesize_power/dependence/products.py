@@ -1,5 +1,7 @@
 """The variance of one correlation, from the memory of its series and its influence values."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import special
 
@@ -82,7 +84,7 @@ class PairEstimate(Tabulated):
         series = blocks.centre(values)
         self.nobs, self.ranked = int(series.nobs[0]), ranked
         self.correlation = self.ess = self.df = self.excess = np.nan
-        self._table = (np.full((len(SIZES), 1), np.nan),) * 2
+        self._normal = (np.full((len(SIZES), 1), np.nan),) * 2
         self._weight = 0.0
         gram = series.deviations @ series.deviations.T
         if self.nobs < MIN_NOBS:
@@ -94,7 +96,7 @@ class PairEstimate(Tabulated):
             self.correlation = float(np.clip(gram[0, 1] / norms[0] / norms[1], -1, 1))
             if independent:
                 self.ess, self.df, self.excess = float(self.nobs), self.nobs - 2.0, 1.0
-                self.status, self._table = Status.FINE, (SIZES[:, None], 0 * SIZES[:, None])
+                self.status, self._normal = Status.FINE, (SIZES[:, None] ** 0, 0 * SIZES[:, None])
             else:
                 self._measure(series, series.deviations / norms[:, None])
 
@@ -140,12 +142,17 @@ class PairEstimate(Tabulated):
             lags = np.minimum(SIZES, span // 2).astype(np.intp)
             factor, error = gaps.restore(factor, error + 1e-6, shares[lags, None].clip(0, 1))
         factor[0], error[0] = 1, 0
-        if weight:
-            own = influence.std**2 * influence.inflation(SIZES[:, None], np.zeros(1, np.intp))
-            factor += weight * np.fmax(own - factor, 0)
-            error = error + 2 * weight * (1 - 1 / self.excess) / influence.df
-            self._weight, self._influences = weight, influence
-        self._table = np.maximum(SIZES[:, None] / factor, 1), np.sqrt(error)
+        self._normal, self._weight, self._influences = (factor, error), weight, influence
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array]:
+        factor, error = self._normal
+        if weight := self._weight:
+            found = self._influences
+            own = found.std**2 * found.inflation(SIZES[:, None], np.zeros(1, np.intp))
+            factor = factor + weight * np.fmax(own - factor, 0)
+            error = error + 2 * weight * (1 - 1 / self.excess) / found.df
+        return np.maximum(SIZES[:, None] / factor, 1), np.sqrt(error)
 
     def cost(self) -> Array:
         """Return, at `SIZES`, the factor by which the noise of the influence values costs power."""

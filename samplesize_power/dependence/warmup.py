@@ -67,8 +67,13 @@ def harmful_warmups(values: Array, whole: SerialEstimate) -> Integers:
     first = values[0]
     if np.isnan(first).any():
         first = values[np.isnan(values).argmin(axis=0), np.arange(len(found))]
-    if (far := np.flatnonzero(abs(first - whole.mean) > Z95 * whole.std)).size:
-        steps = settling_steps(values[:, far])
-        rest = estimate(_after(steps, values[:, far]), bare=True)
-        found[far] = steps * (whole.std_error[far] > _HARM * rest.std_error) * ~rest.unreliable
+    if not (far := np.flatnonzero(abs(first - whole.mean) > Z95 * whole.std)).size:
+        return found
+    steps = settling_steps(values[:, far])
+    rest = _after(steps, values[:, far])
+    # A harmful start moves the mean by about a standard error, even that of independent values.
+    shift = abs(np.nanmean(rest, axis=0) - whole.mean[far]) * np.sqrt(whole.nobs[far])
+    if (moves := _HARM * shift > whole.std[far]).any():
+        far, steps, left = far[moves], steps[moves], estimate(rest[:, moves], bare=True)
+        found[far] = steps * (whole.std_error[far] > _HARM * left.std_error) * ~left.unreliable
     return found
