@@ -274,3 +274,10 @@ def test_an_empty_column_costs_only_its_own_pairs():
         result = correlation_test(pd.DataFrame({"a": X, "b": Y, "none": np.nan}))
     assert result.pvalue.isna().tolist() == [False, True, True]
     assert len(result.plot().axes) == 3
+
+
+def test_a_plan_pays_for_the_few_degrees_of_freedom_of_heavy_products():
+    rng = np.random.default_rng(0)
+    pilot = correlation_test(*rng.lognormal(0, 0.6, 3000) * rng.normal(size=(2, 3000)))
+    steps = pilot.plan(effect_size=0.3, **ASK).explain()
+    assert steps.loc["degrees of freedom of the influences", "factor"] > 1.05

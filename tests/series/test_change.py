@@ -206,3 +206,8 @@ def test_an_unreachable_goal_is_told_the_best_that_any_run_gives():
 
 def test_placebos_look_for_no_change_whatever_the_null():
     assert change_test(X, AT, value=9).placebo().equals(change_test(X, AT).placebo())
+
+
+def test_a_few_holidays_leave_the_variance_less_well_known():
+    holidays = 8 * np.isin(np.arange(208), [20, 75, 130])
+    assert change_test(X - holidays, AT).df < 30 < 100 < change_test(X, AT).df
