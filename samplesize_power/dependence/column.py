@@ -53,7 +53,7 @@ class Column(Estimate):
 
     def cycle_names(self) -> list[str]:
         """Name the cycles of the series."""
-        return [", ".join(self.cycles().index)]
+        return [self.whole.cycle_names()[self.position]]
 
     def adjust(self) -> Estimate:
         """Return the estimate for the mean over whole cycles."""

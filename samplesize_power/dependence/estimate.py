@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.data.table import Table
@@ -70,6 +71,13 @@ class Estimate(Dependence):
     def power_df(self, nobs: Floats, series: Positions) -> Floats:
         """Return the most that the df of a new record of `nobs` values count for in power."""
         return nobs * np.ones(np.shape(series))
+
+    def interval(
+        self, alpha: Floats, series: Positions | slice = slice(None)
+    ) -> tuple[Array, Array]:
+        """Return the ends of the t interval for each mean."""
+        margin = -stdtrit(self.df[series], alpha / 2) * self.std_error[series]
+        return self.mean[series] - margin, self.mean[series] + margin
 
     def cycles(self, series: int | None = None) -> pd.DataFrame:
         """Return a row for each cycle that was found, in all series or in one."""

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from samplesize_power._types import Data, Floats, Many, Values, broadcasts
 from samplesize_power.data.keys import Key
@@ -374,8 +373,7 @@ class EffectiveSampleSize(Reportable, CurveModel):
         if not (record := self._record).has_values:
             raise ValueError("Weights and ids hold no values, so there is no mean to estimate.")
         d, layout = self._design({"alpha": alpha})
-        margin = -stdtrit(record.df[d.series], d.alpha / 2) * record.std_error[d.series]
-        return layout.interval(record.mean[d.series] - margin, record.mean[d.series] + margin)
+        return layout.interval(*record.interval(d.alpha, d.series))
 
     def quantile(self, q: float) -> QuantileEstimate:
         """Estimate a quantile of each series, such as the median or the 99th percentile.
@@ -477,8 +475,8 @@ class EffectiveSampleSize(Reportable, CurveModel):
         199.49...
         """
         d, layout = self._design({"effective": effective, "nobs": 1.0})
-        curve = replace(self._along("precision").curve.as_known(), least=1.0)
-        equation = replace(self._along("precision"), curve=curve)
+        equation = self._along("precision")
+        equation = replace(equation, curve=replace(equation.curve.as_known(), least=1.0))
         return layout.restore(equation.required(d.effective, d), "nobs")
 
     def _inflation_at(self, d: Design) -> Floats:
@@ -512,9 +510,8 @@ class EffectiveSampleSize(Reportable, CurveModel):
         }
         if record.has_values:
             columns |= {"mean": record.mean, "std": record.std, "std_error": record.std_error}
-            margin = -stdtrit(record.df, 0.025) * record.std_error
             columns |= {"df": record.df}
-            columns |= {"lower 95%": record.mean - margin, "upper 95%": record.mean + margin}
+            columns |= dict(zip(["lower 95%", "upper 95%"], record.interval(0.05), strict=True))
         if record.is_serial:
             columns["cycles"] = record.cycle_names()
             columns["caveat"] = [record.caveat(series) or "" for series in range(len(record.nobs))]

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from samplesize_power._types import Alternative, Array, Many
 from samplesize_power.data.labels import Layout
@@ -134,9 +133,7 @@ class SeriesTestResult(PilotResult[float | Many]):
         return self._layout.interval(*self._ends(read_number("alpha", alpha, PROBABILITY)))
 
     def _ends(self, alpha: float) -> tuple[Array, Array]:
-        found = self._found
-        half = -stdtrit(found.df, alpha / 2) * found.std_error
-        lower, upper = np.reshape([found.mean - half, found.mean + half], (2, *found.shape))
+        lower, upper = np.reshape(self._found.interval(alpha), (2, *self._found.shape))
         return lower, upper
 
     def to_frame(self) -> pd.DataFrame:

@@ -72,7 +72,8 @@ def mean_test(
     time : hashable or array_like, optional
         The column or index level of times, or the times themselves.
     dependence : 1, optional
-        Says that the values are independent, which gives the t test of least squares.
+        Says that the values are independent, which gives the t test of least squares. Clearly
+        unequal variances still widen it.
 
     Returns
     -------
@@ -160,7 +161,8 @@ def trend_test(
     time : hashable or array_like, optional
         The column or index level of times, or the times themselves.
     dependence : 1, optional
-        Says that the values are independent, which gives the t test of least squares.
+        Says that the values are independent, which gives the t test of least squares. Clearly
+        unequal variances still widen it.
 
     Returns
     -------
