@@ -6,11 +6,12 @@ import timeit
 import tracemalloc
 
 from samplesize_power.bounds import bentkus_tail, binomial_tail
+from samplesize_power.groups import logrank
 
 
 def forget():
-    """Empty the exact methods' caches, so that a repeated call is timed as a new one."""
-    for module in bentkus_tail, binomial_tail:
+    """Empty the caches, so that a repeated call is timed as a new one."""
+    for module in bentkus_tail, binomial_tail, logrank:
         for function in vars(module).values():
             getattr(function, "cache_clear", int)()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from math import inf, log
 from typing import ClassVar
 
@@ -68,14 +68,25 @@ def _above(z: Floats, nobs1: Floats, law: Law, sign: int = 1) -> Floats:
     return ndtr(-3 * x / (cube_root**2 + cube_root + 1) - skew / 6)
 
 
-def _integrate(method: Callable[..., Law], d: Design, *more: Floats) -> Law:
-    """Call a method of a design's `Trial`, on as many rows at a time as the processor can cache."""
-    trial = d.call(_trial)
-    if (n_rows := Design().n_rows(*trial, *more)) is None or n_rows <= _PIECE:
-        return method(trial, *more)
+@lru_cache(maxsize=4)
+def _integrals(method: Callable[..., Law], *packed: float | bytes) -> Law:
+    """Call a method of `Trial`, on as many rows at a time as the processor can cache."""
+    numbers: list[Floats] = [np.frombuffer(x) if isinstance(x, bytes) else x for x in packed]
+
+    def on(columns: list[Floats]) -> Law:
+        return method(Trial(*columns[:4]), *columns[4:])
+
+    if (n_rows := Design().n_rows(*numbers)) is None or n_rows <= _PIECE:
+        return on(numbers)
     pieces = np.array_split(np.arange(n_rows), n_rows // _PIECE)
-    parts = (method(Trial(*take_rows(trial, rows)), *take_rows(more, rows)) for rows in pieces)
-    return Law(*np.hstack([np.broadcast_arrays(*part) for part in parts]))
+    return Law(*np.hstack([np.broadcast_arrays(*on(take_rows(numbers, rows))) for rows in pieces]))
+
+
+def _integrate(method: Callable[..., Law], d: Design, *more: Floats) -> Law:
+    """Return a law of a design's trial. A search, its check and its plan all ask for the same."""
+    numbers = *d.call(_trial), *more
+    packed = (x.astype(float).tobytes() if isinstance(x, np.ndarray) else x for x in numbers)
+    return _integrals(method, *packed)
 
 
 def _laws(d: Design, under_null: bool = False) -> tuple[Law, Law]:
