@@ -21,24 +21,32 @@ Success: TypeAlias = Literal["each", "any", "all"]
 _MOST_CORRELATION = 0.9999
 
 
-def _rejections(
-    shift: float, criticals: Array, arms: int, corr: float, df: float, tails: int, rarest: float = 1
-) -> tuple[Array, Array]:
-    """Return one test's chance to pass each critical value at each node, and the nodes' weights.
+class _Nodes:
+    """Values of the control's mean and of the pooled spread, for critical values up to `highest`.
 
-    The nodes reach far enough for the leading digits of a chance as small as `rarest`.
+    They reach far enough for the leading digits of a chance as small as `rarest`.
     """
-    corr = min(max(corr, 0), _MOST_CORRELATION)
-    own = np.sqrt(1 - corr)
-    # The largest of many statistics varies less than one does, and so needs finer nodes.
-    sharpness = np.sqrt(1 + np.log(arms))
-    control, control_weights = normal_nodes(sharpness * np.sqrt(corr) / own, rarest)
-    spread, spread_weights = spread_nodes(df, sharpness * abs(criticals).max(), rarest)
-    centre = (shift + np.sqrt(corr) * control[:, None]) / own
-    bar = criticals[:, None, None] * spread / own
-    chances = ndtr(centre - bar) if tails == 1 else ndtr(centre - bar) + ndtr(-centre - bar)
-    weights = np.outer(control_weights, spread_weights).ravel()
-    return np.minimum(chances, 1).reshape(len(criticals), -1), weights
+
+    def __init__(
+        self, highest: float, arms: int, corr: float, df: float, rarest: float = 1
+    ) -> None:
+        corr = min(max(corr, 0), _MOST_CORRELATION)
+        self._own = own = np.sqrt(1 - corr)
+        # The largest of many statistics varies less than one does, and so needs finer nodes.
+        sharpness = np.sqrt(1 + np.log(arms))
+        control, control_weights = normal_nodes(sharpness * np.sqrt(corr) / own, rarest)
+        self._spread, spread_weights = spread_nodes(df, sharpness * highest, rarest)
+        self._control = np.sqrt(corr) * control[:, None]
+        self.weights = np.outer(control_weights, spread_weights).ravel()
+
+    def rejections(self, shift: float, critical: Floats, tails: int) -> Array:
+        """Return one test's chance to pass a critical value at each node."""
+        centre, bar = (shift + self._control) / self._own, critical / self._own * self._spread
+        chances = ndtr(centre - bar)
+        if tails == 2:
+            # Under the null the far tail mirrors the near one, as the nodes are symmetric.
+            chances = chances + (ndtr(-centre - bar) if shift else chances[::-1])
+        return np.minimum(chances, 1).ravel()
 
 
 def _any(chance: Array, arms: int) -> Array:
@@ -54,14 +62,17 @@ def dunnett_level(alpha: float, arms: int, corr: float, df: float, tails: int) -
     slowly with the level, so the secant method soon settles it.
     """
 
-    def excess(worth: float) -> float:
+    def critical(worth: float) -> float:
         tail = alpha / worth / tails
-        critical = np.array([-ndtri(tail) if df == np.inf else critical_t(tail, df)])
-        (chance,), weights = _rejections(0.0, critical, arms, corr, df, tails, alpha)
-        return float(_any(chance, arms) @ weights / (chance @ weights)) - worth
+        return float(-ndtri(tail) if df == np.inf else critical_t(tail, df))
+
+    def excess(worth: float) -> float:
+        chance = nodes.rejections(0.0, critical(worth), tails)
+        return float(_any(chance, arms) @ nodes.weights / (chance @ nodes.weights)) - worth
 
     if not np.isfinite(alpha + arms + corr) or df != df:
         return np.nan
+    nodes = _Nodes(max(abs(critical(1)), abs(critical(arms))), arms, corr, df, alpha)
     worth, step = float(arms), (miss := excess(arms))
     while abs(step) > 1e-6:  # The secant's next step is under 1e-9.
         worth, last = worth + step, miss
@@ -89,7 +100,8 @@ def family_power(
         One critical value for all. Or one for each step of a test that goes down from the largest
         statistic, and stops at the first that falls short.
     """
-    chances, weights = _rejections(shift, np.array(criticals), arms, corr, df, tails)
+    nodes = _Nodes(np.abs(np.array(criticals)).max(), arms, corr, df)
+    chances, weights = [nodes.rejections(shift, x, tails) for x in criticals], nodes.weights
     if success == "any":
         return float(_any(chances[0], arms) @ weights)
     if len(criticals) == 1:

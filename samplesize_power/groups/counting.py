@@ -9,7 +9,7 @@ from samplesize_power.groups.discrete import DiscreteModel, Outcomes, whole_arms
 from samplesize_power.groups.edges import Count, rejection_chances
 from samplesize_power.groups.law import TOLERATED
 from samplesize_power.model.estimate import Sampling
-from samplesize_power.solving.design import Design
+from samplesize_power.solving.design import Design, take_rows
 from samplesize_power.solving.elementwise import clip, where
 
 #: From this many events in each arm, the normal law is good to about 0.015.
@@ -140,11 +140,12 @@ class CountedModel(DiscreteModel):
         power, level = np.full((2, n_rows), np.nan)
         for start in range(0, len(order), _PIECE):
             rows = order[start : start + _PIECE]
-            power[rows], level[rows] = self._along_edges(whole.take(rows))
+            some = [Count(*take_rows(count, rows)) for count in counts]
+            power[rows], level[rows] = self._along_edges(whole.take(rows), *some)
         known = (power < wanted) | (level <= TOLERATED * d.alpha)
         return where(known, power, d.apply(super()._summed_powers, ~known, wanted))
 
-    def _along_edges(self, d: Design) -> tuple[Floats, Floats]:
+    def _along_edges(self, d: Design, control: Count, *treated: Count) -> tuple[Floats, Floats]:
         """Return the power and the level of the plain test."""
         critical, nobs2 = self._plain_critical(d), d.nobs1 * d.ratio
 
@@ -154,6 +155,5 @@ class CountedModel(DiscreteModel):
             return distance <= critical * error if sign > 0 else distance < -critical * error
 
         sides = [(partial(under, d.replace(null=x), sign), sign) for x, sign in self._sides(d)]
-        control, *treated = self._counts(d)
         power, *levels = rejection_chances(control, treated, sides, 2 if self.equivalence else 1)
         return power, reduce(np.maximum, levels)

@@ -31,7 +31,7 @@ class Count(NamedTuple):
         mean, variance, later = self.mean, self.variance, counts[1:]
         steps = (mean**2 - (mean - variance) * (later - 1)) / (variance * later)
         logs = np.zeros_like(counts)
-        logs[1:] = np.log(np.maximum(steps * (later <= last), 1e-300)).cumsum(axis=0)
+        np.log(np.maximum(steps * (later <= last), 1e-300)).cumsum(axis=0, out=logs[1:])
         # An exponential that underflows is slow.
         chances = np.exp(np.maximum(logs - logs.max(axis=0), -100))
         return np.minimum(counts, last), chances / chances.sum(axis=0)
@@ -47,7 +47,8 @@ def rejection_chances(
     edges = [(_edge(under, counts, first, last), sign) for under, sign in sides]
 
     def rejects(count: Count) -> Floats:
-        below = np.insert(count.table(first, last)[1].cumsum(axis=0), 0, 0.0, axis=0)
+        table = count.table(first, last)[1]
+        below = np.concatenate([0 * table[:1], table.cumsum(axis=0)])
         tails = sum((sign > 0) - sign * np.take_along_axis(below, at, 0) for at, sign in edges)
         return np.minimum((chances * np.maximum(tails - (needed - 1), 0)).sum(axis=0), 1.0)
 
@@ -56,8 +57,7 @@ def rejection_chances(
 
 def _edge(under: Under, controls: Array, first: Floats, last: Floats) -> Integers:
     """Return how many of the treated counts from `first` to `last` lie under a bound."""
-    edge = first - 1 + 0 * controls
+    edge = np.zeros_like(controls) + (first - 1)
     for power in reversed(range(int(np.max(last - first + 1)).bit_length())):
-        probe = np.minimum(edge + 2**power, last)
-        edge = edge + under(probe, controls) * (probe - edge)
-    return (edge - first + 1).astype(int)
+        edge = edge + 2.0**power * under(np.minimum(edge + 2**power, last), controls)
+    return (np.minimum(edge, last) - (first - 1)).astype(int)

@@ -14,11 +14,11 @@ def score_statistic(
     The null is ``p1 = p2 + null`` or, if `relative`, ``p1 = p2 * (1 + null)``.
     """
     share = nobs1 / (nobs1 + nobs2)
-    slope, gap = (1 + null, 0.0) if relative else (1.0, null)
     if not anywhere(null != 0):
-        control = share * p1 + (1 - share) * p2
-    else:
-        control = (_at_ratio if relative else _at_difference)(p1, p2, share, null)
+        pooled = share * p1 + (1 - share) * p2
+        return p1 - p2, np.sqrt(np.abs(pooled * (1 - pooled)) * (1 / nobs1 + 1 / nobs2))
+    slope, gap = (1 + null, 0.0) if relative else (1.0, null)
+    control = (_at_ratio if relative else _at_difference)(p1, p2, share, null)
     treated = slope * control + gap
     variance = treated * (1 - treated) / nobs1 + slope**2 * control * (1 - control) / nobs2
     return p1 - slope * p2 - gap, np.sqrt(np.abs(variance))

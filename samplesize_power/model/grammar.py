@@ -71,7 +71,13 @@ _ANEW = (
     "The analysis must estimate the dependence anew, and be by t, as mean_test is. A HAC standard "
     "error with a normal test rejects a true null too often."
 )
-_signature = cache(inspect.signature)
+
+
+@cache
+def signature_of(method: Callable[..., object]) -> inspect.Signature:
+    """Return the signature of a class's method, without `self`."""
+    signature = inspect.signature(method)
+    return signature.replace(parameters=list(signature.parameters.values())[1:])
 
 
 class Basis(NamedTuple):
@@ -359,9 +365,8 @@ class Model:
         """Complete keywords with the defaults of the question's solver."""
         if not hasattr(self, f"solve_{question}"):
             raise TypeError(f"{type(self).__name__} has no solve_{question}.")
-        solver = getattr(type(self), f"solve_{question}")
-        defaults = {name: p.default for name, p in _signature(solver).parameters.items()}
-        del defaults["self"]
+        parameters = signature_of(getattr(type(self), f"solve_{question}")).parameters
+        defaults = {name: parameter.default for name, parameter in parameters.items()}
         extra = [name for name in arguments if name not in defaults]
         if extra := [name for name in extra if not getattr(self._domains.get(name), "optional", 0)]:
             raise TypeError(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from inspect import signature
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +13,7 @@ from samplesize_power._types import Floats, Many, broadcasts
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.sampling import SETTLED, SamplingCurve
 from samplesize_power.model.effective import CurveEquation
-from samplesize_power.model.grammar import Argument
+from samplesize_power.model.grammar import Argument, signature_of
 from samplesize_power.model.hypotheses import Equivalence, Superiority
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.questions import PowerModel
@@ -100,7 +99,8 @@ class Wrapper(PowerModel):
         array([75.4, 82.1])
         """
         if args:
-            quantities = signature(self._test.solve_power).bind(*args, **quantities).arguments
+            signature = signature_of(type(self._test).solve_power)
+            quantities = signature.bind(*args, **quantities).arguments
         return self._answer("power", **self._bind("power", quantities))
 
     @broadcasts
@@ -123,7 +123,7 @@ class Wrapper(PowerModel):
         >>> Assurance(TTestIndPower(), effect_std=0.2).power(0.5, 64, 0.05).round(3)
         0.713
         """
-        named = signature(self._test.power).bind(*args, **quantities).arguments
+        named = signature_of(type(self._test).power).bind(*args, **quantities).arguments
         return self.solve_power(**named, power=None)
 
     # What is the wrapped model's.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from samplesize_power._types import Array, Integers
+from samplesize_power._types import Array, Integers, Mask
 from samplesize_power.data.keys import Key, column_of, number_groups
 from samplesize_power.data.rows import read_rows
 from samplesize_power.pilots.term import Term, read_term
@@ -55,7 +55,8 @@ def read_representative(
     """Build the design of a formula on some rows, or say what is wrong with them."""
     names, exog = _design_matrix(formula, rows)
     shares = _read_shares(rows, weights)
-    rows, exog, shares = rows[shares > 0], exog[shares > 0], shares[shares > 0]
+    if not (kept := shares > 0).all():
+        rows, exog, shares = rows[kept], exog[kept], shares[kept]
     position, coefficients = _position(term, names, "term"), np.zeros(len(names))
     for name, value in params.items():
         number = read_number(f"params[{name!r}]", value, REAL)
@@ -78,14 +79,20 @@ def read_representative(
 
 
 def _design_matrix(formula: str, rows: pd.DataFrame) -> tuple[list[str], Array]:
-    from patsy import EvalEnvironment, PatsyError, dmatrix
+    from patsy import EvalEnvironment, NAAction, PatsyError, dmatrix
+
+    class Refusal(NAAction):
+        def is_numerical_NA(self, values: Array) -> Mask:
+            # On a pandas column, patsy's check takes longer than all the rest of its work.
+            return super().is_numerical_NA(np.asarray(values))
 
     if not isinstance(formula, str):
         raise TypeError(f"formula must be text, such as 'dose + age', not {formula!r}.")
     if rows.empty:
         raise ValueError("rows has no values.")
     try:
-        matrix = dmatrix(formula.split("~")[-1], rows, EvalEnvironment([{"np": np}]), "raise")
+        environment = EvalEnvironment([{"np": np}])
+        matrix = dmatrix(formula.split("~")[-1], rows, environment, Refusal("raise"))
     except PatsyError as error:
         raise ValueError(
             f"formula={formula!r} cannot be built from rows, whose columns are "

@@ -34,6 +34,8 @@ def clip(value: Array, low: Floats, high: Floats) -> Array: ...
 def clip(value: Floats, low: Floats, high: Floats) -> Floats: ...
 def clip(value: Floats, low: Floats, high: Floats) -> Floats:
     """Limit a value to a range. NaN stays NaN."""
+    if type(value) is np.ndarray and (low <= high) is True:  # plain numbers, and neither is NaN
+        return np.minimum(np.maximum(value, low), high)
     below, above = value < low, value > high
     if isinstance(below, np.ndarray) or isinstance(above, np.ndarray):
         return np.where(below, low, np.where(above, high, value))
