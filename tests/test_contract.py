@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -18,6 +19,8 @@ import samplesize_power as ssp
 from benchmarks.catalogue import CASES
 from benchmarks.catalogue.case import PAIR, SERIES
 from samplesize_power.model.grammar import Model
+from samplesize_power.model.tables import _all_settings, with_settings
+from samplesize_power.solving.domains import domain_of
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 SMOOTH = [case for case in CASES if not case.discrete]
@@ -81,6 +84,44 @@ def test_labels_survive_and_align(case):
     assert type(solve(**{**case.design, "alpha": [0.05]})) is np.ndarray
     assert isinstance(solve(**case.design), float)
     assert not isinstance(solve(**case.design), np.generic)
+
+
+def assert_rows_stand_alone(case, model, rows):
+    """Solve rows of settings and arguments together, for the output and then for the size."""
+
+    def solve(choices):
+        changed, arguments = with_settings(model, choices)
+        return getattr(changed, f"solve_{case.question}")(**arguments)
+
+    reached = [solve(row) for row in rows]
+    sized = [row | {case.size: None, case.output: x} for row, x in zip(rows, reached, strict=True)]
+    for each, alone in (rows, reached), (sized, [solve(row) for row in sized]):
+        columns = {name: [row[name] for row in each] for name in each[0]}
+        varied = {name: x if len(set(x)) > 1 else x[0] for name, x in columns.items()}
+        assert solve(varied) == pytest.approx(alone, rel=1e-7), varied
+
+
+@every_case
+def test_a_row_does_not_depend_on_its_neighbours(case):
+    model = case.build()
+    size, effect = case.design[case.size] // 10, case.design.get("effect_size")
+    small = case.design | {case.size: size, "alpha": 0.1}
+    if not getattr(model, "null", 0) and effect:
+        small["effect_size"] = 3 * effect
+    assert_rows_stand_alone(case, model, [case.design, small])
+    if model._reads_data:
+        return
+    # A setting of 0, or a null of no effect, often takes a formula of its own.
+    for name in set(_all_settings(model)) & set(model._domains):
+        if isinstance(value := model._settings.get(name), int | float):
+            whole = domain_of(name, model._domains, model._design({})[0]).whole
+            other = value + (1 if value < 10 else -1) if whole else 1.02 * value or 0.01
+            try:
+                with_settings(model, {name: other})
+            except ValueError:  # as Fisher's test takes no other null
+                continue
+            rows = [case.design | {name: value}, case.design | {name: other}, small | {name: value}]
+            assert_rows_stand_alone(case, model, rows)
 
 
 @every_case
@@ -163,6 +204,43 @@ def test_plots_draw_the_solver(case):
     (ax,) = getattr(case.build(), f"plot_{case.question}")(**others, **{case.size: sizes}).axes
     assert ax.lines[0].get_ydata() == pytest.approx(case.solver()(**others, **{case.size: sizes}))
     assert ax.get_xlabel()
+
+
+def accuracy(y_true, y_pred):
+    return np.mean(y_true == y_pred)
+
+
+TRUTH = SERIES[:400] > 0
+TWO_TESTS = {
+    "ranks": (ssp.MannWhitneyPower, [0.5, 0.45], 0.8),
+    "grades": (partial(ssp.OrdinalPower, [0.2, 0.5, 0.3]), [1, 0.8], 3),
+    "pilot": (partial(ssp.MeansPower.from_pilot, np.exp(SERIES)), [0, -0.1], 0.5),
+    "share": (
+        partial(ssp.MetricPower, accuracy, TRUTH, TRUTH ^ (PAIR[:400, 0] > 1), n_resamples=100),
+        [0, 0.7],
+        0.8,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TWO_TESTS)
+@pytest.mark.parametrize(
+    "wrap", [lambda model: model, partial(ssp.GroupSequential, looks=2)], ids=["fixed", "looks"]
+)
+def test_each_null_of_an_array_takes_its_own_test(name, wrap):
+    build, nulls, effect = TWO_TESTS[name]
+    design = {"effect_size": effect, "alpha": 0.05, "power": 0.8}
+    together = wrap(build(null=nulls)).plan(**design)
+    alone = [wrap(build(null=null)).plan(**design) for null in nulls]
+    assert together.nobs.tolist() == [plan.nobs for plan in alone]
+    assert together.power == pytest.approx([plan.power for plan in alone], rel=1e-7)
+    assert sum(note.startswith("For a") for note in together.assumptions) == 2
+
+
+def test_a_power_that_a_size_just_reaches_gives_that_size_in_a_batch():
+    model = ssp.ProportionsPower(0.4)
+    power = model.power(0.05, 150, 0.1, 1.5)
+    assert model.solve_power(0.05, None, [0.1, 0.1], power, 1.5).tolist() == [150, 150]
 
 
 def test_importing_loads_no_optional_dependency():

@@ -39,10 +39,11 @@ def over_covariates(
     n_covariates : float or ndarray
         Their number, which may be 0.
     """
-    if not anywhere(n_covariates > _STEADY * df_denom**2):
-        return power(1 / (1 + n_covariates / (df_denom + df_num)))
+    steady = 1 / (1 + n_covariates / (df_denom + df_num))
+    if not anywhere(varies := n_covariates > _STEADY * df_denom**2):
+        return power(steady)
     lost, weights = _beta_rule(n_covariates / 2, (df_denom + df_num) / 2)
-    mean = (weights * power(1 - lost)).sum(axis=0)
+    mean = (weights * power(np.where(varies, 1 - lost, steady))).sum(axis=0)
     return clip(mean[0] if len(mean) == 1 else mean, 0.0, 1.0)
 
 

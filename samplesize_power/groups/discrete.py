@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samplesize_power._types import Array, Floats
+from samplesize_power.distributions.binomial import TIE
 from samplesize_power.groups.law import TOLERATED, LawModel
 from samplesize_power.groups.refined import RefinedModel
 from samplesize_power.model.estimate import TWO_GROUP_DOMAINS
@@ -105,7 +106,8 @@ class TabulatedModel(LawModel):
         """Return the sizes of designs whose power rises in a sawtooth."""
 
         def surplus(d: Design, size: Floats) -> Floats:
-            return self._true_power(d.replace(**{self._sample.size: size}), d.power) - d.power
+            wanted = d.power / TIE  # a batch sums in another order than one design does
+            return self._true_power(d.replace(**{self._sample.size: size}), wanted) - wanted
 
         least = round_up(domain_of(self._sample.size, self._domains, d).low)
         return first_by_halves(lambda size: d.apply(surplus, size > 0, size) >= 0, start, least)

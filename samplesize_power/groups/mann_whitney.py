@@ -11,7 +11,7 @@ from scipy.special import betainc, ndtr, ndtri, owens_t
 from samplesize_power._types import Flags, Floats, Values
 from samplesize_power.distributions.normal import critical_z
 from samplesize_power.distributions.student import welch_df
-from samplesize_power.groups.discrete import COUNT_DOMAINS, Outcomes, whole_arms
+from samplesize_power.groups.discrete import COUNT_DOMAINS, Outcomes
 from samplesize_power.groups.ranks import RANK_SUM_TEST, RankModel, arm_domains, even_points
 from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import Basis
@@ -118,14 +118,16 @@ class MannWhitneyPower(RankModel):
     def _margin(self, d: Design, study_df: Floats | None = None) -> Floats:
         return super()._margin(d, _welch_df(d) if study_df is None else study_df)
 
-    def _large_sample(self, d: Design) -> Sampling:
+    def _rank_sum(self, d: Design) -> Sampling:
         alike = d.call(self._sampling).std_error
         error = alike * np.sqrt(12 * _placement_variance(d.effect_size))
-        if not self._is_shifted:
-            return Sampling(error, null_std_error=alike)
+        return Sampling(error, null_std_error=alike)
+
+    def _shifted(self, d: Design) -> Sampling:
         probit = ndtri(d.effect_size)
         slope = np.exp(-(probit**2) / 2) / np.sqrt(2 * np.pi)
-        return Sampling(error, _welch_df(d), distance=(probit - ndtri(d.null)) * slope)
+        distance = (probit - ndtri(d.null)) * slope
+        return Sampling(self._rank_sum(d).std_error, _welch_df(d), distance=distance)
 
     def _normal_power(self, d: Design, study_df: Floats | None = None) -> Floats:
         if not self._knows_law:
@@ -139,11 +141,10 @@ class MannWhitneyPower(RankModel):
         for _, sign in self._sides(d):
             lost = 1 - chance if sign > 0 else chance
             power = power + betainc(lost * weight, (1 - lost) * weight, clip(0.5 - reach, 0.0, 1.0))
-        vast = (d.nobs1 > _VAST) & (d.nobs1 * d.ratio > _VAST)
-        return where(vast, super()._normal_power(d), power) if anywhere(vast) else power
+        normal = (d.nobs1 > _VAST) & (d.nobs1 * d.ratio > _VAST) | (d.null != 0.5)
+        return where(normal, super()._normal_power(d), power) if anywhere(normal) else power
 
-    def _is_small(self, d: Design) -> Flags:
-        d = whole_arms(d)
+    def _has_few(self, d: Design) -> Flags:
         nobs2 = np.round(d.nobs1 * d.ratio)
         return (d.nobs1 * nobs2 < _FEW_PAIRS) | (np.minimum(d.nobs1, nobs2) < _FEW)
 
@@ -165,4 +166,4 @@ class MannWhitneyPower(RankModel):
             "There are no ties, and some increasing transformation makes the groups normal with "
             "one spread. The effect is the chance that a treated value exceeds a control's."
         )
-        return Basis([shape, _PROBIT_TEST if self._is_shifted else RANK_SUM_TEST])
+        return Basis([shape, *self._by_null([RANK_SUM_TEST], [_PROBIT_TEST])])

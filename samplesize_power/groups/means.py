@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from samplesize_power._types import Data, Floats, Values
+from samplesize_power._types import Data, Flags, Floats, Values
 from samplesize_power.data.keys import Key
 from samplesize_power.dependence.base import DependenceLike
 from samplesize_power.dependence.sampling import SamplingCurve, mean_curve
@@ -18,7 +18,13 @@ from samplesize_power.distributions.normal import critical_z, normal_shift
 from samplesize_power.distributions.student import welch_df
 from samplesize_power.groups.base import SCALES, Scale, TrialModel
 from samplesize_power.groups.pilot import read_pilot
-from samplesize_power.model.estimate import TWO_GROUP_DOMAINS, Sampling, first_group, second_group
+from samplesize_power.model.estimate import (
+    TWO_GROUP_DOMAINS,
+    Sampling,
+    by_row,
+    first_group,
+    second_group,
+)
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.reporting.prose import Terms
@@ -275,8 +281,8 @@ class MeansPower(TrialModel):
     def _allows_for_dependence(self, question: Question) -> bool:
         return True
 
-    def _pools(self, question: Question) -> bool:
-        """Tell whether the analysis pools the groups' variances."""
+    def _pools(self, question: Question, is_plain: Flags) -> Flags:
+        """Tell whether the analysis pools the groups' variances, given which nulls are 0."""
         return self.std2 is None
 
     def _basis(self, question: Question) -> Basis:
@@ -297,15 +303,20 @@ class MeansPower(TrialModel):
             notes.append("Estimate each group's variance by itself, as Welch's test does.")
         return Basis(notes, "exact" if self.std2 is None and question == "power" else "approximate")
 
-    def _analysis(self, question: Question) -> list[str]:
-        notes, pools = [], self._pools(question)
+    def _test(self, question: Question, is_plain: bool) -> list[str]:
+        if self._is_clustered:
+            return []
+        pools = self._pools(question, is_plain)
         test = "mean_test(treated, control)" if self._is_serial else _STUDENT if pools else _WELCH
+        if self._is_adjusted and not self._is_serial:
+            test = _ANCOVA + ("()" if pools else "(cov_type='HC2', use_t=True)")
+        return [f"The {'test' if question == 'power' else 'interval'} is {test}."]
+
+    def _analysis(self, question: Question) -> list[str]:
+        notes = []
         if self._is_adjusted and (self._is_serial or self._is_clustered):
             notes.append("Analyse the residuals of OLS(values, [1, covariates]) on both groups.")
-        elif self._is_adjusted:
-            test = _ANCOVA + ("()" if pools else "(cov_type='HC2', use_t=True)")
-        if not self._is_clustered:
-            notes.append(f"The {'test' if question == 'power' else 'interval'} is {test}.")
+        notes += self._by_null(self._test(question, True), self._test(question, False))
         notes += self._allowance
         if relative := self.scale == "relative":
             value = f", which is {format_setting(self.baseline)}" * np.isscalar(self.baseline)
@@ -350,11 +361,10 @@ class _PilotMeansPower(MeansPower):
             return d.log_se
         return d.baseline_se * np.sqrt(self._along("precision").factors(d)["dependence"])
 
-    def _pools(self, question: Question) -> bool:
+    def _pools(self, question: Question, is_plain: Flags) -> Flags:
         # With skewed values and unequal arms, pooling holds the level where the groups are alike.
         # It is wrong where they differ, as at another null, but few clusters leave no choice.
-        is_alike = question == "power" and not self._is_shifted and not self._is_serial
-        return is_alike or self._is_clustered
+        return self._is_clustered or (question == "power" and not self._is_serial and is_plain)
 
     def _treated(self, d: Design) -> Floats:
         """Return the treated group's variance under the effect, over the control's."""
@@ -383,16 +393,25 @@ class _PilotMeansPower(MeansPower):
         return {"variance at the effect": at_effect, **factors}
 
     def _spread(self, question: Question, study_df: Floats | None, d: Design) -> Sampling:
+        pooled, welch = (partial(x, question, study_df) for x in (self._pooled, self._welch))
+        return by_row(self._pools(question, self._is_plain(d.null)), pooled, welch, d)
+
+    def _pooled(self, question: Question, study_df: Floats | None, d: Design) -> Sampling:
         sampling = super()._spread(question, study_df, d)
-        if study_df is None and not self._pools(question):
+        if question != "power":
+            return sampling
+        treated = self._treated(d)
+        pooled = (treated + d.ratio) / (treated * d.ratio + 1)
+        return sampling._replace(null_std_error=sampling.std_error * np.sqrt(pooled))
+
+    def _welch(self, question: Question, study_df: Floats | None, d: Design) -> Sampling:
+        sampling = super()._spread(question, study_df, d)
+        if study_df is None:
             df = welch_df(d.ratio / (1 + d.ratio), d.nobs1, d.nobs1 * d.ratio) - count_covariates(d)
             sampling = sampling._replace(df=clip(df, 1.0, inf))
         if question != "power" or self._is_serial:
             return sampling
         error, treated, distance = sampling.std_error, self._treated(d), d.effect_size - d.null
-        if self._pools(question):
-            pooled = (treated + d.ratio) / (treated * d.ratio + 1)
-            return sampling._replace(null_std_error=error * np.sqrt(pooled))
         # Edgeworth's first term for the power of Hall's test, kept monotone by his own cubic.
         lean = (treated**1.5 - d.ratio**-2) / (treated + 1 / d.ratio) ** 1.5 / np.sqrt(d.nobs1)
         critical = critical_z(d.alpha, "larger" if self.equivalence else d.alternative)
@@ -416,12 +435,14 @@ class _PilotMeansPower(MeansPower):
     def _extras(self, saved: Floats | None) -> dict[str, Floats]:
         return {} if saved is None else {"saved": saved}
 
+    def _test(self, question: Question, is_plain: bool) -> list[str]:
+        is_welch = not self._pools(question, is_plain) and not self._is_serial
+        return super()._test(question, is_plain) + [_HALL] * (is_welch and question == "power")
+
     def _basis(self, question: Question) -> Basis:
         which = "residual " * self._is_adjusted
         spread = f"The control's {which}standard deviation is {format_setting(self.std)}."
         notes = [*self.notes, spread, *self._analysis(question)]
-        if question == "power" and not self._pools(question) and not self._is_serial:
-            notes.append(_HALL)
         if question == "power" and np.any(np.hypot(self.rise, self.fall) > 0):
             notes.append("The treated group's variance moves with its mean, as the skewness says.")
         return Basis(notes)

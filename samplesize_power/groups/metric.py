@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf
 from typing import ClassVar
 
@@ -19,14 +19,15 @@ from samplesize_power.distributions.binomial import at_least, likely_counts
 from samplesize_power.groups.bootstrap import Family, Metric, Scored, bootstrap, family
 from samplesize_power.groups.discrete import Outcomes, TabulatedModel
 from samplesize_power.groups.pilot import read_clusters
-from samplesize_power.model.estimate import OneGroupModel, Sampling
+from samplesize_power.model.estimate import OneGroupModel, Sampling, by_row
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.settings import read_pair
 from samplesize_power.reporting.prose import Remark, Terms
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain, count, domain_of, read_number, round_up
-from samplesize_power.solving.elementwise import clip, where
+from samplesize_power.solving.elementwise import anywhere, clip, where
+from samplesize_power.solving.equation import HUGE
 
 #: With fewer items or groups than this, the bootstrap says too little of any metric.
 _LEAST_UNITS = 8
@@ -39,7 +40,7 @@ _SCORE_OF_SHARE = (
 _LET_IT_MOVE = Remark(
     "To let the variance move, give the value to be beaten as null, and the metric as effect_size."
 )
-_SHARE = Domain(0, 1, "[]", note="With a share as null, the effect is the share itself.")
+_OF_SHARE = "With a share as null, the effect is the share itself."
 
 
 def _alphas(d: Design) -> Domain:
@@ -49,6 +50,18 @@ def _alphas(d: Design) -> Domain:
 def _is_own(null: Floats, estimate: float) -> Flags:
     """Tell where a null is a value of the metric, and not a gain over some value."""
     return np.abs(null - estimate) < np.abs(null)
+
+
+def _tests_share(d: Design) -> Flags:
+    """Tell where effects and nulls are values of a plain share."""
+    low, high = (d.null, d.null) if d.get("equivalence[0]") is None else d.pair("equivalence")
+    return d.is_share and _is_own(low, d.estimate) & (high < 1)
+
+
+def _effects(d: Design) -> Domain:
+    if not anywhere(share := _tests_share(d)):
+        return Domain()
+    return Domain(where(share, 0.0, -HUGE), where(share, 1.0, HUGE), "[]", note=_OF_SHARE)
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -139,12 +152,12 @@ class MetricPower(TabulatedModel, OneGroupModel):
     log_se: float = field(repr=False)
     paired: bool = field(repr=False)
     slope: float = field(repr=False)
-    #: Whether effects and nulls are values of a plain share, whose variance needs no pilot.
+    #: Whether any null is a value of a plain share, whose variance needs no pilot.
     is_share: bool = field(repr=False)
 
     _domains: ClassVar = {
         **OneGroupModel._domains,
-        "effect_size": lambda is_share: _SHARE if is_share else Domain(),
+        "effect_size": _effects,
         "alpha": _alphas,
         "nobs": count(2),
     }
@@ -181,10 +194,11 @@ class MetricPower(TabulatedModel, OneGroupModel):
         name = getattr(getattr(metric, "func", metric), "__name__", type(metric).__name__)
         vars(self).update(spread._asdict(), metric=name, pilot_nobs=len(pilot.y_true))
         given = [null] if equivalence is None else read_pair("equivalence", equivalence)
-        nulls, found = np.concatenate([as_floats("null", x).ravel() for x in given]), Family()
-        if other is None and np.any(own := _is_own(nulls, spread.estimate)):
+        ends, found = [as_floats("null", x) for x in given], Family()
+        if other is None and any(np.any(_is_own(x, spread.estimate)) for x in ends):
             found = family(pilot, spread, 2 * n_resamples, seed, n_jobs, progress)
-            found = found._replace(is_share=found.is_share and bool(np.all(own & (nulls < 1))))
+            is_rate = np.any(_is_own(ends[0], spread.estimate) & (ends[-1] < 1))
+            found = found._replace(is_share=found.is_share and bool(is_rate))
         vars(self).update(found._asdict(), paired=other is not None)
         super().__init__(null=null, equivalence=equivalence, dependence=dependence)
 
@@ -200,10 +214,13 @@ class MetricPower(TabulatedModel, OneGroupModel):
     def _variance(self) -> float:
         return self.std_error**2 * self.pilot_nobs
 
-    def _variances(self, d: Design) -> tuple[Floats, Floats]:
-        """Return an item's variance under the effect, and the one that the test takes."""
-        if self.is_share:
-            return clip(d.effect_size * (1 - d.effect_size), 1e-12, 1.0), d.null * (1 - d.null)
+    def _of_share(self, df: Floats, d: Design) -> Sampling:
+        error = np.sqrt(clip(d.effect_size * (1 - d.effect_size), 1e-12, 1.0) / d.nobs)
+        return Sampling(
+            error, inf if self._knows_law else df, np.sqrt(d.null * (1 - d.null) / d.nobs)
+        )
+
+    def _along_slope(self, df: Floats, d: Design) -> Sampling:
         middle = d.null if self.equivalence is None else sum(d.pair("equivalence")) / 2
         slope = where(_is_own(middle, self.estimate), self.slope, 0.0)
         # A line overstates how far a variance falls, so no plan counts on a fall at the effect.
@@ -212,21 +229,23 @@ class MetricPower(TabulatedModel, OneGroupModel):
         # The test carries the study's own variance to the null.
         change = slope * (d.null - d.effect_size)
         rising = np.maximum(self._variance + rise + change, at_effect)
-        return at_effect, where(change > 0, rising, at_effect * np.exp(change / at_effect))
+        at_null = where(change > 0, rising, at_effect * np.exp(change / at_effect))
+        return Sampling(np.sqrt(at_effect / d.nobs), df, np.sqrt(at_null / d.nobs))
 
     def _sampling(self, *, nobs: Floats) -> Sampling:
         return Sampling(np.sqrt(self._variance / nobs), nobs - 1)
 
     def _spread(self, question: Question, study_df: Floats | None, d: Design) -> Sampling:
-        sampling = super()._spread(question, study_df, d)
         if question != "power" or not (self.slope or self.is_share):
-            return sampling
-        error, under_null = (np.sqrt(variance / d.nobs) for variance in self._variances(d))
-        return Sampling(error, inf if self._knows_law else sampling.df, under_null)
+            return super()._spread(question, study_df, d)
+        df = d.nobs - 1 if study_df is None else study_df
+        return by_row(
+            _tests_share(d), partial(self._of_share, df), partial(self._along_slope, df), d
+        )
 
     def _is_small(self, d: Design) -> Flags:
         variances = [null * (1 - null) for null, _ in self._sides(d)]
-        return round_up(d.nobs) * np.minimum(variances[0], variances[-1]) < _FEW
+        return _tests_share(d) & (round_up(d.nobs) * np.minimum(variances[0], variances[-1]) < _FEW)
 
     def _outcomes(self, d: Design, effect_size: Floats) -> Outcomes:
         counts = likely_counts(nobs := float(round_up(d.nobs)), float(effect_size))
@@ -234,8 +253,9 @@ class MetricPower(TabulatedModel, OneGroupModel):
         z = self._toward(d, lambda null: (counts - nobs * null) / np.sqrt(nobs * null * (1 - null)))
         return Outcomes(np.asarray(z), chances)
 
-    def _log_se(self, d: Design) -> float:
-        return 0.0 if self._knows_law and d.get("effect_size") is not None else self.log_se
+    def _log_se(self, d: Design) -> Floats:
+        is_known = self._knows_law and d.get("effect_size") is not None and _tests_share(d)
+        return where(is_known, 0.0, self.log_se)
 
     def _basis(self, question: Question) -> Basis:
         what = f"The difference in {self.metric}" if self.paired else self.metric
@@ -243,19 +263,27 @@ class MetricPower(TabulatedModel, OneGroupModel):
             f"{what} is {self.estimate:.4g} on a pilot of {self.pilot_nobs:,} items, with a "
             f"standard error of {self.std_error:.3g}. That falls as one over root n."
         ]
-        if question == "power" and self._knows_law:
-            return Basis([*notes, _SCORE_OF_SHARE])
-        notes.append(
+        shares = np.unique(_tests_share(self._design({})[0]) & np.bool_(question == "power"))
+        analyses = [self._analysis(question, is_share) for is_share in shares]
+        if len(analyses) > 1:
+            analyses[0].insert(0, Remark("For a null that is not a value of the share:"))
+            analyses[1].insert(0, Remark("For a null that is:"))
+        return Basis(sum(analyses, notes))
+
+    def _analysis(self, question: Question, is_share: bool) -> list[str]:
+        if is_share and self._knows_law:
+            return [_SCORE_OF_SHARE]
+        notes = [
             "The analysis is by t, with the plan's df and the standard error of a bootstrap that "
             f"resamples {'whole groups' if self._is_clustered else 'the items'}, as "
             "scipy.stats.bootstrap gives it from their positions."
-        )
-        if question == "power" and self.is_share:
+        ]
+        if is_share:
             notes.append(
                 "It is a score test: for an observed share m, multiply that standard error by "
                 "sqrt(null * (1 - null) / (m * (1 - m)))."
             )
-        elif question == "power" and self.slope:
+        elif question == "power" and self.slope and not self.is_share:
             notes.append(
                 f"It is a score test: for an observed metric m and squared standard error v, let c "
                 f"be {self.slope:.3g} * (null - m) / n. In place of v take v + c, or "
@@ -263,7 +291,7 @@ class MetricPower(TabulatedModel, OneGroupModel):
             )
         elif question == "power" and not self.paired:
             notes += ["The variance is that at the pilot's value.", _LET_IT_MOVE]
-        return Basis(notes if self._is_clustered else notes + self._allowance)
+        return notes if self._is_clustered else notes + self._allowance
 
 
 def _read_pilot(

@@ -16,7 +16,7 @@ from samplesize_power._types import Array, Flags, Floats, Values
 from samplesize_power.data.labels import as_floats
 from samplesize_power.distributions.binomial import critical_count
 from samplesize_power.groups.base import RATIO
-from samplesize_power.groups.discrete import COUNT_DOMAINS, Outcomes, whole_arms
+from samplesize_power.groups.discrete import COUNT_DOMAINS, Outcomes
 from samplesize_power.groups.ranks import RANK_SUM_TEST, RankModel, arm_domains, even_points
 from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import Basis
@@ -218,8 +218,8 @@ class OrdinalPower(RankModel):
         error = (1 + 1 / nobs) * np.sqrt((1 + 1 / d.ratio) / d.nobs1 / each)
         return Sampling(error, distance=np.log(effect_size / null))
 
-    def _likelihood_ratio(self, d: Design) -> Sampling:
-        """Return the normal law of the statistic's signed root, by the delta method."""
+    def _shifted(self, d: Design) -> Sampling:
+        # The delta method, for the signed root of the likelihood ratio.
         part, nobs = _treated_part(d), d.nobs1 * (1 + d.ratio)
         truth = np.stack(np.broadcast_arrays(self._shares(d.effect_size), self._control), axis=-2)
         fitted = _fit_null(truth, parts := np.stack([part, 1 - part], axis=-2), d.null)
@@ -230,9 +230,7 @@ class OrdinalPower(RankModel):
         distance = np.sign(d.effect_size - d.null) * np.sqrt(square)
         return Sampling(spread, null_std_error=nobs**-0.5, distance=distance)
 
-    def _large_sample(self, d: Design) -> Sampling:
-        if self._is_shifted:
-            return self._likelihood_ratio(d)
+    def _rank_sum(self, d: Design) -> Sampling:
         treated, control, part = self._shares(d.effect_size), self._control, _treated_part(d)
         # The delta method, for the share of pairs won over an error that depends on the ties.
         pooled = part * treated + (1 - part) * control
@@ -243,8 +241,7 @@ class OrdinalPower(RankModel):
         under_null = np.sqrt(each / 4 * (1 + 1 / d.ratio) / d.nobs1)
         return Sampling(np.sqrt(variance / d.nobs1), null_std_error=under_null, distance=excess)
 
-    def _is_small(self, d: Design) -> Flags:
-        d = whole_arms(d)
+    def _has_few(self, d: Design) -> Flags:
         return d.nobs1 * np.minimum(d.ratio, 1) * _information(self._control) < _FEW
 
     def _wins(self, d: Design, nobs1: int, nobs2: int) -> tuple[Outcomes, Floats]:
@@ -266,4 +263,4 @@ class OrdinalPower(RankModel):
             return Basis(
                 [*notes, f"The interval, for groups that are alike, is Wald's for {_FIT}."]
             )
-        return Basis([*notes, _LIKELIHOOD_RATIO if self._is_shifted else RANK_SUM_TEST])
+        return Basis([*notes, *self._by_null([RANK_SUM_TEST], [_LIKELIHOOD_RATIO])])

@@ -6,9 +6,9 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.stats import qmc
 
-from samplesize_power._types import Array, Floats
+from samplesize_power._types import Array, Flags, Floats
 from samplesize_power.groups.discrete import DiscreteModel, Outcomes, whole_arms
-from samplesize_power.model.estimate import first_group, second_group
+from samplesize_power.model.estimate import Sampling, by_row, first_group, second_group
 from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain, Rule, round_up
@@ -58,9 +58,27 @@ class RankModel(DiscreteModel):
         """Tabulate U, the pairs that the treated value wins, with its variance under the null."""
         raise NotImplementedError
 
+    def _has_few(self, d: Design) -> Flags:
+        """Say which designs, in whole arms, leave U far from its large-sample law."""
+        raise NotImplementedError
+
+    def _rank_sum(self, d: Design) -> Sampling:
+        """Give the normal law of the rank-sum statistic."""
+        raise NotImplementedError
+
+    def _shifted(self, d: Design) -> Sampling:
+        """Give that of the test of any other null."""
+        raise NotImplementedError
+
     @cached_property
     def _knows_law(self) -> bool:
-        return super()._knows_law and not self._is_shifted
+        return super()._knows_law and bool(np.any(self._is_plain(self.null)))
+
+    def _is_small(self, d: Design) -> Flags:
+        return self._is_plain(d.null) & self._has_few(whole_arms(d))
+
+    def _large_sample(self, d: Design) -> Sampling:
+        return by_row(self._is_plain(d.null), self._rank_sum, self._shifted, d)
 
     def _outcomes(self, d: Design, effect_size: Floats) -> Outcomes:
         d = whole_arms(d).replace(effect_size=effect_size)

@@ -16,7 +16,7 @@ from typing import ClassVar, NamedTuple, TypeAlias
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr
 
-from samplesize_power._types import Floats, Values
+from samplesize_power._types import Flags, Floats, Values
 from samplesize_power.distributions.equivalence import both_reject
 from samplesize_power.distributions.noncentral import ALPHA, critical_t, t_power
 from samplesize_power.distributions.normal import (
@@ -34,7 +34,7 @@ from samplesize_power.reporting.prose import Figures, Remark
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import REAL, Domain, Rule, count, domain_of
-from samplesize_power.solving.elementwise import magnitude, where
+from samplesize_power.solving.elementwise import anywhere, magnitude, where
 from samplesize_power.solving.roots import find_root
 
 #: A first guess at a size scales the standard error at this one.
@@ -80,6 +80,19 @@ class Sampling(NamedTuple):
 
 
 Spread: TypeAlias = Callable[[Design], Sampling]
+
+
+def by_row(condition: Flags, if_true: Spread, if_false: Spread, d: Design) -> Sampling:
+    """Choose between two samplings, where the rows of one call may be for different tests."""
+    if not anywhere(condition):
+        return if_false(d)
+    if not isinstance(condition, np.ndarray) or condition.all():
+        return if_true(d)
+    first, second = (
+        (x.std_error, x.df, x.stretch * x.std_error, x.shift(d) * x.std_error)
+        for x in (if_true(d), if_false(d))
+    )
+    return Sampling(*map(partial(where, condition), first, second))
 
 
 def _levels(equivalence: object = None) -> Domain:
@@ -138,10 +151,25 @@ class EstimateModel(PowerModel, PrecisionModel):
     def _has_null(self) -> bool:
         return not isinstance(self.null, Real) or self.null != type(self).null
 
+    def _is_plain(self, null: Values) -> Flags:
+        """Say where a null is that of no effect. Any other may take another test."""
+        return self.equivalence is None and np.asarray(null, float) == type(self).null
+
     @cached_property
     def _is_shifted(self) -> bool:
-        """Whether any null is other than that of no effect, which may take another test."""
-        return self.equivalence is not None or bool(np.any(np.array(self.null) != type(self).null))
+        """Whether any null is other than that of no effect."""
+        return not np.all(self._is_plain(self.null))
+
+    def _by_null(self, plain: list[str], shifted: list[str]) -> list[str]:
+        """Return the notes on the test of no effect, on that of other nulls, or on both."""
+        if not self._is_shifted or plain == shifted:
+            return plain
+        if not np.any(self._is_plain(self.null)):
+            return shifted
+        return [
+            " ".join([f"For a null of {type(self).null}:", *plain]),
+            " ".join(["For any other null:", *shifted]),
+        ]
 
     @property
     def _hypothesis(self) -> Superiority | Equivalence:
