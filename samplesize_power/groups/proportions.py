@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 import numpy as np
 from scipy.special import betainc, ndtr
-from scipy.stats import fisher_exact
 
-from samplesize_power._types import Alternative, Array, Flags, Floats, Many, Values
+from samplesize_power._types import Alternative, Array, Floats, Many, Values
 from samplesize_power.distributions.student import two_sided_critical
 from samplesize_power.groups.base import SCALES, Scale
-from samplesize_power.groups.counting import CountedModel
 from samplesize_power.groups.discrete import COUNT_DOMAINS
-from samplesize_power.groups.fisher import MOST_IN_ARM, fisher_power, fisher_ratio, fisher_size
+from samplesize_power.groups.fisher_option import (
+    FISHER_TEST,
+    FisherOption,
+    first_arms,
+    fisher_pvalue,
+)
 from samplesize_power.groups.score import score_statistic
-from samplesize_power.model.estimate import Sampling, first_group
+from samplesize_power.model.estimate import Sampling
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.reporting.prose import Terms
@@ -42,14 +45,6 @@ _CLUSTERED_TEST = (
     "The test is Student's, scipy's ttest_ind, on one value a cluster: its successes less those "
     "that the null expects of it, which for no effect are its size times the overall rate."
 )
-_FISHER_TEST = (
-    "The test is Fisher's exact test, scipy's fisher_exact. Its power rises in a sawtooth, and a "
-    "solved size is the first from which all larger ones suffice."
-)
-_FISHER_LIMIT = (
-    f"test='fisher' takes up to {MOST_IN_ARM:,} in an arm. For larger studies use test='score'."
-)
-_SCIPY_SIDES = {"two-sided": "two-sided", "larger": "greater", "smaller": "less"}
 _TABLE: dict[str, Rule] = {
     "nobs1": count(1, whole=True),
     "nobs2": count(1, whole=True),
@@ -61,19 +56,6 @@ _TABLE: dict[str, Rule] = {
 def _effects(baseline: Floats, scale: Scale) -> Domain:
     unit = baseline if scale == "relative" else 1.0
     return Domain(-baseline / unit, (1 - baseline) / unit, "[]", note=_NOTES[scale])
-
-
-def _first_arms(ratio: Floats, test: str, alternative: Alternative | None = None) -> Domain:
-    sizes = first_group(2.0, 1.0, ratio)
-    if test == "score" or alternative is None:  # a margin involves no test
-        return sizes
-    most = MOST_IN_ARM / where(ratio > 1, ratio, 1.0)
-    return count(sizes.low, most, note=f"{sizes.note} {_FISHER_LIMIT}")
-
-
-def _fisher_pvalue(d: Design) -> float:
-    table = [[d.count1, d.nobs1 - d.count1], [d.count2, d.nobs2 - d.count2]]
-    return fisher_exact(table, _SCIPY_SIDES[d.alternative]).pvalue
 
 
 def _treated(effect_size: Floats, baseline: Floats, scale: Scale) -> Floats:
@@ -88,7 +70,7 @@ def _wilson(rate: Floats, nobs: Floats, critical: Floats) -> tuple[Floats, Float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProportionsPower(CountedModel):
+class ProportionsPower(FisherOption):
     """Power and precision of a comparison of two proportions, such as conversion rates.
 
     Group 1 is treated, and group 2, of ``ratio * nobs1``, is the control.
@@ -149,7 +131,7 @@ class ProportionsPower(CountedModel):
         **COUNT_DOMAINS,
         "null": lambda baseline, scale: _effects(baseline, scale)._replace(ends="()"),
         "effect_size": _effects,
-        "nobs1": _first_arms,
+        "nobs1": first_arms,
     }
 
     @property
@@ -162,19 +144,7 @@ class ProportionsPower(CountedModel):
 
     def __post_init__(self) -> None:
         check_choice("scale", self.scale, SCALES)
-        check_choice("test", self.test, ("score", "fisher"))
         super().__post_init__()
-        if self.test == "score":
-            return
-        if self._is_shifted:
-            raise ValueError(
-                "Fisher's test is of equal rates only. For null or equivalence use test='score'."
-            )
-        if not self._knows_law:
-            raise ValueError(
-                "test='fisher' is exact for independent outcomes, and has no normal formula. With "
-                "dependence or method='textbook' use test='score'."
-            )
 
     @np.errstate(all="ignore")
     def pvalue(
@@ -231,7 +201,7 @@ class ProportionsPower(CountedModel):
             baseline=1.0,
         )
         if self.test == "fisher":
-            pvalue = d.apply(lambda rows: rows.each(_fisher_pvalue), d.is_complete("pvalue"))
+            pvalue = d.apply(lambda rows: rows.each(fisher_pvalue), d.is_complete("pvalue"))
             return layout.restore(pvalue, "pvalue")
         z, tails = self._evidence(d, d.count1 / d.nobs1, d.count2 / d.nobs2), self._tails(d)
         pvalue = where(np.isnan(z) & d.is_complete("pvalue"), 1.0, tails * ndtr(-z))
@@ -271,48 +241,6 @@ class ProportionsPower(CountedModel):
         distance, error = score_statistic(mean1, mean2, *sizes, d.null, relative)
         return (distance / d.baseline, error / d.baseline) if relative else (distance, error)
 
-    def _is_small(self, d: Design) -> Flags:
-        return d.nobs1 * d.ratio > 0 if self.test == "fisher" else super()._is_small(d)
-
-    def _rises_with_count(self, d: Design) -> Flags:
-        return self.test == "score"
-
-    def _summed_power(self, d: Design, wanted: float) -> Floats:
-        if self.test == "score":
-            return super()._summed_power(d, wanted)
-        return fisher_power(d, float(self._mean(d, d.effect_size)))
-
-    def _held(self, d: Design) -> tuple[float, float]:
-        if self.test == "score":
-            return super()._held(d)
-        return float(self._plain_critical(d)), fisher_power(d, d.baseline)
-
-    def _size(self, d: Design, start: Floats) -> Floats:
-        if self.test == "score":
-            return super()._size(d, start)
-        return d.each(fisher_size, self._mean(d, d.effect_size), start)
-
-    def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
-        if self.test == "fisher" and question == "power" and unknown == "ratio":
-            return d.each(fisher_ratio, self._mean(d, d.effect_size))
-        return super()._search(question, unknown, d)
-
-    def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
-        if self.test == "score" or question != "power" or unknown not in ("nobs1", "ratio"):
-            return None
-        limit = f"power={d.power:.6g} is out of reach: {_FISHER_LIMIT}"
-        if unknown == "ratio":
-            limit = f"power={d.power:.6g} is out of reach with up to {MOST_IN_ARM:,} controls."
-        return self._hypothesis.hopeless(unknown, d) or limit
-
-    def _for_looks(self) -> Self:
-        if self.test == "fisher":
-            raise ValueError(
-                "test='fisher' cannot have interim looks, whose bounds are for a z statistic. "
-                "Use test='score', whose bounds are raised where events are few."
-            )
-        return self
-
     def _allows_for_dependence(self, question: Question) -> bool:
         return self._is_clustered and question == "power"
 
@@ -328,7 +256,7 @@ class ProportionsPower(CountedModel):
             call = f"confint_proportions_2indep(..., method={method!r}, {compare})"
             return Basis([*notes, f"The interval, for equal rates, is statsmodels' {call}."])
         if self.test == "fisher":
-            return Basis([*notes, _FISHER_TEST], "exact")
+            return Basis([*notes, FISHER_TEST], "exact")
         if self._is_clustered:
             return Basis([*notes, _CLUSTERED_TEST])
         if self._is_dependent:
