@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from typing import (
-    Any,
     Concatenate,
     Literal,
     ParamSpec,
     Protocol,
     TypeAlias,
     TypedDict,
+    TypeVar,
     Unpack,
     cast,
     overload,
@@ -35,7 +35,7 @@ Kind: TypeAlias = Literal["guaranteed", "exact", "approximate"]
 class ArrayLike(Protocol):
     """An array, a Series or a frame, of any library."""
 
-    def __array__(self) -> NDArray[Any]: ...
+    def __array__(self) -> NDArray[np.generic]: ...
 
 
 class Sized(Protocol):
@@ -52,6 +52,7 @@ Data: TypeAlias = ArrayLike | Sized
 Many: TypeAlias = Array | pd.Series | pd.DataFrame
 
 Arguments = ParamSpec("Arguments")
+Owner = TypeVar("Owner")
 
 
 class OneDesign(TypedDict, total=False):
@@ -113,6 +114,6 @@ class Broadcasting(Protocol[Arguments]):
     def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Many: ...
 
 
-def broadcasts(method: Callable[Concatenate[Any, Arguments], object]) -> Broadcasting[Arguments]:
+def broadcasts(method: Callable[Concatenate[Owner, Arguments], object]) -> Broadcasting[Arguments]:
     """Tell type checkers that a method's result is shaped like its arguments."""
     return cast(Broadcasting[Arguments], method)

@@ -222,10 +222,10 @@ class MeanBound(OneSamplePower, OneSamplePrecision):
         return f"its {name}" if np.ndim(low) or np.ndim(high) else f"[{low:g}, {high:g}]"
 
     def _choice_note(self) -> str:
-        n_models = self._settings["n_models"]
-        if not np.ndim(n_models) and n_models == 1:
+        n_models = np.asarray(self._settings["n_models"])
+        if not n_models.ndim and n_models == 1:
             return "What is measured was fixed before the sample was drawn."
-        number = "n_models" if np.ndim(n_models) else f"{int(n_models):,}"
+        number = "n_models" if n_models.ndim else f"{int(n_models):,}"
         return f"Alpha is shared among {number} models, all fixed before the sample was drawn."
 
     @np.errstate(all="ignore")

@@ -9,10 +9,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from samplesize_power._types import Floats
+from samplesize_power._types import Floats, Values
 from samplesize_power.bounds.base import BOUND_DOMAINS, MeanBound, Pair, width
 from samplesize_power.data.labels import Layout
-from samplesize_power.model.grammar import Argument, Basis
+from samplesize_power.model.grammar import Basis
 from samplesize_power.model.hypotheses import why_no_exact_size
 from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.certified import exact_sizes
@@ -67,7 +67,7 @@ class RangedBound(MeanBound):
     _domains: ClassVar = RANGED_DOMAINS
 
     @cached_property
-    def _settings(self) -> dict[str, Argument]:
+    def _settings(self) -> dict[str, Values]:
         settings = {"bounds[0]": 0, "bounds[1]": 1} | super()._settings
         settings.pop("mean_range", None)
         return {f"mean_range[{end}]": settings[f"bounds[{end}]"] for end in (0, 1)} | settings

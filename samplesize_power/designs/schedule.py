@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -205,16 +205,17 @@ class SchedulePower(OneGroupModel):
     def _has_rows(self) -> bool:
         return super()._has_rows or np.asarray(self.size).ndim > 0
 
-    def _sized(self, given: dict[str, Argument]) -> dict[str, Argument]:
-        """Fill in the model's size, unless the call has its own."""
-        if isinstance(size := given["size"], str) and size == "model":
-            return given | {"size": self.size}
+    def _size(self, size: Argument | Literal["model"]) -> Argument:
+        """Return the model's size, unless the call has its own."""
+        if isinstance(size, str) and size == "model":
+            return self.size
         if self.cov is not None and np.any(size != 1):
             raise ValueError("cov fixes the size of a unit. Leave out another quantity instead.")
-        return given
+        return size
 
-    def _bind(self, question: Question, arguments: Mapping[str, Any]) -> dict[str, Argument]:
-        return self._sized(super()._bind(question, arguments))
+    def _bind(self, question: Question, arguments: Mapping[str, Argument]) -> dict[str, Argument]:
+        given = super()._bind(question, arguments)
+        return given | {"size": self._size(given["size"])}
 
     @broadcasts
     def solve_power(
@@ -252,9 +253,9 @@ class SchedulePower(OneGroupModel):
         >>> wedge.solve_power(0.25, nobs=12, alpha=0.05, power=0.8, size=None)
         30.41...
         """
-        given: dict[str, Any] = {"effect_size": effect_size, "nobs": nobs, "alpha": alpha}
-        given |= {"power": power, "alternative": alternative, "size": size}
-        return self._answer("power", **self._sized(given))
+        given: dict[str, Argument] = {"effect_size": effect_size, "nobs": nobs, "alpha": alpha}
+        given |= {"power": power, "alternative": alternative, "size": self._size(size)}
+        return self._answer("power", **given)
 
     @broadcasts
     def solve_precision(
@@ -283,8 +284,8 @@ class SchedulePower(OneGroupModel):
         >>> SchedulePower.crossover(std=5).solve_precision(margin=2, alpha=0.05)
         50.5...
         """
-        given: dict[str, Any] = {"margin": margin, "nobs": nobs, "alpha": alpha, "size": size}
-        return self._answer("precision", **self._sized(given))
+        given = {"margin": margin, "nobs": nobs, "alpha": alpha, "size": self._size(size)}
+        return self._answer("precision", **given)
 
     @cached_property
     def _regressors(self) -> tuple[Array, Array]:

@@ -106,7 +106,7 @@ class StagedExperiment(Reportable):
         settings, layout = read_arguments(OUTCOME_DOMAINS, population=self.population, **law)
         if layout.shape:
             raise ValueError("population, baseline and std are single numbers in one experiment.")
-        vars(self).update({k: float(settings.get(k)) for k in law})
+        vars(self).update({k: float(settings[k]) for k in law})
         vars(self)["population"] = int(settings.population)
 
     @property

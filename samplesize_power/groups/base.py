@@ -77,7 +77,7 @@ class TrialModel(SampledModel, TwoGroupModel):
 
     def _surplus(self, question: Question, d: Design) -> Floats:
         goal = "power" if question == "power" else "margin"
-        return score(goal, self._equation(question).solve(goal, d)) - score(goal, d.get(goal))
+        return score(goal, self._equation(question).solve(goal, d)) - score(goal, d[goal])
 
     def _best_ratio(self, question: Question, row: Design) -> Floats:
         """Return the ratio that does best, or the first on the way there that suffices."""

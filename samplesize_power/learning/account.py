@@ -1,13 +1,13 @@
 """The paragraph and the figure of a plan from a learning curve."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from samplesize_power._types import Values
 from samplesize_power.reporting import prose
-from samplesize_power.reporting.plan import Plan
+from samplesize_power.reporting.plan import SomePlan
 from samplesize_power.reporting.plots import get_axes
 from samplesize_power.reporting.report import format_value
 
@@ -41,7 +41,7 @@ class CurveAccount:
 
     curve: Curve
 
-    def describe(self, plan: Plan[Any, Any], enrolled: prose.Figures | None) -> str:
+    def describe(self, plan: SomePlan, enrolled: prose.Figures | None) -> str:
         """Write one target's paragraph."""
         f, curve, terms = plan._figures, self.curve, prose.Terms(units="training examples")
         sentences = [
@@ -56,7 +56,7 @@ class CurveAccount:
         ]
         return " ".join([*sentences, prose.source()])
 
-    def plot(self, plan: Plan[Any, Any], ax: "Axes | None") -> "Figure":
+    def plot(self, plan: SomePlan, ax: "Axes | None") -> "Figure":
         """Mark each target and its size on the curve's own figure."""
         rows, ax = plan.to_frame().dropna(subset="nobs"), get_axes(ax)
         most = 3 * rows["nobs"].max()

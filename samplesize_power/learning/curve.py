@@ -17,7 +17,7 @@ from samplesize_power.learning import power_law
 from samplesize_power.learning.account import CurveAccount
 from samplesize_power.learning.measurements import NOT_SCORES, refuse_rising, summarise
 from samplesize_power.learning.validation import Folds, validation_errors
-from samplesize_power.reporting.plan import Plan
+from samplesize_power.reporting.plan import Plan, SomePlan
 from samplesize_power.reporting.plots import draw_curves, get_axes
 from samplesize_power.reporting.report import Report, Reportable
 from samplesize_power.solving.design import Design
@@ -306,7 +306,7 @@ class LearningCurve(Reportable):
     def plan(self, error: float, alpha: float = 0.05) -> Plan[int, float]: ...
     @overload
     def plan(self, error: Values, alpha: Values = 0.05) -> Plan[Many, Many]: ...
-    def plan(self, error: Values, alpha: Values = 0.05) -> Plan:
+    def plan(self, error: Values, alpha: Values = 0.05) -> SomePlan:
         """Return the training size for a target error, with the range that the data allow.
 
         Parameters

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from samplesize_power.model.inquiry import Question
 from samplesize_power.model.rows import Solvable
 from samplesize_power.reporting import prose
 from samplesize_power.reporting.curves import axis_label, row_names, title_of
-from samplesize_power.reporting.plan import Plan
+from samplesize_power.reporting.plan import SomePlan
 from samplesize_power.reporting.plots import Mark, draw_plans
 from samplesize_power.solving.design import UNKNOWN, Design
 from samplesize_power.solving.domains import domain_of
@@ -60,18 +60,18 @@ class Account:
         """The words for the test, the effect and the units."""
         return self.model._terms
 
-    def opening(self, plan: Plan[Any, Any]) -> Iterator[str]:
+    def opening(self, plan: SomePlan) -> Iterator[str]:
         """Say what the design achieves, and which of its figures was chosen for that."""
         figures, terms = plan._figures, self.terms
         yield f"With {prose.sizes(figures, terms.units)}, {self.model._promise(figures, terms)}."
         yield from prose.choice(plan.solved_for, self._asked)
 
-    def describe(self, plan: Plan[Any, Any], enrolled: prose.Figures | None) -> str:
+    def describe(self, plan: SomePlan, enrolled: prose.Figures | None) -> str:
         """Write one design's paragraph."""
         ending = *prose.enrolment(enrolled, self.terms), prose.source(self.code)
         return " ".join([*self.opening(plan), *self.grounds(plan), *ending])
 
-    def grounds(self, plan: Plan[Any, Any]) -> Iterator[str]:
+    def grounds(self, plan: SomePlan) -> Iterator[str]:
         """State the assumptions, and for a plan from data the standard error that they give."""
         yield from prose.assumptions(plan.assumptions, plan._figures)
         yield from prose.details(plan._figures, self.terms)
@@ -85,8 +85,8 @@ class Account:
         return model and call and f"{model}.{call}"
 
     @property
-    def _asked(self) -> dict[str, Any]:
-        return {name: value for name, value in self.given.items() if value is not None}
+    def _asked(self) -> prose.Figures:
+        return {name: cast(float, value) for name, value in self.given.items() if value is not None}
 
     @property
     def _keywords(self) -> dict[str, Argument]:
@@ -99,7 +99,7 @@ class Account:
         }
 
     @np.errstate(all="ignore")
-    def plot(self, plan: Plan[Any, Any], ax: "Axes | None") -> "Figure":
+    def plot(self, plan: SomePlan, ax: "Axes | None") -> "Figure":
         """Draw the curve through each of the plan's designs."""
         model, goal = self.model, "power" if self.question == "power" else "margin"
         along = (
@@ -110,8 +110,8 @@ class Account:
                 f"The plan has {len(rows):,} designs, and a figure shows {_MAX_CURVES}. Plot fewer."
             )
         asked = model._design(self.given, plan.solved_for)[0]
-        varied = {name: asked.get(name) for name in self.given} | model._varied(asked)
-        marks, targets = [], np.broadcast_to(asked.get(goal), len(rows))
+        varied = {name: asked[name] for name in self.given} | model._varied(asked)
+        marks, targets = [], np.broadcast_to(asked[goal], len(rows))
         for row, name in enumerate(row_names(varied, plan._layout)):
             d, figures = self.design.take(row), rows.iloc[row]
             if figures["reason"]:
@@ -138,7 +138,7 @@ class Account:
 
     def _span(self, along: str, d: Design, beyond: float) -> Array:
         """Return legal values from well short of the plan's to well past it, and past its range."""
-        value, domain = d.get(along), domain_of(along, self.model._domains, d)
+        value, domain = d[along], domain_of(along, self.model._domains, d)
         points = self.model._curve_points
         if along != "effect_size":
             most = np.clip(np.nan_to_num(1.1 * beyond), 2, 5)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ import samplesize_power
 from samplesize_power.dependence.design_effects import DesignEffect
 
 
-def as_code(value: Any) -> str | None:
+def as_code(value: object) -> str | None:
     """Write a setting, a model or a plan as Python; None if it rests on data or on a function."""
     if value is None or isinstance(value, bool | str):
         return repr(value)

@@ -62,10 +62,10 @@ class CurveEquation:
         if legal:
             return self.equation.explain(unknown, deflated)
         if not self._has_clusters(design):
-            return f"{size}={design.get(size):.6g} leaves a group with fewer than two clusters."
+            return f"{size}={design[size]:.6g} leaves a group with fewer than two clusters."
         domain = domain_of(size, self.equation.rules, design)
         return (
-            f"{size}={design.get(size):.6g} is worth {deflated.get(size):.6g} "
+            f"{size}={design[size]:.6g} is worth {deflated[size]:.6g} "
             f"independent observations, and the method takes {domain.low:g} to {domain.high:g}."
         )
 
@@ -85,7 +85,7 @@ class CurveEquation:
 
     def factors(self, design: Design) -> dict[str, Floats]:
         """Return the curve's factors on the variance, that for dependence first."""
-        nobs, textbook = design.get(self.sample.size), self.curve.textbook
+        nobs, textbook = design[self.sample.size], self.curve.textbook
         at = self.group_size(design), design.series
         others = {name: function(*at) for name, function in self.curve.factors.items()}
         whole = (nobs if textbook is None else textbook(*at)) / self.effective(design)

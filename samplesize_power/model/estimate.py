@@ -266,7 +266,7 @@ class EstimateModel(PowerModel, PrecisionModel):
             if question == "precision":
                 return 2 * ndtr(-d.margin / self._spread(question, None, d).std_error)
             return normal_alpha(self._spread(question, None, d).shift(d), d)
-        critical = critical_z(d.alpha, d.get("alternative", "two-sided"))
+        critical = critical_z(d.alpha, d.sides)
         needed = critical if question == "precision" else normal_shift(d)
         if unknown == "effect_size":
             sampling = self._spread(question, None, d.replace(effect_size=d.null))

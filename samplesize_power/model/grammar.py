@@ -12,11 +12,11 @@ from copy import deepcopy
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache, cached_property, partial
 from typing import (
-    Any,
     ClassVar,
     NamedTuple,
     NoReturn,
     TypeAlias,
+    cast,
 )
 
 import numpy as np
@@ -74,7 +74,7 @@ _ANEW = (
 
 
 @cache
-def signature_of(method: Callable[..., object]) -> inspect.Signature:
+def _signature(method: Callable[..., object]) -> inspect.Signature:
     """Return the signature of a class's method, without `self`."""
     signature = inspect.signature(method)
     return signature.replace(parameters=list(signature.parameters.values())[1:])
@@ -103,7 +103,7 @@ class Chance(float):
 
     __slots__ = ()
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(np.float64(self), name)
@@ -205,9 +205,9 @@ class Model:
             vars(self)["dependence"] = self._read_dependence(self.dependence)
 
     @cached_property
-    def _settings(self) -> dict[str, Any]:
-        """The fields. Formulas read copies, out of reach of changes to an array attribute."""
-        settings: dict[str, Any] = {}
+    def _settings(self) -> dict[str, Values]:
+        """The numeric fields, and options as they are. Formulas read copies, safe from changes."""
+        settings: dict[str, Values] = {}
         for setting in fields(self)[1:]:
             if setting.metadata.get("is_argument"):  # It is only a default for the calls.
                 continue
@@ -319,7 +319,7 @@ class Model:
             message += " To estimate within a margin, with no power to reach, use solve_precision."
         raise ValueError(message)
 
-    def _design(self, given: Mapping[str, Any], *unknowns: str) -> tuple[Design, Layout]:
+    def _design(self, given: Mapping[str, Argument], *unknowns: str) -> tuple[Design, Layout]:
         """Align, broadcast and check a call's arguments with the model's settings."""
         ready, settings, rules, solvable = self._prepared
         values, numeric = {**given, **ready, "series": 0}, {}
@@ -340,7 +340,7 @@ class Model:
         if self.dependence is not None and (found := self._dependence).shape:
             positions, labels = np.arange(*found.shape), found.labels
             numeric["dependence"] = positions if labels is None else pd.Series(positions, labels)
-        flat, layout = flatten(numeric)
+        flat, layout = flatten(cast(dict[str, Values], numeric))
         if self.dependence is not None and layout.shape:
             self._dependence.check_designs(layout.shape)
         if "dependence" in flat:
@@ -361,11 +361,18 @@ class Model:
             return Chance(value)
         return layout.restore(value, unknown)
 
-    def _bind(self, question: Question, arguments: Mapping[str, Any]) -> dict[str, Argument]:
+    def _name_arguments(
+        self, method: str, args: Sequence[Argument], keywords: Mapping[str, Argument]
+    ) -> dict[str, Argument]:
+        """Read a wrapper's call as this model's method of the same name would."""
+        named = _signature(getattr(type(self), method)).bind_partial(*args).arguments
+        return dict(**named, **keywords)
+
+    def _bind(self, question: Question, arguments: Mapping[str, Argument]) -> dict[str, Argument]:
         """Complete keywords with the defaults of the question's solver."""
         if not hasattr(self, f"solve_{question}"):
             raise TypeError(f"{type(self).__name__} has no solve_{question}.")
-        parameters = signature_of(getattr(type(self), f"solve_{question}")).parameters
+        parameters = _signature(getattr(type(self), f"solve_{question}")).parameters
         defaults = {name: parameter.default for name, parameter in parameters.items()}
         extra = [name for name in arguments if name not in defaults]
         if extra := [name for name in extra if not getattr(self._domains.get(name), "optional", 0)]:
@@ -393,7 +400,7 @@ class Model:
             return {}
         hidden = self._hidden_settings
         varied = {
-            name.replace("[0]", "_low").replace("[1]", "_high"): d.get(name)
+            name.replace("[0]", "_low").replace("[1]", "_high"): d[name]
             for name, value in self._prepared.arrays.items()
             if np.ndim(value) and name not in hidden
         }

@@ -28,10 +28,10 @@ class Superiority:
 
     def effect_rays(self, guess: Floats | None, d: Design) -> Iterator[Ray]:
         """Lead away from the null: on the test's side, then for a power under alpha the other."""
-        null, side = d.get(self.name, 0.0), -1.0 if d.get("alternative") == "smaller" else 1.0
+        null, side = d.get(self.name, 0.0), -1.0 if d.sides == "smaller" else 1.0
         distance = np.nan if guess is None else side * (guess - null)
         yield Ray(where(distance > 0, distance, _FIRST_EFFECT), 1.0, null, side)
-        if d.get("alternative", "two-sided") != "two-sided":
+        if d.sides != "two-sided":
             yield Ray(where(distance < 0, -distance, _FIRST_EFFECT), -1.0, null, -side)
 
     def is_flat(self, d: Design) -> Flags:
@@ -56,7 +56,7 @@ class Superiority:
         return ""
 
     def _looks_away(self, d: Design) -> Flags:
-        alternative, null = d.get("alternative", "two-sided"), d.get(self.name, 0.0)
+        alternative, null = d.sides, d.get(self.name, 0.0)
         if alternative == "two-sided" or d.get("effect_size") is None:
             return False
         return d.effect_size < null if alternative == "larger" else d.effect_size > null

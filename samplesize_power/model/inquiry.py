@@ -57,7 +57,7 @@ class Inquiry(Equation):
         text, falls_short = self.limits(unknown, design)
         if not falls_short or self.question != "power":
             return text
-        if unknown == "effect_size" and design.get("alternative") == "two-sided":
+        if unknown == "effect_size" and design.sides == "two-sided":
             domain = domain_of(unknown, self.rules, design)
             if -domain.low > domain.high:
                 text += " Only effects above the null were searched."

@@ -15,14 +15,14 @@ from samplesize_power.model.grammar import Argument, Model
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.rows import explain_rows, solve_rows
 from samplesize_power.model.steps import steps_of
-from samplesize_power.reporting.plan import Plan, Reasons
+from samplesize_power.reporting.plan import Plan, Reasons, SomePlan
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import as_integers, domain_of, round_up
 from samplesize_power.solving.elementwise import where
 
 
 @np.errstate(all="ignore")
-def make_plan(model: Model, question: Question, given: Mapping[str, Argument]) -> Plan:
+def make_plan(model: Model, question: Question, given: Mapping[str, Argument]) -> SomePlan:
     """Solve the model's equation for the argument that is None."""
     unknown = model._unknown(question, given)
     asked, layout = model._design(given, unknown)
@@ -43,11 +43,11 @@ def plan_from_root(
     root: Design,
     reasons: Reasons,
     layout: Layout,
-) -> Plan:
+) -> SomePlan:
     """Round a solved design, and gather its figures."""
     unknown, equation, design = model._unknown(question, given), model._equation(question), root
-    value, counted = root.get(unknown), domain_of(unknown, model._prepared.rules, asked).counts
-    columns = {name: asked.get(name) for name in given if asked.get(name) is not None}
+    value, counted = root[unknown], domain_of(unknown, model._prepared.rules, asked).counts
+    columns = {name: asked[name] for name in given if asked.get(name) is not None}
     columns = model._varied(asked) | columns
     solved = (value == value) & (design.is_complete(unknown) if layout.shape else np.True_)
     goal = "power" if question == "power" else "margin"
@@ -55,9 +55,9 @@ def plan_from_root(
         design = round_design(model, question, unknown, design)
         reached = design.apply(partial(equation.solve, goal), solved)
         # Sizes past 2**53 round to themselves, and a search may miss the goal by its last digits.
-        exact = abs(reached / asked.get(goal) - 1) < 1e-11
-        design = design.replace(**{goal: where(exact, asked.get(goal), reached)})
-    columns |= {name: design.get(name) for name in (goal, unknown)}
+        exact = np.abs(reached / asked[goal] - 1) < 1e-11
+        design = design.replace(**{goal: where(exact, asked[goal], reached)})
+    columns |= {name: design[name] for name in (goal, unknown)}
     columns |= size_columns(model, design) | design.call(model._extras, root=root)
     columns |= _curve_columns(model, question, design) | model._df_column(question, design)
     if is_size := unknown == model._sample.size:

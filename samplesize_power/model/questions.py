@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Unpack, overload
+from typing import TYPE_CHECKING, ClassVar, Literal, Unpack, overload
 
 from samplesize_power._types import Designs, Floats, Many, OneDesign, Values
 from samplesize_power.model.grammar import Argument, Model
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.planning import make_plan
 from samplesize_power.model.rows import Solvable
-from samplesize_power.model.sweeps import plot_curves
+from samplesize_power.model.sweeps import Style, plot_curves
 from samplesize_power.model.tables import Tabulates
-from samplesize_power.reporting.plan import Plan
+from samplesize_power.reporting.plan import Plan, SomePlan
 from samplesize_power.solving.domains import check_choice
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class _Planner(Model, Tabulates):
     def plan(self, **quantities: Unpack[OneDesign]) -> Plan[int, float]: ...
     @overload
     def plan(self, **quantities: Unpack[Designs]) -> Plan[Many, Many]: ...
-    def plan(self, **quantities: Any) -> Plan[Any, Any]:
+    def plan(self, **quantities: Argument) -> SomePlan:
         """Solve a design in whole observations, and report what the answer rests on.
 
         Parameters
@@ -87,7 +87,7 @@ class PowerModel(_Planner, Power):
         alpha: Values = 0.05,
         ax: Axes | None = None,
         title: str | None = None,
-        plt_kwds: Mapping[str, Any] | None = None,
+        plt_kwds: Mapping[str, object] | None = None,
         **kwds: Argument,
     ) -> Figure:
         """Plot power along one argument, with a curve for each value of the others.
@@ -117,17 +117,17 @@ class PowerModel(_Planner, Power):
         >>> from samplesize_power import TTestPower
         >>> figure = TTestPower().plot_power(nobs=range(5, 100), effect_size=[0.3, 0.5])
         """
-        style = {"ax": ax, "title": title, "plt_kwds": plt_kwds}
+        style = Style(ax, title, plt_kwds)
         given = {"effect_size": effect_size, "nobs": nobs, "alpha": alpha, **kwds}
-        return self._plot_power(self._equation("power"), dep_var, given, **style)
+        return self._plot_power(self._equation("power"), dep_var, given, style)
 
     def _plot_power(
-        self, equation: Solvable, dep_var: str, given: dict[str, Argument], **style: Any
+        self, equation: Solvable, dep_var: str, given: dict[str, Argument], style: Style
     ) -> Figure:
         effects = dict.fromkeys(["effect_size", "effect size", "es"], "effect_size")
         axes = {"nobs": "nobs", self._sample.size: "nobs", **effects, "alpha": "alpha"}
         check_choice("dep_var", dep_var, axes)
-        return plot_curves(self, "power", equation, given, axes[dep_var], **style)
+        return plot_curves(self, "power", equation, given, axes[dep_var], style)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -142,7 +142,7 @@ class PrecisionModel(_Planner):
         alpha: Values = 0.05,
         ax: Axes | None = None,
         title: str | None = None,
-        plt_kwds: Mapping[str, Any] | None = None,
+        plt_kwds: Mapping[str, object] | None = None,
         **kwds: Argument,
     ) -> Figure:
         """Plot whichever of `margin` and `nobs` is left out, or alpha if both are given.
@@ -175,5 +175,5 @@ class PrecisionModel(_Planner):
         is_sized = nobs is not None or kwds.get(self._sample.size) is not None
         level = None if is_sized and margin is not None and dep_var != "alpha" else alpha
         given = {"margin": margin, "nobs": nobs, "alpha": level, **kwds}
-        style = {"ax": ax, "title": title, "plt_kwds": plt_kwds}
-        return plot_curves(self, "precision", self._equation("precision"), given, dep_var, **style)
+        style = Style(ax, title, plt_kwds)
+        return plot_curves(self, "precision", self._equation("precision"), given, dep_var, style)

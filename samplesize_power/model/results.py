@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Generic, TypeVar, Unpack, cast, overload
 
 from samplesize_power._types import Alternative, Designs, Many, OneDesign, Values, broadcasts
+from samplesize_power.model.estimate import OneGroupModel
 from samplesize_power.model.grammar import Argument, Model
 from samplesize_power.model.tables import Tabulates
-from samplesize_power.reporting.plan import Plan
+from samplesize_power.reporting.plan import Plan, SomePlan
 from samplesize_power.reporting.report import Reportable
 
 if TYPE_CHECKING:
@@ -48,13 +49,13 @@ class PilotResult(Reportable, Tabulates, Generic[Figures]):
             """Its p-value."""
 
     @property
-    def _follow_up(self) -> Any:
+    def _follow_up(self) -> Model:
         """The model of the same test on `nobs` values, with solvers for power and precision."""
         raise NotImplementedError
 
     @property
-    def _core(self) -> Model:
-        return self._follow_up
+    def _core(self) -> OneGroupModel:
+        return cast(OneGroupModel, self._follow_up)
 
     def __iter__(self) -> Iterator[Figures]:
         return iter((self.statistic, self.pvalue))
@@ -63,7 +64,7 @@ class PilotResult(Reportable, Tabulates, Generic[Figures]):
     def plan(self, **quantities: Unpack[OneDesign]) -> Plan[int, float]: ...
     @overload
     def plan(self, **quantities: Unpack[Designs]) -> Plan[Many, Many]: ...
-    def plan(self, **quantities: Any) -> Plan[Any, Any]:
+    def plan(self, **quantities: Argument) -> SomePlan:
         """Plan the same test on a record of another length, in whole observations.
 
         Parameters
@@ -87,7 +88,7 @@ class PilotResult(Reportable, Tabulates, Generic[Figures]):
         stated = {name for name, value in quantities.items() if value is not None}
         if "margin" not in stated and stated & {"effect_size", "power"}:
             quantities = {"alternative": self.alternative, **quantities}
-        return self._follow_up.plan(**quantities)
+        return self._core.plan(**quantities)  # type: ignore[arg-type]
 
     @broadcasts
     def solve_power(
@@ -125,7 +126,7 @@ class PilotResult(Reportable, Tabulates, Generic[Figures]):
         0.1
         """
         side = alternative or self.alternative
-        return self._follow_up.solve_power(effect_size, nobs, alpha, power, side)
+        return self._core.solve_power(effect_size, nobs, alpha, power, side)
 
     @broadcasts
     def power(
@@ -189,7 +190,7 @@ class PilotResult(Reportable, Tabulates, Generic[Figures]):
         >>> round(result.solve_precision(nobs=400, alpha=0.05), 1)
         0.1
         """
-        return self._follow_up.solve_precision(margin, nobs, alpha, **settings)
+        return self._core.solve_precision(margin, nobs, alpha, **settings)
 
     def plot_power(self, dep_var: str = "nobs", **arguments: Argument) -> Figure:
         """Plot the power of the follow-up.
@@ -210,7 +211,8 @@ class PilotResult(Reportable, Tabulates, Generic[Figures]):
         >>> result = correlation_test(*np.random.default_rng(0).normal(size=(2, 500)))
         >>> figure = result.plot_power(nobs=range(50, 1000), effect_size=[0.1, 0.2])
         """
-        return self._follow_up.plot_power(dep_var, **{"alternative": self.alternative, **arguments})
+        arguments = {"alternative": self.alternative, **arguments}
+        return self._core.plot_power(dep_var, **arguments)  # type: ignore[arg-type]
 
     def plot_precision(self, dep_var: str = "nobs", **arguments: Argument) -> Figure:
         """Plot the margin of the follow-up.
@@ -231,4 +233,4 @@ class PilotResult(Reportable, Tabulates, Generic[Figures]):
         >>> result = correlation_test(*np.random.default_rng(0).normal(size=(2, 500)))
         >>> figure = result.plot_precision(nobs=range(50, 1000))
         """
-        return self._follow_up.plot_precision(dep_var, **arguments)
+        return self._core.plot_precision(dep_var, **arguments)  # type: ignore[arg-type]

@@ -43,7 +43,7 @@ class OneSample:
 
     def total(self, d: Design) -> Floats:
         """Return the size of all groups together."""
-        return d.get(self.size)
+        return d[self.size]
 
     def extremes(self, d: Design) -> tuple[Floats, Floats]:
         """Return the sizes of the smallest and the largest group."""
@@ -58,14 +58,14 @@ class OneSample:
     def effective(self, independent: Resize, d: Design) -> Floats:
         """Return the size of the design with independent data that is as good as this one."""
         groups = self.groups(d)
-        return groups * independent(d.get(self.size) / groups)
+        return groups * independent(d[self.size] / groups)
 
     def round(self, solved: str | None, whole: Resize, d: Design) -> Design:
         """Put a design in whole units. `solved` names the count that was solved for, if any."""
         if solved is None:
             return d
         groups = self.groups(d) if solved == self.size else 1.0
-        return d.replace(**{solved: groups * round_up(whole(d.get(solved) / groups))})
+        return d.replace(**{solved: groups * round_up(whole(d[solved] / groups))})
 
     def columns(self, d: Design) -> dict[str, Floats]:
         """Return the sizes that a plan shows besides its arguments."""

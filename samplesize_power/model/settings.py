@@ -1,8 +1,8 @@
 """A model's fields, checked and converted once so that each call need not."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -14,17 +14,19 @@ from samplesize_power.solving.domains import Domain, Rule
 class Prepared(NamedTuple):
     """The settings of a model, sorted by the work that they leave for a call."""
 
-    ready: dict[str, Any]  # single numbers that have passed their check, and options
+    ready: dict[str, object]  # single numbers that have passed their check, and options
     arrays: dict[str, Values]  # what must still be broadcast or checked with the arguments
     rules: dict[str, Rule]  # the domains of those and of the arguments, worked out where possible
     solvable: frozenset[str]  # the arguments for which None is a request to solve
 
 
-def prepare(settings: Mapping[str, Any], domains: Mapping[str, Rule]) -> Prepared:
+def prepare(settings: Mapping[str, Values], domains: Mapping[str, Rule]) -> Prepared:
     """Check the settings that are single numbers, and work out the domains that they fix."""
     known = {k: v for k, v in settings.items() if v is None or k not in domains}
     numbers = {k: v for k, v in settings.items() if k in domains and type(v) in (int, float)}
-    known |= {name: np.float64(value) for name, value in numbers.items() if value == value}
+    known |= {
+        name: np.float64(cast(float, value)) for name, value in numbers.items() if value == value
+    }
     d, rules = Design(**known), {}
     for name, rule in domains.items():
         if known.get(name.partition("[")[0], name) is None:
@@ -32,7 +34,7 @@ def prepare(settings: Mapping[str, Any], domains: Mapping[str, Rule]) -> Prepare
         if not isinstance(rule, Domain) and all(_has(known, each) for each in inputs_of(rule)):
             rule = d.call(rule)
         if name in known and isinstance(rule, Domain):
-            rule.check(name, known[name])
+            rule.check(name, cast(float, known[name]))
         else:
             rules[name] = rule
     return Prepared(
@@ -43,12 +45,14 @@ def prepare(settings: Mapping[str, Any], domains: Mapping[str, Rule]) -> Prepare
     )
 
 
-def _has(known: Mapping[str, Any], name: str) -> bool:
+def _has(known: Mapping[str, object], name: str) -> bool:
     return name in known or (f"{name}[0]" in known and f"{name}[1]" in known)
 
 
-def read_pair(name: str, pair: Any) -> tuple[Values, Values]:
+def read_pair(name: str, pair: Iterable[Values]) -> tuple[Values, Values]:
     """Return a copy of a setting with two ends."""
+    low: Values | None
+    high: Values | None
     try:
         low, high = deepcopy(pair)
     except (TypeError, ValueError):

@@ -44,7 +44,7 @@ def size_steps(
     equation, sample = model._along(question), model._sample
     equation = replace(equation, curve=curve or equation.curve)
     monotone = equation.is_monotone(is_solved)
-    size, effective = root.get(sample.size), equation.effective(root, monotone)
+    size, effective = root[sample.size], equation.effective(root, monotone)
     df, known = equation.study_df(root), root.is_complete("")
     own = model._factors(question, equation.deflate(root, monotone)[0], df)
     factors = equation.factors(root)

@@ -1,12 +1,13 @@
 """Solve a model along a grid of one argument, and draw the curves."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
-from samplesize_power._types import Array
+from samplesize_power._types import Array, Values
 from samplesize_power.data.labels import Layout, as_floats
-from samplesize_power.model.grammar import Model
+from samplesize_power.model.grammar import Argument, Model
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.rows import Solvable, solve_rows
 from samplesize_power.reporting.curves import axis_label, row_names, sweep, title_of
@@ -14,6 +15,7 @@ from samplesize_power.reporting.plots import draw_curves
 from samplesize_power.solving.domains import domain_of
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -21,13 +23,21 @@ if TYPE_CHECKING:
 _NAMED = "effect_size", "margin", "alpha"
 
 
+class Style(NamedTuple):
+    """Where a plot goes, and how it looks."""
+
+    ax: "Axes | None"
+    title: str | None
+    plt_kwds: Mapping[str, object] | None
+
+
 def plot_curves(
     model: Model,
     question: Question,
     equation: Solvable,
-    given: dict[str, Any],
+    given: dict[str, Argument],
     along: str,
-    **style: Any,
+    style: Style,
 ) -> "Figure":
     """Plot the unknown along one argument, with a curve for each value of the others."""
     size, given = model._sample.size, dict(given)
@@ -36,7 +46,7 @@ def plot_curves(
         raise ValueError(f"Give nobs or {size}, not both.")
     given[size] = given.get(size) if nobs is None else nobs
     along, shown = size if along == "nobs" else along, {size: "nobs"} if is_total else {}
-    bound: dict[str, Any] = model._bind(question, given)
+    bound = cast(dict[str, Values], model._bind(question, given))
     if bound[along] is None:
         raise ValueError(f"Give the values of {along} to plot along.")
     unknown = model._unknown(question, bound)
@@ -45,10 +55,10 @@ def plot_curves(
     named = size if along != size and bound[size] is not None else next(stated, along)
 
     @np.errstate(all="ignore")
-    def solve(arguments: dict[str, Any]) -> Array:
+    def solve(arguments: dict[str, Values]) -> Array:
         arguments = {name: arguments[shown.get(name, name)] for name in bound}
         design = model._design(arguments | dict.fromkeys(blanked), *blanked, unknown)[0]
-        shape, lines = arguments[along].shape, []
+        shape, lines = np.asarray(arguments[along]).shape, []
         for line in map(design.take, range(design.n_rows() or 1)):
             # A grid often starts just outside the domain. Those points are left blank.
             for name in sorted(blanked):
@@ -65,7 +75,6 @@ def plot_curves(
     rows = row_names(model._varied(settings), layout)
     values = {shown.get(name, name): value for name, value in bound.items()}
     curves = list(sweep(solve, values, shown.get(along, along), shown.get(named, named), rows))
-    if style["title"] is None:
-        style["title"] = title_of(question, model._terms)
+    title = title_of(question, model._terms) if style.title is None else style.title
     labels = axis_label(shown.get(along, along), model._terms), axis_label(unknown, model._terms)
-    return draw_curves(curves, *labels, **style)
+    return draw_curves(curves, *labels, title, style.ax, style.plt_kwds)

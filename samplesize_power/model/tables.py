@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 from math import prod
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
+from samplesize_power._types import Array
 from samplesize_power.model.grammar import Model
 from samplesize_power.reporting.report import format_setting
 
@@ -119,7 +120,9 @@ def _options(holder: object) -> Iterator[str]:
         yield from _options(getattr(holder, "model"))  # noqa: B009
 
 
-def with_settings(holder: Holder, choices: Mapping[str, Any]) -> tuple[Holder, dict[str, Any]]:
+def with_settings(
+    holder: Holder, choices: Mapping[str, object]
+) -> tuple[Holder, dict[str, object]]:
     """Return a copy with those choices that are its settings, however deep, and the others."""
     names = _setting_names(holder)
     changes = {name: value for name, value in choices.items() if name in names}
@@ -137,7 +140,7 @@ def with_settings(holder: Holder, choices: Mapping[str, Any]) -> tuple[Holder, d
 
 
 def _plan_rows(
-    planner: Any, others: dict[str, Any], numbers: dict[str, Any], rows: pd.Index
+    planner: Tabulates, others: dict[str, object], numbers: Mapping[str, object], rows: pd.Index
 ) -> list[pd.DataFrame]:
     """Plan the combinations that differ only in numbers, each under the position of its row."""
     if not planner._core._has_rows:
@@ -146,7 +149,9 @@ def _plan_rows(
     # Settings with rows of their own, such as a pilot's columns, are crossed with each combination.
     frames = []
     for k, row in enumerate(rows):
-        at = {name: value[k] if np.ndim(value) else value for name, value in numbers.items()}
+        at = {
+            name: x[k] if isinstance(x, np.ndarray) and x.ndim else x for name, x in numbers.items()
+        }
         one, arguments = with_settings(planner, at)
         frame, axes = _plan(one, **others, **arguments)
         if axes:
@@ -156,27 +161,25 @@ def _plan_rows(
     return frames
 
 
-def _plan(planner: Any, **arguments: Any) -> tuple[pd.DataFrame, tuple[pd.Index, ...]]:
+def _plan(planner: Tabulates, **arguments: object) -> tuple[pd.DataFrame, tuple[pd.Index, ...]]:
     """Tabulate one plan with any enrolment, and give the labels of its designs."""
     rates = {name: arguments.pop(name) for name in ("dropout", "per_day") if name in arguments}
-    frame = (plan := planner.plan(**arguments)).to_frame()
+    frame = (plan := getattr(planner, "plan")(**arguments)).to_frame()  # noqa: B009
     if rates:
         enrolment = plan.enrolment(**rates).to_frame().rename(columns={"nobs": "enrolled"})
         frame = frame.join(enrolment.filter(["enrolled", "days"]))
     return frame, plan._layout.axes
 
 
-def _values(name: str, choice: Any, is_option: bool) -> list[Any]:
-    if not is_option and np.ndim(choice) > 1:
-        raise ValueError(f"{name} must be one value or a flat list of them, to be crossed.")
-    return (
-        list(choice)
-        if isinstance(choice, list) or (not is_option and np.ndim(choice))
-        else [choice]
-    )
+def _values(name: str, choice: object, is_option: bool) -> list[object]:
+    if not is_option and (axes := np.ndim(cast(Array, choice))):
+        if axes > 1:
+            raise ValueError(f"{name} must be one value or a flat list of them, to be crossed.")
+        return list(cast(Array, choice))
+    return choice if isinstance(choice, list) else [choice]
 
 
-def _labels(options: list[Any]) -> list[Any]:
+def _labels(options: list[object]) -> list[object]:
     """Return options as a column can hold them, and numbered if they would look alike."""
     labels: list[object] = [
         x if x is None or np.isscalar(x) else format_setting(x) for x in options

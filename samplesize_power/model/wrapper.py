@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from samplesize_power._types import Floats, Many, broadcasts
+from samplesize_power._types import Floats, Many, Values, broadcasts
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.sampling import SETTLED, SamplingCurve
 from samplesize_power.model.effective import CurveEquation
-from samplesize_power.model.grammar import Argument, signature_of
+from samplesize_power.model.grammar import Argument
 from samplesize_power.model.hypotheses import Equivalence, Superiority
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.questions import PowerModel
@@ -55,7 +55,7 @@ class Wrapper(PowerModel):
     and any `study_df`, as the wrapped formula does.
     """
 
-    model: PowerModel | PilotResult[Any]
+    model: PowerModel | PilotResult[float] | PilotResult[Many]
     dependence: DependenceLike | None = field(default=None, init=False, repr=False)
 
     #: The domains of the wrapper's own fields.
@@ -99,8 +99,7 @@ class Wrapper(PowerModel):
         array([75.4, 82.1])
         """
         if args:
-            signature = signature_of(type(self._test).solve_power)
-            quantities = signature.bind(*args, **quantities).arguments
+            quantities = self._test._name_arguments("solve_power", args, quantities)
         return self._answer("power", **self._bind("power", quantities))
 
     @broadcasts
@@ -123,17 +122,17 @@ class Wrapper(PowerModel):
         >>> Assurance(TTestIndPower(), effect_std=0.2).power(0.5, 64, 0.05).round(3)
         0.713
         """
-        named = signature_of(type(self._test).power).bind(*args, **quantities).arguments
+        named = self._test._name_arguments("power", args, quantities)
         return self.solve_power(**named, power=None)
 
     # What is the wrapped model's.
 
     @cached_property
-    def _model(self) -> Any:
+    def _model(self) -> PowerModel:
         return model_of(self.model)
 
     @cached_property
-    def _test(self) -> Any:
+    def _test(self) -> PowerModel:
         """The model of a single test, within any other wrapper."""
         return self._model._test if isinstance(self._model, Wrapper) else self._model
 
@@ -145,7 +144,7 @@ class Wrapper(PowerModel):
         return {**self._own_domains, **rules, **stepped}
 
     @cached_property
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Values]:
         return self._model._settings | super()._settings
 
     @property
@@ -166,7 +165,7 @@ class Wrapper(PowerModel):
     def _along(self, question: Question) -> CurveEquation:
         return replace(super()._along(question), sample=self._model._along(question).sample)
 
-    def _bind(self, question: Question, arguments: Mapping[str, Any]) -> dict[str, Argument]:
+    def _bind(self, question: Question, arguments: Mapping[str, Argument]) -> dict[str, Argument]:
         if arguments.get("n_events") is not None:
             raise ValueError(f"{self._name} takes nobs1, and not n_events.")
         if isinstance(self.model, PilotResult):
@@ -206,7 +205,7 @@ class Wrapper(PowerModel):
         """Return the design that is worth what a formula sees."""
         if self._curve is None:
             return d
-        size = self._along("power").required(d.get(self._sample.size), d)
+        size = self._along("power").required(d[self._sample.size], d)
         return d.replace(**{self._sample.size: np.fmin(size, SETTLED)})
 
     def _search(self, question: Question, unknown: str, d: Design) -> Floats | None:
@@ -219,7 +218,7 @@ class Wrapper(PowerModel):
         )
         if start is None or not anywhere(whole := (start % 1 == 0) | sizes.whole):
             return None
-        smooth = d.apply(partial(self._inquiry(question).by_rays, unknown), ~whole)
+        smooth = d.apply(partial(self._inquiry(question).by_rays, unknown), np.logical_not(whole))
         stepped = d.apply(lambda rows, x: rows.each(self._whole_size, x), whole, np.fmax(start, 1))
         return where(whole, stepped, smooth)
 

@@ -169,7 +169,9 @@ class Contrast:
     def variance_from(self, covariance: ArrayLike) -> float:
         """Return the variance under a covariance of all the fit's parameters."""
         used = np.flatnonzero(self._row)
-        return float(self._row[used] @ np.asarray(covariance)[np.ix_(used, used)] @ self._row[used])
+        return float(
+            self._row[used] @ np.asarray(covariance, float)[np.ix_(used, used)] @ self._row[used]
+        )
 
     @cached_property
     def fitted_variance(self) -> float:

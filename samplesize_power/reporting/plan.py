@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from samplesize_power._types import Alternative, Floats, Kind, Values
+from samplesize_power._types import Alternative, Floats, Kind, Many, Values
 from samplesize_power.data.labels import Layout
 from samplesize_power.exceptions import NoSolutionError, NoSolutionWarning, warn
 from samplesize_power.reporting.prose import Figures
@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Count = TypeVar("Count")
-Real = TypeVar("Real")
+Count = TypeVar("Count", covariant=True)
+Real = TypeVar("Real", covariant=True)
 #: Why one design, or each of many, has no solution.
 Reasons: TypeAlias = str | NDArray[np.object_]
 
@@ -47,10 +47,10 @@ _MICROSECONDS_A_DAY = 86_400e6
 class Account(Protocol):
     """What made a plan, and so can write it up and draw it."""
 
-    def describe(self, plan: Plan[Any, Any], enrolled: Figures | None) -> str:
+    def describe(self, plan: SomePlan, enrolled: Figures | None) -> str:
         """Write the paragraph of one design, with the figures of its enrolment if any."""
 
-    def plot(self, plan: Plan[Any, Any], ax: Axes | None) -> Figure:
+    def plot(self, plan: SomePlan, ax: Axes | None) -> Figure:
         """Draw the plan on its curve."""
 
 
@@ -291,7 +291,7 @@ class Plan(Reportable, _Quantities[Count, Real]):
             reasons = np.where(beyond, reason, reasons).astype(object)
         if per_day is not None:
             sizes["days"] = round_up(sizes["nobs"] / d.per_day)
-        columns = {name: d.get(name) for name in rates}
+        columns = {name: d[name] for name in rates}
         columns |= {name: as_integers(size) for name, size in sizes.items()}
         note = "Dropping out is unrelated to the outcome, and as common in every group."
         if prevalence is not None:
@@ -400,6 +400,10 @@ class Plan(Reportable, _Quantities[Count, Real]):
         table = frame.drop(columns=hidden)
         title = f"{self.model}: plan for {self.solved_for}"
         return Report(title, table if self._layout.shape else table.astype(object).iloc[0], notes)
+
+
+#: A plan for one design, or for many.
+SomePlan: TypeAlias = Plan[int | Many, float | Many]
 
 
 def _to_enrol(planned: dict[str, Floats], kept: Floats, lost: str) -> dict[str, Floats]:

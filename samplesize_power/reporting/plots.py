@@ -1,7 +1,7 @@
 """Draw labelled curves. matplotlib is imported on the first plot."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -36,13 +36,13 @@ def draw_curves(
     ylabel: str,
     title: str,
     ax: "Axes | None" = None,
-    plt_kwds: Mapping[str, Any] | None = None,
+    plt_kwds: Mapping[str, object] | None = None,
 ) -> "Figure":
     """Draw each ``(label, x, y)`` as a line, and return the figure."""
     ax = get_axes(ax)
     for label, x, y in curves:
         style = {"label": as_text(label), "marker": "o" if np.size(x) == 1 else None}
-        ax.plot(x, y, **{**style, **(plt_kwds or {})})
+        ax.plot(x, y, **{**style, **(plt_kwds or {})})  # type: ignore[arg-type]
     ax.set(xlabel=as_text(xlabel), ylabel=as_text(ylabel))
     ax.set_title(as_text(title), wrap=True)
     # Naming the handles keeps a user's label that starts with an underscore in the legend.

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import samplesize_power
 from samplesize_power.reporting.report import format_days, format_value
 
-#: One design's figures, by the names of a plan's attributes.
-Figures = Mapping[str, Any]
+#: One design's figures, by the names of a plan's attributes. Only `alternative` is text.
+Figures = Mapping[str, float]
 
 _SIDES = {
     "two-sided": "two-sided ",
@@ -124,7 +124,7 @@ def promise(f: Figures, terms: Terms, is_equivalence: bool = False) -> str:
         test = f"{terms.test}{df}, made one-sided at each limit {level},"
         claim = f"the {test} has {reached} to show equivalence"
     else:
-        sides = "" if f.get("df_num", 1) > 1 else _SIDES.get(f.get("alternative", ""), "")
+        sides = "" if f.get("df_num", 1) > 1 else _SIDES.get(str(f.get("alternative")), "")
         claim = f"the {sides}{terms.test}{df} has {reached} {level}"
     return f"{claim}, if the true {terms.effect} is {effect}"
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from samplesize_power._words import format_list
 from samplesize_power.model.account import Account
 from samplesize_power.model.rows import Solvable
-from samplesize_power.reporting.plan import Plan
+from samplesize_power.reporting.plan import SomePlan
 from samplesize_power.reporting.prose import Terms
 from samplesize_power.reporting.report import format_value
 from samplesize_power.sequential.plan import SequentialPlan
@@ -35,7 +34,7 @@ class SequentialAccount(Account):
         """The model's words, for a test with looks."""
         return super().terms._replace(scope=" with interim looks")
 
-    def opening(self, plan: Plan[Any, Any]) -> Iterator[str]:
+    def opening(self, plan: SomePlan) -> Iterator[str]:
         """Add the looks, their bounds and the sizes to expect."""
         assert isinstance(plan, SequentialPlan)
         first, *others = super().opening(plan)

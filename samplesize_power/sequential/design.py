@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from inspect import signature
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import TYPE_CHECKING, Unpack, cast, overload
 
 import numpy as np
 from scipy.special import ndtri
@@ -20,6 +20,7 @@ from samplesize_power.model.planning import plan_from_root, round_design
 from samplesize_power.model.questions import PowerModel
 from samplesize_power.model.results import PilotResult
 from samplesize_power.model.rows import explain_rows, solve_rows
+from samplesize_power.model.sweeps import Style
 from samplesize_power.model.tables import Tabulates
 from samplesize_power.model.wrapper import model_of
 from samplesize_power.reporting.report import format_setting
@@ -113,7 +114,7 @@ class GroupSequential(Tabulates):
     3     1206     2.113     2.113   0.017
     """
 
-    model: PowerModel | PilotResult[Any]
+    model: PowerModel | PilotResult[float] | PilotResult[Many]
     looks: int | Sequence[float] = 5
     spending: SpendingName = ("power", 1.5)
     futility: bool | SpendingName | Sequence[float] = True
@@ -142,13 +143,6 @@ class GroupSequential(Tabulates):
             f"GroupSequential({_describe(self.model)}, looks={looks}, "
             f"spending={self._rule.spending}, futility={self._rule.futility or False})"
         )
-
-    def _name_arguments(
-        self, method: str, args: tuple[Argument, ...], keywords: dict[str, Argument]
-    ) -> dict[str, Any]:
-        """Read a call as the model's method of the same name would."""
-        named = signature(getattr(self._model, method)).bind_partial(*args).arguments
-        return dict(**named, **keywords)
 
     def _bind(self, quantities: dict[str, Argument]) -> dict[str, Argument]:
         """Complete keywords with the model's defaults. A test's result brings its own side."""
@@ -192,7 +186,7 @@ class GroupSequential(Tabulates):
         >>> GroupSequential(TTestIndPower()).solve_power([0.2, 0.5], alpha=0.05, power=0.9).round()
         array([634., 102.])
         """
-        named = self._name_arguments("solve_power", args, quantities)
+        named = self._model._name_arguments("solve_power", args, quantities)
         with np.errstate(all="ignore"):
             given = self._bind(named)
             equation, unknown, design, layout = self._read(given)
@@ -222,9 +216,11 @@ class GroupSequential(Tabulates):
         >>> round(GroupSequential(TTestIndPower()).power(0.5, nobs1=100, alpha=0.05), 3)
         0.893
         """
-        return self.solve_power(**self._name_arguments("power", args, quantities), power=None)
+        return self.solve_power(
+            **self._model._name_arguments("power", args, quantities), power=None
+        )
 
-    def plot_power(self, *args: Any, **options: Any) -> Figure:
+    def plot_power(self, *args: object, **options: object) -> Figure:
         """Plot `power` along one argument, with a curve for each value of the others.
 
         Parameters
@@ -246,17 +242,16 @@ class GroupSequential(Tabulates):
         bound = signature(self._model.plot_power).bind(*args, **options)
         bound.apply_defaults()
         named = bound.arguments
-        given = {"effect_size": named["effect_size"], "nobs": named["nobs"]}
-        given |= {"alpha": named["alpha"], **named["kwds"]}
-        style = {name: named[name] for name in ("ax", "title", "plt_kwds")}
+        given = {name: named[name] for name in ("effect_size", "nobs", "alpha")} | named["kwds"]
+        style = Style(named["ax"], named["title"], named["plt_kwds"])
         equation = SequentialEquation(self._model, rule)
-        return self._model._plot_power(equation, named["dep_var"], given, **style)
+        return self._model._plot_power(equation, named["dep_var"], given, style)
 
     @overload
     def plan(self, **quantities: Unpack[OneDesign]) -> SequentialPlan[int, float]: ...
     @overload
     def plan(self, **quantities: Unpack[Designs]) -> SequentialPlan[Many, Many]: ...
-    def plan(self, **quantities: Any) -> SequentialPlan[Any, Any]:
+    def plan(self, **quantities: Argument) -> SequentialPlan[int | Many, float | Many]:
         """Solve a design in whole observations, with its looks and its expected size.
 
         Parameters
@@ -327,10 +322,11 @@ class GroupSequential(Tabulates):
                 plan = design._plan(given | {size: looks * period, "power": None})
             if plan.power >= d.power:
                 days = {"per_day": per_day, "days": as_integers(np.ceil(plan.nobs / per_day))}
-                return replace(plan, solved_for="days", _columns=plan._columns | days)
+                plan = replace(plan, solved_for="days", _columns=plan._columns | days)
+                return cast(SequentialPlan[int, float], plan)
         raise ValueError(f"That would take over {MAX_LOOKS} looks. Look less often.")
 
-    def _plan(self, given: dict[str, Argument]) -> SequentialPlan[Any, Any]:
+    def _plan(self, given: dict[str, Argument]) -> SequentialPlan[int | Many, float | Many]:
         equation, unknown, asked, layout = self._read(given)
         model, rule = equation.model, equation.rule
         counted = domain_of(unknown, model._domains, asked).counts

@@ -10,6 +10,7 @@ search over whole studies.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import cast
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -105,7 +106,7 @@ class SequentialEquation:
 
         if unknown == "power":
             return power(d.replace(power=np.float64("nan")))
-        start, domain = d.get(unknown), domain_of(unknown, self.model._domains, d)
+        start, domain = cast(float, d[unknown]), domain_of(unknown, self.model._domains, d)
         if unknown == self.model._sample.size:
             return first_by_halves(suffices, start, float(round_up(domain.low)))
         # Any other unknown is sought by its distance from the value at which power is least.

@@ -161,7 +161,7 @@ class StagedEvaluation(Reportable):
 
         def simulate(d: Design, rate: float) -> float:
             spread = d.get("std", widest(d)) / self._span
-            return self._betting.expected_nobs(rate, spread**2)
+            return self._betting.expected_nobs(rate, float(spread) ** 2)
 
         domains: dict[str, Rule] = {
             "mean": Domain(low, high, "[]"),

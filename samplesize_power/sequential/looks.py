@@ -53,7 +53,7 @@ def is_small(model: PowerModel, d: Design) -> Flags:
 def information(model: PowerModel, d: Design, share: Floats) -> Floats:
     """Return the share of a design's information that a share of its size holds."""
     size = model._sample.size
-    error = sampling_at(model, d.replace(**{size: share * d.get(size)})).std_error
+    error = sampling_at(model, d.replace(**{size: share * d[size]})).std_error
     return np.fmax((sampling_at(model, d).std_error / error) ** 2, _NONE)
 
 
@@ -89,7 +89,7 @@ def _at(model: PowerModel, d: Design, time: Floats) -> Design:
     """Return the design at a share of its information, in whole units."""
     size = model._sample.size
     share = d.apply(partial(_share_of_size, model), d.is_complete("power"), time)
-    return round_design(model, "power", size, d.replace(**{size: share * d.get(size)}))
+    return round_design(model, "power", size, d.replace(**{size: share * d[size]}))
 
 
 def _share_of_size(model: PowerModel, d: Design, time: Floats) -> Floats:
@@ -142,7 +142,7 @@ def _count_early(
 
 def _has_test(model: PowerModel, look: Design) -> Flags:
     size = model._sample.size
-    legal = look.get(size) >= domain_of(size, model._domains, look).low
+    legal: Flags = look[size] >= domain_of(size, model._domains, look).low
     if model._curve is not None:
         legal = legal & model._along("power").deflate(look)[1]
     # Other models, such as a correlation, state no degrees of freedom. A slope's stand in.

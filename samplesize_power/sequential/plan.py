@@ -12,6 +12,7 @@ import pandas as pd
 
 from samplesize_power._types import Array, Floats, Values
 from samplesize_power.data.labels import as_floats
+from samplesize_power.model.grammar import Argument
 from samplesize_power.reporting.plan import Count, Plan, Real
 from samplesize_power.reporting.plots import draw_curves, get_axes
 from samplesize_power.reporting.report import Report
@@ -268,7 +269,7 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
         1          0.4   0.99         249.43
         """
         study = self._study
-        given = {name: study.design.get(name) for name in study.model._bind("power", {})}
+        given: dict[str, Argument] = {k: study.design[k] for k in study.model._bind("power", {})}
         given |= {"effect_size": effect_size, "power": None, "n_events": None}
         d, layout = study.model._design(given, "power")
         drift = np.ravel(self._equation.drift_of(d))

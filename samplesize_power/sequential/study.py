@@ -70,7 +70,7 @@ class Study:
     @property
     def null(self) -> float:
         """The effect under the null."""
-        return self.design.get("null", 0.0)
+        return cast(float, self.design.get("null", 0.0))
 
     @property
     def _sign(self) -> float:
@@ -165,7 +165,7 @@ class Study:
         d, size = self.design, self.model._sample.size
         if isinstance(self.model, TimedByEvents):
             return self.model._at_look(d, counts / self.planned[-1])
-        looks = d.replace(**{size: d.get(size) * counts / self.planned[-1]})
+        looks = d.replace(**{size: d[size] * counts / self.planned[-1]})
         if "nobs2" not in self.sizes or not d.ratio:
             return looks
         # A look on time has the schedule's whole arms.

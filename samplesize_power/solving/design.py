@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import TypeVar, overload
 
 import numpy as np
 
-from samplesize_power._types import Flags, Floats, Integers
+from samplesize_power._types import Alternative, Flags, Floats, Integers
 
 #: Long calls are solved in blocks of this many rows, which bounds a formula's temporaries.
 BLOCK = 2**14
@@ -40,9 +40,22 @@ class Design(SimpleNamespace):
     unknown is NaN until it is solved for. Whatever else a formula needs comes as an argument.
     """
 
-    def get(self, name: str, default: Any = None) -> Any:
-        """Return an argument that not every call has."""
+    def __getitem__(self, name: str) -> Floats:
+        """Return a number whose name is not fixed, such as the unknown."""
+        return self.__dict__[name]
+
+    @overload
+    def get(self, name: str) -> Floats | None: ...
+    @overload
+    def get(self, name: str, default: Floats) -> Floats: ...
+    def get(self, name: str, default: Floats | None = None) -> Floats | None:
+        """Return a number that not every call has."""
         return self.__dict__.get(name, default)
+
+    @property
+    def sides(self) -> Alternative:
+        """The `alternative`. A margin, or a test that takes none, has both sides."""
+        return self.__dict__.get("alternative", "two-sided")
 
     def pair(self, name: str) -> tuple[Floats, Floats]:
         """Return a setting with two ends, which are held apart so that they broadcast."""
@@ -65,7 +78,7 @@ class Design(SimpleNamespace):
                 inputs[name] = self.pair(name)
         return formula(**inputs)
 
-    def replace(self, **changes: Any) -> "Design":
+    def replace(self, **changes: object) -> "Design":
         """Return a copy with some arguments changed."""
         copy = Design()
         copy.__dict__.update(self.__dict__, **changes)

@@ -123,7 +123,7 @@ def read_number(name: str, value: Values, domain: Domain) -> float:
     design, layout = read_arguments({name: domain}, **{name: value})
     if layout.shape:
         raise ValueError(f"{name} must be a single number, but has shape {layout.shape}.")
-    return float(design.get(name))
+    return float(design[name])
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

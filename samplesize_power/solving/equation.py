@@ -83,7 +83,7 @@ class Equation:
             return where(value >= 1, np.nan, value) if unknown == "alpha" else value
         if (found := self.search(unknown, design)) is not None:
             reached = design.replace(**{unknown: found}).apply(self.formula, np.isfinite(found))
-            surplus = score(self.output, reached) - score(self.output, design.get(self.output))
+            surplus = score(self.output, reached) - score(self.output, design[self.output])
             return where(surplus > -AGREEMENT, found, np.nan)
         return self.by_rays(unknown, design)
 
@@ -102,7 +102,7 @@ class Equation:
         output, formula, direction, slope = self.output, self.formula, ray.direction, ray.slope
         origin, nearest, farthest = ray.span(domain)
         # A level stretch that meets the target but for rounding must count as meeting it.
-        target = score(output, design.get(output)) - _ROUNDING * domain.steps
+        target = score(output, design[output]) - _ROUNDING * domain.steps
         columns = origin, slope, target
 
         def residual(d: Design, at: Floats, origin: Floats, slope: Floats, goal: Floats) -> Floats:
@@ -132,7 +132,7 @@ class Equation:
             if unknown == "alpha":
                 return "the bound says nothing at this size. Raise nobs or the margin.", False
             return "the formula cannot be evaluated for this design.", False
-        output, target = self.output, design.get(self.output)
+        output, target = self.output, design[self.output]
         domain = domain_of(unknown, self.rules, design)
         ray = next(iter(self.rays(unknown, domain, design)))
         origin, *distances = ray.span(domain)

@@ -126,6 +126,16 @@ class MultiArm(Wrapper):
         "arms": lambda adjust: count(1, _MOST_FOR_HOLM if adjust == "holm" else 1000, whole=True)
     }
 
+    @cached_property
+    def _model(self) -> EstimateModel:
+        model = super()._model
+        if not isinstance(model, EstimateModel) or not isinstance(model._sample, TwoSamples):
+            raise ValueError(
+                f"MultiArm takes a model of two groups, such as MeansPower, not {model._name}. For "
+                "assurance, write Assurance(MultiArm(...)). For paired tests, use joint_plan."
+            )
+        return model
+
     @property
     def _terms(self) -> Terms:
         scope = f" for {_SUCCESSES[self.success]}"
@@ -135,11 +145,6 @@ class MultiArm(Wrapper):
         check_choice("adjust", self.adjust, _ADJUSTMENTS)
         check_choice("success", self.success, _SUCCESSES)
         model = self._model
-        if not isinstance(model, EstimateModel) or not isinstance(model._sample, TwoSamples):
-            raise ValueError(
-                f"MultiArm takes a model of two groups, such as MeansPower, not {model._name}. For "
-                "assurance, write Assurance(MultiArm(...)). For paired tests, use joint_plan."
-            )
         if model.equivalence is not None and (self.adjust, self.success) != ("bonferroni", "each"):
             raise ValueError(
                 "Arms may lie at opposite limits of equivalence, so its tests have no single "
@@ -151,8 +156,10 @@ class MultiArm(Wrapper):
     @np.errstate(all="ignore")
     def _pools(self) -> bool:
         """Whether the test is Student's: one variance, to which each value adds a degree."""
-        asked = {"nobs1": 100, "ratio": 1, "alpha": 0.05, "alternative": "two-sided"}
-        d = self._design({**asked, "effect_size": None}, "effect_size")[0]
+        asked = {"nobs1": 100, "ratio": 1, "alpha": 0.05}
+        d = self._design({**asked, "alternative": "two-sided", "effect_size": None}, "effect_size")[
+            0
+        ]
         even, larger = self._under_null(d)
         if even.null_std_error is not None or (self._curve and self._curve.is_serial):
             return False

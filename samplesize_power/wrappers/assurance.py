@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import inf
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 from scipy.special import roots_sh_legendre
@@ -155,13 +155,14 @@ class Assurance(Wrapper):
 
     def _of_shift(self, d: Design, study_df: Floats | None, ratios: Floats) -> Floats:
         """Add the belief's variance to the estimate's, while the test divides by the latter."""
+        model = cast(EstimateModel, self._model)
 
         def widened(d: Design) -> Sampling:
-            sampling = self._model._spread("power", study_df, d)
+            sampling = model._spread("power", study_df, d)
             error = sampling.std_error / ratios
             return Sampling(np.hypot(error, d.effect_std), sampling.df, error * sampling.stretch)
 
-        return self._success(partial(self._model._power_by, widened), d, d.effect_size)
+        return self._success(partial(model._power_by, widened), d, d.effect_size)
 
     def _of_any(self, d: Design, study_df: Floats | None, ratios: Array) -> Floats:
         """Sum the model's power over the belief, at each ratio of the spreads."""
@@ -172,7 +173,7 @@ class Assurance(Wrapper):
             if study_df is None and isinstance(self._test, EstimateModel) and np.ptp(ratios):
                 study_df = df if (df := self._test._spread("power", None, d).df) < inf else None
             sizes = domain_of(name := self._sample.size, self._along("power").equation.rules, d)
-            size = clip(d.get(name) * ratios**2, sizes.low, sizes.high)
+            size = clip(d[name] * ratios**2, sizes.low, sizes.high)
             nodes = d.replace(**{name: size.round() if sizes.whole else size}, effect_size=effects)
         else:
             # A stated spread is the effect's unit. This way leaves even an F test's df alone.
@@ -206,7 +207,7 @@ class Assurance(Wrapper):
 
     def _success(self, power: Callable[[Design], Floats], d: Design, centre: Floats) -> Floats:
         """Leave out of a two-sided test's power its rejections on the side away from `centre`."""
-        if not self._has_sides or d.get("alternative") != "two-sided":
+        if not self._has_sides or d.sides != "two-sided":
             return power(d)
         # Only the tail away from the true effect is taken from a test at half the level. It is the
         # small one, so it matters little that a discrete test's two tails are unequal.
@@ -220,9 +221,7 @@ class Assurance(Wrapper):
     def _ceiling(self, d: Design) -> float:
         """Return the belief that one design's effect is on the side that counts as a success."""
         (effects, weights), null = self._belief(d), d.get("null", 0.0)
-        is_below = {"larger": False, "smaller": True}.get(
-            d.get("alternative"), d.effect_size < null
-        )
+        is_below = {"larger": False, "smaller": True}.get(d.sides, d.effect_size < null)
         return float(weights @ ((effects < null) == is_below))
 
     # Exact tests are slow at the largest sizes, so they are not run to find their limit.
@@ -240,7 +239,7 @@ class Assurance(Wrapper):
         )
 
     def _extras(self, d: Design, root: Design) -> dict[str, Floats]:
-        solved = d.is_complete("") & np.isfinite(d.get(self._sample.size) + d.effect_size + d.alpha)
+        solved = d.is_complete("") & np.isfinite(d[self._sample.size] + d.effect_size + d.alpha)
         central = d.apply(partial(self._model._equation("power").solve, "power"), solved)
         own = {"effect_std": d.effect_std, "central_power": central}
         if (spread_df := self._spread_df(d)) is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import ClassVar, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -18,12 +18,12 @@ from samplesize_power.data.labels import as_floats
 from samplesize_power.exceptions import NoSolutionError
 from samplesize_power.model.account import Account
 from samplesize_power.model.code import as_call
-from samplesize_power.model.grammar import Basis
+from samplesize_power.model.grammar import Argument, Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.planning import make_plan
 from samplesize_power.model.questions import PowerModel
 from samplesize_power.model.wrapper import Wrapper, has_sides
-from samplesize_power.reporting.plan import Plan
+from samplesize_power.reporting.plan import Plan, SomePlan
 from samplesize_power.reporting.prose import Figures, Terms, details, percent
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
@@ -41,9 +41,9 @@ _SHOWN = "power", "comparison_alpha", "nominal_alpha", "true_alpha", "n_events"
 class Outcome(NamedTuple):
     """A plan, its model, and its arguments with None for the size and the power."""
 
-    plan: Plan
+    plan: SomePlan
     model: PowerModel
-    given: dict[str, Any]
+    given: dict[str, Argument]
     design: Design
     #: It is 1 if a higher estimate succeeds, -1 if a lower one does, and else 0.
     side: float
@@ -57,8 +57,8 @@ class Outcome(NamedTuple):
     def within(self, study: Design) -> Design:
         """Return the design at a study's sizes, with its power: 0 if the test cannot be made."""
         sample = self.model._sample
-        d = self.design.replace(**{name: study.get(name) for name in sample.splits})
-        sizes, size = domain_of(sample.size, self.model._domains, d), study.get(sample.size)
+        d = self.design.replace(**{name: study[name] for name in sample.splits})
+        sizes, size = domain_of(sample.size, self.model._domains, d), study[sample.size]
         size = np.minimum(np.floor(size + 1e-6) if sizes.whole else size, sizes.high)
         d, solve = d.replace(**{sample.size: size}), self.model._equation("power").solve
         return d.replace(power=np.nan_to_num(d.apply(partial(solve, "power"), size >= sizes.low)))
@@ -84,7 +84,7 @@ class JointOutcomes(Wrapper):
         return f"the chance that the tests of {format_list(self.outcomes)} all succeed is {chance}"
 
     @cached_property
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Values]:
         return self._model._settings
 
     def _power(self, d: Design, study_df: Floats | None = None) -> Floats:
@@ -104,7 +104,7 @@ class JointOutcomes(Wrapper):
         rule = {"maxpts": _POINTS, "abseps": 0, "rng": np.random.default_rng(0)}
         return multivariate_normal.cdf(bars, cov=cov, allow_singular=True, **rule)
 
-    def _extras(self, d: Design, root: Design) -> dict[str, Any]:
+    def _extras(self, d: Design, root: Design) -> dict[str, Floats]:
         columns: dict[str, Floats] = {}
         for name, outcome in self.outcomes.items():
             own = outcome.within(d)
@@ -112,7 +112,7 @@ class JointOutcomes(Wrapper):
             columns |= {f"{key} of {name}": figures[key] for key in _SHOWN if key in figures}
             if "nobs" in figures:  # as for an F test, whose size is its degrees of freedom
                 columns["nobs"] = figures["nobs"]
-        return columns | {"limiting": self.limiting}
+        return columns | {"limiting": cast(Floats, self.limiting)}  # shown among the figures
 
     def _df_column(self, question: Question, d: Design) -> dict[str, Floats]:
         return {}
@@ -146,14 +146,14 @@ class JointAccount(Account):
 
     model: JointOutcomes
 
-    def grounds(self, plan: Plan[Any, Any]) -> Iterator[str]:
+    def grounds(self, plan: SomePlan) -> Iterator[str]:
         """Give each outcome's test and assumptions at the joint size, and last the shared ones."""
         yield plan.assumptions[0]
         parts = {}
         for name, outcome in self.model.outcomes.items():
             model, size = outcome.model, outcome.model._sample.size
             alone = make_plan(
-                model, "power", outcome.given | {size: outcome.within(self.design).get(size)}
+                model, "power", outcome.given | {size: outcome.within(self.design)[size]}
             )
             opening = f"For {name}, {model._promise(alone._figures, model._terms)}."
             parts[name] = [opening, *cast(Account, alone._account).grounds(alone)]
@@ -201,7 +201,7 @@ class JointPlan(Plan[int, float]):
 
 
 @np.errstate(all="ignore")
-def joint_plan(plans: Mapping[str, Plan], power: float = 0.8, corr: Values = 0) -> JointPlan:
+def joint_plan(plans: Mapping[str, SomePlan], power: float = 0.8, corr: Values = 0) -> JointPlan:
     """Size one study so that all of its outcomes succeed together.
 
     Parameters
@@ -270,7 +270,7 @@ def _shared(notes: list[list[str]]) -> list[str]:
     return [note for note in notes[0] if all(note in each for each in notes)]
 
 
-def _read_outcome(name: str, plan: Plan) -> Outcome:
+def _read_outcome(name: str, plan: SomePlan) -> Outcome:
     if not isinstance(plan, Plan):
         raise TypeError(f"{name!r} must be a plan, from a model's plan(...), not {type(plan)}.")
     account = plan._account
@@ -286,8 +286,8 @@ def _read_outcome(name: str, plan: Plan) -> Outcome:
     given.pop("n_events", None)
     design = model._design(given, model._sample.size, "power")[0]
     toward = np.sign((design.effect_size or 0) - design.get("null", 0))
-    side = {"larger": 1, "smaller": -1}.get(design.get("alternative"), toward) * has_sides(model)
-    return Outcome(plan, model, given, design, side)
+    side = {"larger": 1, "smaller": -1}.get(design.sides, toward) * has_sides(model)
+    return Outcome(plan, model, given, design, float(side))
 
 
 def _check_one_study(outcomes: Mapping[str, Outcome]) -> None:
