@@ -99,7 +99,8 @@ def t_power(shift, df, alpha, alternative):
     edges = [abs(shifts[0]) + k for k in (-8, -3, 0, 3, 8)]
     cuts += [y for e in edges if e > 0 and cuts[0] < (y := mp.log(e / critical)) < cuts[10]]
     scale = max(integrand(y) for y in cuts)
-    return float(scale * mp.quad(lambda y: integrand(y) / scale, sorted(cuts), maxdegree=4))
+    rule = {"method": "gauss-legendre", "maxdegree": 5}
+    return float(scale * mp.quad(lambda y: integrand(y) / scale, sorted(cuts), **rule))
 
 
 def score_shift(effect, baseline, nobs1, nobs2, null, relative):

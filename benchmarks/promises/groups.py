@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from scipy import stats
+from scipy import special, stats
 
 import samplesize_power as ssp
+from benchmarks.catalogue.groups import rmse
 from benchmarks.promises import Figure, share
 
 ASK = {"alpha": 0.05, "power": 0.8}
@@ -57,13 +58,18 @@ def covariates(rng, effort):
 
 def halls_test(treated, control):
     """Return Welch's t as a plan corrects it for skewness, and its degrees of freedom."""
-    arms = treated, control
-    test = stats.ttest_ind(*arms, equal_var=False, axis=-1)
-    (n1, e1), (n2, e2) = ((x.shape[-1], x.std(-1, ddof=1) / x.shape[-1] ** 0.5) for x in arms)
-    residuals = np.concatenate([stats.zscore(x, axis=-1) for x in arms], axis=-1)
-    g = (e1**3 / n1**0.5 - e2**3 / n2**0.5) / np.hypot(e1, e2) ** 3
-    g, t = g * np.mean(residuals**2 * residuals, axis=-1), test.statistic
-    return t + g / 6 + g * t**2 / 3 + g**2 * t**3 / 27, test.df
+    deviations = [x - x.mean(-1, keepdims=True) for x in (treated, control)]
+    n1, n2 = (x.shape[-1] for x in deviations)
+    # Sums of products, since scipy's ttest_ind and zscore take ten times as long on each study.
+    squares, cubes = zip(*((np.vecdot(x, x), np.vecdot(x * x, x)) for x in deviations), strict=True)
+    e1, e2 = np.sqrt(squares[0] / (n1 * (n1 - 1))), np.sqrt(squares[1] / (n2 * (n2 - 1)))
+    error = np.hypot(e1, e2)
+    skewness = cubes[0] * (n1 / squares[0]) ** 1.5 + cubes[1] * (n2 / squares[1]) ** 1.5
+    g = (e1**3 / n1**0.5 - e2**3 / n2**0.5) / error**3 * skewness / (n1 + n2)
+    t = (treated.mean(-1) - control.mean(-1)) / error
+    return t + g / 6 + g * t**2 / 3 + g**2 * t**3 / 27, error**4 / (
+        e1**4 / (n1 - 1) + e2**4 / (n2 - 1)
+    )
 
 
 def revenue(rng, effort):
@@ -99,7 +105,7 @@ def revenue(rng, effort):
             arms = draw(plan.nobs1), draw(plan.nobs1, 0.05 * buyers, spend)
             control, shift = draw(plan.nobs2), null * 0.05 * np.e**0.5
             tests = (halls_test(treated - shift, control) for treated in arms)
-            yield [side * t > stats.t.isf(0.05, df) for t, df in tests]
+            yield [side * t > special.stdtrit(df, 0.95) for t, df in tests]
 
     for label, design in {
         "not a tenth more, arms 1:3": (0.1, 3, 1.1, 1),
@@ -239,10 +245,7 @@ def metrics_near_a_limit(rng, effort):
         squares = (truth - guess) ** 2
         return squares.mean(1) ** 0.5, stats.sem(squares, 1) ** 2 / (4 * squares.mean(1))
 
-    def studies(draw, measure, null, effect, side="two-sided"):
-        def metric(truth, guess):
-            return measure(truth[None], guess[None])[0][0]
-
+    def studies(draw, metric, measure, null, effect, side="two-sided"):
         model = ssp.MetricPower(metric, *draw(effect, 2000), null=null, progress=False)
         plan = model.plan(effect_size=effect, alternative=side, **ASK)
         for value in effect, null:
@@ -250,11 +253,12 @@ def metrics_near_a_limit(rng, effort):
             sides = 2 * stats.t.sf(abs(t), plan.df), stats.t.cdf(t, plan.df)
             yield sides[side == "smaller"] < 0.05
 
+    areas = scores, auc, auc_and_variance
     for label, design in {
-        "AUC of 0.95 against 0.9": (scores, auc_and_variance, 0.9, 0.95),
-        "AUC of 0.9 against 0.95": (scores, auc_and_variance, 0.95, 0.9),
-        "AUC of 0.92 against 0.97, one side": (scores, auc_and_variance, 0.97, 0.92, "smaller"),
-        "RMSE of 1 against 1.25": (errors, rmse_and_variance, 1.25, 1),
+        "AUC of 0.95 against 0.9": (*areas, 0.9, 0.95),
+        "AUC of 0.9 against 0.95": (*areas, 0.95, 0.9),
+        "AUC of 0.92 against 0.97, one side": (*areas, 0.97, 0.92, "smaller"),
+        "RMSE of 1 against 1.25": (errors, rmse, rmse_and_variance, 1.25, 1),
     }.items():
         outcomes = repeat(lambda d=design: np.transpose(list(studies(*d))), 20, effort)
         yield from power_and_level(label, np.concatenate(outcomes))

@@ -6,7 +6,6 @@ Power must be within 0.015 of the plan's, and the level at most 0.06.
 import numpy as np
 from scipy import stats
 from scipy.special import expit, logit
-from statsmodels.stats.nonparametric import rank_compare_2indep
 
 import samplesize_power as ssp
 from benchmarks.promises import arms, share, stopping
@@ -56,6 +55,21 @@ def fisher(rng, effort):
         yield from run(*design)
 
 
+def brunner_munzel(x, y):
+    """Return prob1, var_prob and df of statsmodels' rank_compare_2indep, for a study a row.
+
+    That ranks one study at a time. These values have no ties.
+    """
+    m, n = x.shape[1], y.shape[1]
+    is_x = np.hstack([x, y]).argsort(axis=1) < m
+    under_x = (~is_x).cumsum(axis=1)[is_x].reshape(-1, m) / n
+    under_y = is_x.cumsum(axis=1)[~is_x].reshape(-1, n) / m
+    first, second = under_x.var(axis=1, ddof=1) / m, under_y.var(axis=1, ddof=1) / n
+    with np.errstate(invalid="ignore"):
+        df = (first + second) ** 2 / (first**2 / (m - 1) + second**2 / (n - 1))
+    return under_x.mean(axis=1), first + second, df
+
+
 def ranks(rng, effort):
     def run(chance, ratio, side="two-sided", **hypothesis):
         model = ssp.MannWhitneyPower(**hypothesis)
@@ -67,11 +81,10 @@ def ranks(rng, effort):
             if not hypothesis:
                 how = {"alternative": SIDES[side], "method": "asymptotic"}
                 return stats.mannwhitneyu(np.exp(x), np.exp(y), axis=1, **how).pvalue
-            found = rank_compare_2indep(x.T, y.T)
-            h = stats.norm.ppf(found.prob1)
-            apart = found.var_prob == 0
-            slope = np.where(apart, 1, stats.norm.pdf(h) / np.sqrt(found.var_prob))
-            df = np.where(apart, 1, found.df)
+            won, variance, df = brunner_munzel(x, y)
+            h, apart = stats.norm.ppf(won), variance == 0
+            slope = np.where(apart, 1, stats.norm.pdf(h) / np.sqrt(variance))
+            df = np.where(apart, 1, df)
             return against(model, side, lambda null: (h - stats.norm.ppf(null)) * slope, df)
 
         return judge(describe(model, plan), plan, pvalues, null_of(model))

@@ -119,6 +119,7 @@ class BentkusPower(RangedBound):
         "nobs": EXACT_SIZES,
     }
     _terms = bound_terms("Bentkus")
+    _curve_points: ClassVar = 30
 
     def _unit_tail(self, d: Design, distance: Floats, side: Floats) -> Floats:
         return each_row(worst_tail, distance, side, d)

@@ -93,6 +93,7 @@ def holds(
     return high <= margin and max(float(once), float(at_least(2, last, high))) <= tail
 
 
+@lru_cache(maxsize=256)
 def worst_margin(
     nobs: float, tail: float, side: float, low: float, high: float, population: float | None = None
 ) -> float:

@@ -458,3 +458,16 @@ def test_any_unknown_is_solved_with_covariates(unknown, size):
     power = model.power(**design)
     found = model.solve_power(**design | {unknown: None, "power": power})
     assert found == pytest.approx(design[unknown], rel=1e-6)
+
+
+def test_the_simulated_correction_starts_from_scipys_welch_test():
+    arms = np.split(np.random.default_rng(0).lognormal(size=80), [30])
+    test, skewness = (
+        stats.ttest_ind(*arms, equal_var=False),
+        stats.skew(np.hstack([*map(stats.zscore, arms)])),
+    )
+    e1, e2 = map(stats.sem, arms)
+    g, t = (e1**3 / 30**0.5 - e2**3 / 50**0.5) / np.hypot(e1, e2) ** 3 * skewness, test.statistic
+    assert halls_test(*arms) == pytest.approx(
+        (t + g / 6 + g * t**2 / 3 + g**2 * t**3 / 27, test.df)
+    )

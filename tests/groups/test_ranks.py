@@ -12,7 +12,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.stats.nonparametric import rank_compare_2indep
 
 import samplesize_power as ssp
-from benchmarks.promises.small import ordered_logit
+from benchmarks.promises.small import brunner_munzel, ordered_logit
 from samplesize_power import MannWhitneyPower, OrdinalPower
 
 ASK = {"alpha": 0.05, "power": 0.8}
@@ -159,3 +159,9 @@ def test_counted_words_have_no_order():
     with pytest.raises(ValueError, match="by frequency"):
         ssp.OrdinalPower(grades)
     assert ssp.OrdinalPower(grades[["bad", "fair", "good"]]).baseline == (0.2, 0.5, 0.3)
+
+
+def test_the_simulated_test_of_a_null_is_the_one_named():
+    x, y = np.split(np.random.default_rng(0).normal(size=(5, 50)), [20], axis=1)
+    found = rank_compare_2indep(x.T, y.T)
+    np.testing.assert_allclose(brunner_munzel(x, y), [found.prob1, found.var_prob, found.df])
