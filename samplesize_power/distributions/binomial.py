@@ -40,6 +40,18 @@ def likely_counts(n: float, rate: float, tail: float = 1e-16) -> Array:
     return np.arange(max(np.ceil(mean - reach), 0), min(mean + reach, n) // 1 + 1)
 
 
+def likely_chances(n: float, rate: float) -> tuple[Array, Array]:
+    """Return the `likely_counts` and their chances."""
+    if rate in (0, 1):
+        return np.array([float(n * rate)]), np.ones(1)
+    counts = likely_counts(n, rate)
+    # Multiplying up the ratios of neighbours is several times faster than scipy's pmf.
+    logs = np.zeros(len(counts))
+    np.cumsum(np.log((n - counts[:-1]) / counts[1:] * (rate / (1 - rate))), out=logs[1:])
+    chances = np.exp(logs - logs.max())
+    return counts, chances / chances.sum()
+
+
 def is_detectable(effect: float, alternative: Alternative) -> bool:
     """Return whether enough data would bring the power to 1."""
     return (effect > 0 and alternative != "smaller") or (effect < 0 and alternative != "larger")

@@ -1,14 +1,11 @@
 """The exact laws of success counts in two arms of equal size."""
 
-from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from samplesize_power._types import Array
-
-#: Each tail that is cut from a law holds less than exp(-36), or 2e-16.
-_LOG_TAIL = 36
+from samplesize_power.distributions.binomial import likely_chances
 
 
 class Lattice(NamedTuple):
@@ -39,17 +36,8 @@ class Lattice(NamedTuple):
 
 def binomial(trials: int, rate: float) -> Lattice:
     """Return the binomial law without its far tails, which Bernstein's inequality bounds."""
-    if rate in (0, 1):
-        return Lattice(int(trials * rate), np.ones(1))
-    mean, third = trials * rate, _LOG_TAIL / 3
-    reach = third + sqrt(third**2 + 2 * _LOG_TAIL * mean * (1 - rate))
-    first, last = max(int(mean - reach), 0), min(int(mean + reach) + 1, trials)
-    # Multiplying up the ratios of neighbours is several times faster than scipy's pmf.
-    below = np.arange(first, last, dtype=float)
-    log_mass = np.zeros(len(below) + 1)
-    np.cumsum(np.log((trials - below) / (below + 1) * (rate / (1 - rate))), out=log_mass[1:])
-    mass = np.exp(log_mass - log_mass.max())
-    return Lattice(first, mass / mass.sum())
+    counts, chances = likely_chances(trials, rate)
+    return Lattice(int(counts[0]), chances)
 
 
 def lead(per_arm: int, control: float, treatment: float) -> Lattice:

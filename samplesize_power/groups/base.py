@@ -72,7 +72,7 @@ class TrialModel(SampledModel, TwoGroupModel):
             return guess
         # A search could step over the peak, so it starts there unless endless controls suffice.
         short = self._surplus(question, d.replace(ratio=_ENDLESS)) < 0
-        peak = d.apply(lambda rows: rows.each(partial(self._best_ratio, question)), short)
+        peak = d.each(partial(self._best_ratio, question), wanted=short)
         return where(short, peak, guess)
 
     def _surplus(self, question: Question, d: Design) -> Floats:

@@ -9,6 +9,7 @@ from samplesize_power.groups.discrete import DiscreteModel, Outcomes, whole_arms
 from samplesize_power.groups.edges import Count, rejection_chances
 from samplesize_power.groups.law import TOLERATED
 from samplesize_power.model.estimate import Sampling
+from samplesize_power.model.hypotheses import nulls_of
 from samplesize_power.solving.design import Design, take_rows
 from samplesize_power.solving.elementwise import clip, where
 
@@ -121,8 +122,7 @@ class CountedModel(DiscreteModel):
 
     def _counts(self, d: Design) -> list[Count]:
         """Return the control's count, and the treated arm's under the effect and each null."""
-        nulls = [d.null] if self.equivalence is None else d.pair("equivalence")
-        treated = (self._count(d, d.nobs1, self._mean(d, x)) for x in (d.effect_size, *nulls))
+        treated = (self._count(d, d.nobs1, self._mean(d, x)) for x in (d.effect_size, *nulls_of(d)))
         return [self._count(d, np.round(d.nobs1 * d.ratio), self._mean(d)), *treated]
 
     def _summed_powers(self, d: Design, wanted: Floats) -> Floats:

@@ -15,18 +15,13 @@ from samplesize_power.model.estimate import TWO_GROUP_DOMAINS
 from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.certified import first_by_halves
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import Domain, Rule, domain_of, round_up
+from samplesize_power.solving.domains import domain_of, in_steps, round_up
 from samplesize_power.solving.elementwise import anywhere, where
 
-
-def _in_steps(name: str) -> Rule:
-    def rule(d: Design) -> Domain:
-        return domain_of(name, TWO_GROUP_DOMAINS, d)._replace(steps=d.method != "textbook")
-
-    return rule
-
-
-COUNT_DOMAINS = {**TWO_GROUP_DOMAINS, "alpha": _in_steps("alpha"), "ratio": _in_steps("ratio")}
+COUNT_DOMAINS = {**TWO_GROUP_DOMAINS} | {
+    name: in_steps(TWO_GROUP_DOMAINS[name], lambda d: d.method != "textbook")
+    for name in ("alpha", "ratio")
+}
 
 
 class Outcomes(NamedTuple):

@@ -8,6 +8,7 @@ from scipy.special import ndtr, ndtri
 from samplesize_power._types import Array, Flags, Floats
 from samplesize_power.distributions.normal import SIGNS
 from samplesize_power.groups.base import SampledModel
+from samplesize_power.model.hypotheses import nulls_of
 from samplesize_power.model.inquiry import Question
 from samplesize_power.reporting.prose import Remark
 from samplesize_power.solving.design import Design
@@ -54,19 +55,19 @@ class LawModel(SampledModel):
         return super()._power(d, study_df)  # type: ignore[misc]
 
     def _power(self, d: Design, study_df: Floats | None = None) -> Floats:
-        is_valid = not _has_limits(d) or d.alternative == "two-sided"
+        is_valid = len(nulls_of(d)) == 1 or d.alternative == "two-sided"
         if self._knows_law and is_valid:
             return self._true_power(d)
         return self._normal_power(d, study_df)
 
     def _sides(self, d: Design) -> list[tuple[Floats, int]]:
         """Return each null that is tested, with the sign of the z that rejects it."""
-        if _has_limits(d):
-            return list(zip(d.pair("equivalence"), (1, -1), strict=True))
-        return [(d.get("null", 0.0), sign) for sign in SIGNS[d.alternative]]
+        if len(nulls := nulls_of(d)) == 2:
+            return list(zip(nulls, (1, -1), strict=True))
+        return [(nulls[0], sign) for sign in SIGNS[d.alternative]]
 
     def _tails(self, d: Design) -> int:
-        return 2 if d.alternative == "two-sided" and not _has_limits(d) else 1
+        return 2 if d.alternative == "two-sided" and len(nulls_of(d)) == 1 else 1
 
     def _plain_critical(self, d: Design) -> Floats:
         return -ndtri(d.alpha / self._tails(d))
@@ -84,7 +85,3 @@ class LawModel(SampledModel):
 
     def _test_notes(self, question: Question) -> list[str]:
         return super()._test_notes(question) + [_LEVEL] * (question == "power" and self._knows_law)
-
-
-def _has_limits(d: Design) -> bool:
-    return d.get("equivalence[0]") is not None

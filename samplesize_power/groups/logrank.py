@@ -302,16 +302,8 @@ class LogRankPower(RefinedModel):
         # Events too few for any effect leave the search at that edge. Past it, the solver says why.
         return np.exp(np.maximum(position - AGREEMENT * (np.abs(miss) > AGREEMENT), low))
 
-    def _sampling(
-        self,
-        *,
-        d: Design,
-        nobs1: Floats,
-        ratio: Floats,
-        null: Floats,
-        effect_size: Floats,
-    ) -> Sampling:
-        error = (1 + ratio) / np.sqrt(ratio * _events(d, nobs1, ratio, effect_size))
+    def _sampling(self, d: Design, null: Floats, effect_size: Floats) -> Sampling:
+        error = (1 + d.ratio) / np.sqrt(d.ratio * _events(d, d.nobs1, d.ratio, effect_size))
         return Sampling(error, distance=np.log(effect_size / null))
 
     def _large_sample(self, d: Design) -> Sampling:

@@ -47,8 +47,7 @@ def _placement_variance(chance: Floats) -> Floats:
 
 def _least_arm(d: Design, null: Floats) -> Floats:
     """Return the size from which the t law is good. Near 0 or 1 the groups seldom overlap."""
-    is_plain = (null == 0.5) & (d.get("equivalence[0]") is None)
-    return where(is_plain, 0.0, np.maximum(20, 4 / np.minimum(null, 1 - null)))
+    return np.maximum(20, 4 / np.minimum(null, 1 - null))
 
 
 def _welch_df(d: Design) -> Floats:
@@ -104,7 +103,7 @@ class MannWhitneyPower(RankModel):
         "null": _CHANCE,
         "effect_size": _CHANCE,
         "margin": Domain(0, 0.5),
-        **arm_domains(2.0, _least_arm),
+        **arm_domains(2.0, 0.5, _least_arm),
     }
 
     @property

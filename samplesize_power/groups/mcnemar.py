@@ -16,6 +16,7 @@ from samplesize_power.dependence.sampling import mean_curve
 from samplesize_power.distributions.binomial import (
     exact_test_level,
     exact_test_size,
+    likely_chances,
     likely_counts,
     reaches,
     rejection_rate,
@@ -51,25 +52,18 @@ def _win_rate(d: Design) -> Floats:
     return clip((1 + d.effect_size / d.discordance) / 2, 0.0, 1.0)
 
 
-def _discordant(nobs: float, d: Design) -> tuple[Array, Array]:
-    """Return the likely numbers of discordant items, and their chances."""
-    counts = likely_counts(nobs, d.discordance)
-    chances = stats.binom.pmf(counts, nobs, d.discordance)
-    return counts, chances / chances.sum()
-
-
 def _sign_test(counts: Array, d: Design) -> Array:
     return rejection_rate(counts, counts, 0.5, _win_rate(d), d.alpha, d.alternative)
 
 
 def _exact_power(d: Design) -> float:
-    counts, chances = _discordant(d.nobs, d)
+    counts, chances = likely_chances(d.nobs, d.discordance)
     return min(float(chances @ _sign_test(counts, d)), 1.0)
 
 
 def _exact_alpha(d: Design) -> float:
     return exact_test_level(
-        *_discordant(d.nobs, d), 0.5, float(_win_rate(d)), d.power, d.alternative
+        *likely_chances(d.nobs, d.discordance), 0.5, float(_win_rate(d)), d.power, d.alternative
     )
 
 
@@ -80,7 +74,7 @@ def _exact_size(d: Design) -> float:
 
     def holds(first: int, last: int) -> bool:
         # Further items add some number of discordant ones, so try each such number.
-        counts, chances = _discordant(first, d)
+        counts, chances = likely_chances(first, d.discordance)
         start, stop = (
             int(counts[0]),
             int(counts[-1] + likely_counts(last - first, d.discordance)[-1]) + 1,
@@ -263,7 +257,9 @@ class _McNemarLooks(TabulatedModel, McNemarPower):
         return round_up(d.nobs) * d.discordance < _FEW
 
     def _outcomes(self, d: Design, effect_size: Floats) -> Outcomes:
-        counts, chances = (x[:, None] for x in _discordant(float(round_up(d.nobs)), d))
+        counts, chances = (
+            x[:, None] for x in likely_chances(float(round_up(d.nobs)), d.discordance)
+        )
         rate = float(_win_rate(d.replace(effect_size=effect_size)))
         chances = chances * stats.binom.pmf(wins := np.arange(counts.max() + 1), counts, rate)
         z = (2 * wins - counts) / np.sqrt(np.maximum(counts, 1))

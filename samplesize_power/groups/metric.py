@@ -15,17 +15,24 @@ from samplesize_power.data.labels import as_floats
 from samplesize_power.data.rows import read_rows
 from samplesize_power.dependence.base import DependenceLike
 from samplesize_power.dependence.clusters import ClusterFactor, equal_share
-from samplesize_power.distributions.binomial import at_least, likely_counts
+from samplesize_power.distributions.binomial import likely_chances
 from samplesize_power.groups.bootstrap import Family, Metric, Scored, bootstrap, family
 from samplesize_power.groups.discrete import Outcomes, TabulatedModel
 from samplesize_power.groups.pilot import read_clusters
 from samplesize_power.model.estimate import OneGroupModel, Sampling, by_row
 from samplesize_power.model.grammar import Basis
+from samplesize_power.model.hypotheses import nulls_of
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.settings import read_pair
 from samplesize_power.reporting.prose import Remark, Terms
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import Domain, count, domain_of, read_number, round_up
+from samplesize_power.solving.domains import (
+    Domain,
+    count,
+    in_steps,
+    read_number,
+    round_up,
+)
 from samplesize_power.solving.elementwise import anywhere, clip, where
 from samplesize_power.solving.equation import HUGE
 
@@ -43,10 +50,6 @@ _LET_IT_MOVE = Remark(
 _OF_SHARE = "With a share as null, the effect is the share itself."
 
 
-def _alphas(d: Design) -> Domain:
-    return domain_of("alpha", OneGroupModel._domains, d)._replace(steps=d.is_share)
-
-
 def _is_own(null: Floats, estimate: float) -> Flags:
     """Tell where a null is a value of the metric, and not a gain over some value."""
     return np.abs(null - estimate) < np.abs(null)
@@ -54,8 +57,8 @@ def _is_own(null: Floats, estimate: float) -> Flags:
 
 def _tests_share(d: Design) -> Flags:
     """Tell where effects and nulls are values of a plain share."""
-    low, high = (d.null, d.null) if d.get("equivalence[0]") is None else d.pair("equivalence")
-    return d.is_share and _is_own(low, d.estimate) & (high < 1)
+    nulls = nulls_of(d)
+    return d.is_share and _is_own(nulls[0], d.estimate) & (nulls[-1] < 1)
 
 
 def _effects(d: Design) -> Domain:
@@ -158,7 +161,7 @@ class MetricPower(TabulatedModel, OneGroupModel):
     _domains: ClassVar = {
         **OneGroupModel._domains,
         "effect_size": _effects,
-        "alpha": _alphas,
+        "alpha": in_steps(OneGroupModel._domains["alpha"], lambda d: d.is_share),
         "nobs": count(2),
     }
     _terms = Terms("bootstrap test", "value of the metric", "items", "metric")
@@ -248,8 +251,7 @@ class MetricPower(TabulatedModel, OneGroupModel):
         return _tests_share(d) & (round_up(d.nobs) * np.minimum(variances[0], variances[-1]) < _FEW)
 
     def _outcomes(self, d: Design, effect_size: Floats) -> Outcomes:
-        counts = likely_counts(nobs := float(round_up(d.nobs)), float(effect_size))
-        chances = at_least(counts, nobs, effect_size) - at_least(counts + 1, nobs, effect_size)
+        counts, chances = likely_chances(nobs := float(round_up(d.nobs)), float(effect_size))
         z = self._toward(d, lambda null: (counts - nobs * null) / np.sqrt(nobs * null * (1 - null)))
         return Outcomes(np.asarray(z), chances)
 

@@ -83,8 +83,7 @@ def _information(shares: Array) -> Floats:
 
 
 def _least_arm(d: Design, null: Floats) -> Floats:
-    is_plain = (null == 1) & (d.get("equivalence[0]") is None)
-    return where(is_plain, 0.0, _LEAST / _information(np.array(d.baseline)))
+    return _LEAST / _information(np.array(d.baseline))
 
 
 def _shares_at(cuts: Array) -> Array:
@@ -186,7 +185,7 @@ class OrdinalPower(RankModel):
     _estimate_scale: ClassVar = "log"
     _domains: ClassVar = {
         **COUNT_DOMAINS,
-        **arm_domains(1.0, _least_arm),
+        **arm_domains(1.0, 1.0, _least_arm),
         "null": RATIO,
         "effect_size": RATIO._replace(steps=True),
     }

@@ -201,7 +201,7 @@ class ProportionsPower(FisherOption):
             baseline=1.0,
         )
         if self.test == "fisher":
-            pvalue = d.apply(lambda rows: rows.each(fisher_pvalue), d.is_complete("pvalue"))
+            pvalue = d.each(fisher_pvalue, wanted=d.is_complete("pvalue"))
             return layout.restore(pvalue, "pvalue")
         z, tails = self._evidence(d, d.count1 / d.nobs1, d.count2 / d.nobs2), self._tails(d)
         pvalue = where(np.isnan(z) & d.is_complete("pvalue"), 1.0, tails * ndtr(-z))

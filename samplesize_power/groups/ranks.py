@@ -9,6 +9,7 @@ from scipy.stats import qmc
 from samplesize_power._types import Array, Flags, Floats
 from samplesize_power.groups.discrete import DiscreteModel, Outcomes, whole_arms
 from samplesize_power.model.estimate import Sampling, by_row, first_group, second_group
+from samplesize_power.model.hypotheses import nulls_of
 from samplesize_power.model.inquiry import Question
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain, Rule, round_up
@@ -29,15 +30,18 @@ def even_points(dimensions: int) -> Array:
     return qmc.Sobol(dimensions, rng=0).random(_SAMPLES)
 
 
-def arm_domains(fewest: float, if_shifted: Callable[[Design, Floats], Floats]) -> dict[str, Rule]:
-    """Return the rules for the arms' sizes, given the least that a test of some null needs."""
+def arm_domains(
+    fewest: float, none: float, if_shifted: Callable[[Design, Floats], Floats]
+) -> dict[str, Rule]:
+    """Return the rules for the arms' sizes, given the least for any null but `none`."""
 
     def least(d: Design) -> tuple[Floats, str]:
         if d.get("alternative") is None:  # a margin involves no test
             return fewest, ""
-        ends = (d.null, d.null) if d.get("equivalence[0]") is None else d.pair("equivalence")
-        size = round_up(np.maximum(if_shifted(d, ends[0]), if_shifted(d, ends[1])))
-        return np.fmax(size, fewest), _LARGE_SAMPLE * anywhere(size > fewest)
+        nulls = nulls_of(d)
+        size = round_up(np.maximum(if_shifted(d, nulls[0]), if_shifted(d, nulls[-1])))
+        size = np.fmax(size * (len(nulls) == 2 or d.null != none), fewest)
+        return size, _LARGE_SAMPLE * anywhere(size > fewest)
 
     def first(d: Design) -> Domain:
         size, note = least(d)

@@ -107,21 +107,9 @@ class RatesPower(CountedModel):
     }
     _terms = Terms("test of two rates", "rate ratio", "subjects", "log rate ratio")
 
-    def _sampling(
-        self,
-        *,
-        nobs1: Floats,
-        ratio: Floats,
-        baseline: Floats,
-        exposure: Floats,
-        dispersion: Floats,
-        null: Floats,
-        effect_size: Floats,
-    ) -> Sampling:
-        count = nobs1 * baseline * exposure
-        error = np.sqrt(
-            (1 / effect_size + 1 / ratio) / count + dispersion * (1 + 1 / ratio) / nobs1
-        )
+    def _sampling(self, d: Design, null: Floats, effect_size: Floats) -> Sampling:
+        poisson = (1 / effect_size + 1 / d.ratio) / self._mean(d)
+        error = np.sqrt((poisson + d.dispersion * (1 + 1 / d.ratio)) / d.nobs1)
         return Sampling(error, distance=np.log(effect_size / null))
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:

@@ -393,8 +393,7 @@ class LearningCurve(Reportable):
             return side * min(np.partition(values, rank)[rank], fitted)
 
         complete = d.is_complete("")
-        lower = d.apply(lambda rows: rows.each(lambda row: limit(row, 1)), complete)
-        return lower, d.apply(lambda rows: rows.each(lambda row: limit(row, -1)), complete)
+        return d.each(limit, 1, wanted=complete), d.each(limit, -1, wanted=complete)
 
     def _floor_note(self) -> str:
         low, high = self.conf_int(1e300)

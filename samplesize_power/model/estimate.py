@@ -26,7 +26,7 @@ from samplesize_power.distributions.normal import (
     normal_shift,
 )
 from samplesize_power.model.grammar import DOMAINS
-from samplesize_power.model.hypotheses import Equivalence, Superiority
+from samplesize_power.model.hypotheses import Equivalence, Superiority, alternative_of
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.questions import PowerModel, PrecisionModel
 from samplesize_power.model.signatures import OneSamplePower, OneSamplePrecision, TwoSamplePower
@@ -266,7 +266,7 @@ class EstimateModel(PowerModel, PrecisionModel):
             if question == "precision":
                 return 2 * ndtr(-d.margin / self._spread(question, None, d).std_error)
             return normal_alpha(self._spread(question, None, d).shift(d), d)
-        critical = critical_z(d.alpha, d.sides)
+        critical = critical_z(d.alpha, alternative_of(d))
         needed = critical if question == "precision" else normal_shift(d)
         if unknown == "effect_size":
             sampling = self._spread(question, None, d.replace(effect_size=d.null))

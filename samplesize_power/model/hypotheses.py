@@ -5,13 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from samplesize_power._types import Flags, Floats
+from samplesize_power._types import Alternative, Flags, Floats
 from samplesize_power.solving.certified import MAX_NOBS
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.elementwise import where
 from samplesize_power.solving.equation import Ray
 
 _FIRST_EFFECT = 0.1
+
+
+def alternative_of(d: Design) -> Alternative:
+    """Return a design's `alternative`. A margin, or a test that takes none, has both sides."""
+    return getattr(d, "alternative", "two-sided")
+
+
+def nulls_of(d: Design) -> tuple[Floats, ...]:
+    """Return the two limits of equivalence, or else the one null."""
+    return (d.get("null", 0.0),) if d.get("equivalence[0]") is None else d.pair("equivalence")
 
 
 @dataclass(frozen=True)
@@ -28,10 +38,10 @@ class Superiority:
 
     def effect_rays(self, guess: Floats | None, d: Design) -> Iterator[Ray]:
         """Lead away from the null: on the test's side, then for a power under alpha the other."""
-        null, side = d.get(self.name, 0.0), -1.0 if d.sides == "smaller" else 1.0
+        null, side = d.get(self.name, 0.0), -1.0 if alternative_of(d) == "smaller" else 1.0
         distance = np.nan if guess is None else side * (guess - null)
         yield Ray(where(distance > 0, distance, _FIRST_EFFECT), 1.0, null, side)
-        if d.sides != "two-sided":
+        if alternative_of(d) != "two-sided":
             yield Ray(where(distance < 0, -distance, _FIRST_EFFECT), -1.0, null, -side)
 
     def is_flat(self, d: Design) -> Flags:
@@ -56,7 +66,7 @@ class Superiority:
         return ""
 
     def _looks_away(self, d: Design) -> Flags:
-        alternative, null = d.sides, d.get(self.name, 0.0)
+        alternative, null = alternative_of(d), d.get(self.name, 0.0)
         if alternative == "two-sided" or d.get("effect_size") is None:
             return False
         return d.effect_size < null if alternative == "larger" else d.effect_size > null

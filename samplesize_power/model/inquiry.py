@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from samplesize_power._types import Floats
-from samplesize_power.model.hypotheses import Equivalence, Superiority
+from samplesize_power.model.hypotheses import Equivalence, Superiority, alternative_of
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import Domain, domain_of
 from samplesize_power.solving.elementwise import where
@@ -57,7 +57,7 @@ class Inquiry(Equation):
         text, falls_short = self.limits(unknown, design)
         if not falls_short or self.question != "power":
             return text
-        if unknown == "effect_size" and design.sides == "two-sided":
+        if unknown == "effect_size" and alternative_of(design) == "two-sided":
             domain = domain_of(unknown, self.rules, design)
             if -domain.low > domain.high:
                 text += " Only effects above the null were searched."

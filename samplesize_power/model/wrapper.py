@@ -23,7 +23,7 @@ from samplesize_power.model.steps import steps_of
 from samplesize_power.reporting.prose import Figures, Terms
 from samplesize_power.solving.certified import first_by_halves
 from samplesize_power.solving.design import Design, inputs_of
-from samplesize_power.solving.domains import Rule, domain_of, round_up
+from samplesize_power.solving.domains import Rule, domain_of, in_steps, round_up
 from samplesize_power.solving.elementwise import anywhere, where
 
 
@@ -140,7 +140,7 @@ class Wrapper(PowerModel):
     def _domains(self) -> Mapping[str, Rule]:  # type: ignore[override]
         # A discrete test's power moves in steps with these, and to say so costs no other anything.
         rules = self._model._domains
-        stepped = {k: _in_steps(k, rules) for k in ("alpha", "ratio") if k in rules}
+        stepped = {k: in_steps(rules[k]) for k in ("alpha", "ratio") if k in rules}
         return {**self._own_domains, **rules, **stepped}
 
     @cached_property
@@ -219,7 +219,7 @@ class Wrapper(PowerModel):
         if start is None or not anywhere(whole := (start % 1 == 0) | sizes.whole):
             return None
         smooth = d.apply(partial(self._inquiry(question).by_rays, unknown), np.logical_not(whole))
-        stepped = d.apply(lambda rows, x: rows.each(self._whole_size, x), whole, np.fmax(start, 1))
+        stepped = d.each(self._whole_size, np.fmax(start, 1), wanted=whole)
         return where(whole, stepped, smooth)
 
     def _whole_size(self, d: Design, start: float) -> float:
@@ -251,7 +251,3 @@ class Wrapper(PowerModel):
         if self._sample != model._sample:
             sizes["further arms"] = total(plain)
         return sizes | {self._step: total(root), "rounding": total(whole)}
-
-
-def _in_steps(name: str, rules: Mapping[str, Rule]) -> Rule:
-    return lambda d: domain_of(name, rules, d)._replace(steps=True)

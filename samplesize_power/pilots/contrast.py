@@ -169,9 +169,8 @@ class Contrast:
     def variance_from(self, covariance: ArrayLike) -> float:
         """Return the variance under a covariance of all the fit's parameters."""
         used = np.flatnonzero(self._row)
-        return float(
-            self._row[used] @ np.asarray(covariance, float)[np.ix_(used, used)] @ self._row[used]
-        )
+        weights, matrix = self._row[used], np.asarray(covariance, float)
+        return float(weights @ matrix[np.ix_(used, used)] @ weights)
 
     @cached_property
     def fitted_variance(self) -> float:

@@ -275,7 +275,7 @@ class SimulatedPower(SolvesOneSample):
         if not isinstance(self.generate, Resampler):
             return None
         solved = d.is_complete("") & np.isfinite(d.nobs)
-        return 2 * d.apply(lambda rows: rows.each(self._pilot_error), solved)
+        return 2 * d.each(self._pilot_error, wanted=solved)
 
     @np.errstate(divide="ignore")
     def _variance_range(self, log_se: Floats) -> tuple[Floats, Floats]:
@@ -298,7 +298,7 @@ class SimulatedPower(SolvesOneSample):
         low, high = self._interval(d.apply(self._power, solved))
         if not self._is_solvable("effect_size"):
             return {"power_low": low, "power_high": high}
-        level = d.apply(lambda rows: rows.each(self._level), solved)
+        level = d.each(self._level, wanted=solved)
         if np.any(invalid := self._interval(level)[0] > _MOST_LEVEL * d.alpha):
             warn(
                 f"The test rejects {np.max(level, where=invalid, initial=0):.3g} of the samples at "

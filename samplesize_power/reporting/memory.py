@@ -8,7 +8,7 @@ import numpy as np
 from samplesize_power._types import Array, Integers
 from samplesize_power.dependence.base import Dependence
 from samplesize_power.distributions.normal import Z95
-from samplesize_power.reporting.plots import draw_curves, get_axes
+from samplesize_power.reporting.plots import draw_curves, get_panels
 from samplesize_power.reporting.report import time_unit
 
 if TYPE_CHECKING:
@@ -106,10 +106,7 @@ def _telling_lags(
 
 def _two_axes(axes: "Sequence[Axes] | None") -> "Sequence[Axes]":
     if axes is None:
-        figure = get_axes().figure
-        figure.clear()
-        figure.set(size_inches=(10, 4))
-        return figure.subplots(1, 2)
+        return get_panels(None, 1, 2, (10, 4))
     if np.asarray(axes).shape != (2,):
         raise ValueError("axes must be a pair: one for the autocorrelations, one for the factor.")
     return axes

@@ -25,6 +25,18 @@ def get_axes(ax: "Axes | None" = None) -> "Axes":
     return pyplot.subplots(layout="constrained")[1]
 
 
+def get_panels(
+    ax: "Axes | None", rows: int, columns: int, size: tuple[float, float]
+) -> list["Axes"]:
+    """Return the axes that were given, once for each panel, or those of a new figure."""
+    if ax is not None:
+        return [ax] * (rows * columns)
+    figure = get_axes().figure
+    figure.clear()
+    figure.set(size_inches=size)
+    return list(figure.subplots(rows, columns, sharex=rows > 1, squeeze=False).flat)
+
+
 def as_text(label: object) -> str:
     """Return a user's label so that matplotlib shows it as it is, not as mathematics."""
     return str(label).replace("$", r"\$")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Array
-from samplesize_power.reporting.plots import as_text, get_axes
+from samplesize_power.reporting.plots import as_text, get_panels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,19 +27,9 @@ class Trace(NamedTuple):
     change: int | None = None  # the step from which `expected` is a prediction
 
 
-def _panels(ax: "Axes | None", rows: int, columns: int, size: tuple[float, float]) -> list["Axes"]:
-    """Return the axes that were given, once for each panel, or those of a new figure."""
-    if ax is not None:
-        return [ax] * (rows * columns)
-    figure = get_axes(None).figure
-    figure.clear()
-    figure.set(size_inches=size)
-    return list(figure.subplots(rows, columns, sharex=rows > 1, squeeze=False).flat)
-
-
 def draw_traces(traces: Sequence[Trace], title: str, ax: "Axes | None") -> "Figure":
     """Draw each record in a panel of its own, or all in the axes that are given."""
-    panels = _panels(ax, len(traces), 1, (9, 1.5 + 2.2 * len(traces)))
+    panels = get_panels(ax, len(traces), 1, (9, 1.5 + 2.2 * len(traces)))
     for panel, (name, times, values, expected, change) in zip(panels, traces, strict=True):
         is_number = times.dtype.kind in "iufM"
         x = np.asarray(times.tz_localize(None) if hasattr(times, "tz") else times)
@@ -59,7 +49,7 @@ def draw_scatters(
     pairs: Sequence[Array], names: Sequence[tuple[Hashable, Hashable]], ax: "Axes | None"
 ) -> "Figure":
     """Draw the second column of each pair against the first, with its line of least squares."""
-    panels = _panels(ax, 1, len(pairs), (1 + 3.5 * len(pairs), 4))
+    panels = get_panels(ax, 1, len(pairs), (1 + 3.5 * len(pairs), 4))
     for panel, values, (x_name, y_name) in zip(panels, pairs, names, strict=True):
         x, y = values[~np.isnan(values).any(axis=1)].T
         panel.plot(x, y, ".", color="0.55", ms=3)

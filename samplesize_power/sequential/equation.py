@@ -80,7 +80,7 @@ class SequentialEquation:
         if not np.any(small := self.is_small(design)):
             return value
         search = partial(self._by_studies, unknown)
-        return np.where(small, design.apply(lambda rows: rows.each(search), small), value)[()]
+        return np.where(small, design.each(search, wanted=small), value)[()]
 
     def is_small(self, d: Design) -> Flags:
         """Return which solved designs have too few events for the stand-in."""

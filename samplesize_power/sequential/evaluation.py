@@ -172,9 +172,7 @@ class StagedEvaluation(Reportable):
         if isinstance(rule, RateRule):
             sizes = rule.expected_nobs(np.ravel(rate))
         else:
-            sizes = np.asarray(
-                design.apply(lambda d, rate: d.each(simulate, rate), design.is_complete(""), rate)
-            )
+            sizes = np.asarray(design.each(simulate, rate, wanted=design.is_complete("")))
         return layout.restore(sizes, "expected_nobs")
 
     def decide(self, losses: Data) -> EvaluationDecision:

@@ -6,7 +6,7 @@ from typing import TypeVar, overload
 
 import numpy as np
 
-from samplesize_power._types import Alternative, Flags, Floats, Integers
+from samplesize_power._types import Flags, Floats, Integers
 
 #: Long calls are solved in blocks of this many rows, which bounds a formula's temporaries.
 BLOCK = 2**14
@@ -51,11 +51,6 @@ class Design(SimpleNamespace):
     def get(self, name: str, default: Floats | None = None) -> Floats | None:
         """Return a number that not every call has."""
         return self.__dict__.get(name, default)
-
-    @property
-    def sides(self) -> Alternative:
-        """The `alternative`. A margin, or a test that takes none, has both sides."""
-        return self.__dict__.get("alternative", "two-sided")
 
     def pair(self, name: str) -> tuple[Floats, Floats]:
         """Return a setting with two ends, which are held apart so that they broadcast."""
@@ -114,13 +109,17 @@ class Design(SimpleNamespace):
             values[block] = formula(self.take(block), *take_rows(columns, block))
         return values
 
-    def each(self, formula: Callable[..., Floats], *columns: Floats) -> Floats:
-        """Evaluate ``formula(design, *columns)``, which takes one row at a time."""
+    def each(
+        self, formula: Callable[..., Floats], *columns: Floats, wanted: Flags = True
+    ) -> Floats:
+        """Do the same for a formula that takes one row at a time."""
         n_rows = self.n_rows(*columns)
         if n_rows is None:
-            return np.float64(formula(self, *columns))
-        values = [formula(self.take(row), *take_rows(columns, row)) for row in range(n_rows)]
-        return np.array(values, dtype=float)
+            return np.float64(formula(self, *columns)) if wanted else UNKNOWN
+        values = np.full(n_rows, np.nan)
+        for row in np.flatnonzero(np.broadcast_to(wanted, n_rows)):
+            values[row] = formula(self.take(row), *take_rows(columns, row))
+        return values
 
     def is_complete(self, unknown: str) -> Flags:
         """Return which rows have every argument but the unknown."""

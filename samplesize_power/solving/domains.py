@@ -103,6 +103,11 @@ def domain_of(name: str, rules: Mapping[str, Rule], design: Design) -> Domain:
     return rule if isinstance(rule, Domain) else design.call(rule)
 
 
+def in_steps(rule: Rule, when: Callable[[Design], bool] = lambda d: True) -> Rule:
+    """Return the same rule for a formula that jumps as the argument changes."""
+    return lambda d: (rule if isinstance(rule, Domain) else d.call(rule))._replace(steps=when(d))
+
+
 def check_design(design: Design, rules: Mapping[str, Rule]) -> None:
     """Check every argument that has a rule, in the order of the rules."""
     arguments = vars(design)

@@ -17,7 +17,7 @@ from samplesize_power.distributions.spread import spread_nodes
 from samplesize_power.model.code import as_code
 from samplesize_power.model.estimate import EstimateModel, Sampling
 from samplesize_power.model.grammar import Basis
-from samplesize_power.model.hypotheses import Equivalence
+from samplesize_power.model.hypotheses import Equivalence, alternative_of, nulls_of
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.planning import variance_error
 from samplesize_power.model.wrapper import Wrapper, has_sides
@@ -190,10 +190,7 @@ class Assurance(Wrapper):
         low, high = np.clip(d.effect_size + np.array([-reach, reach]), possible.low, possible.high)
         if not high - low > 1e-12 * abs(d.effect_size):
             return np.array([d.effect_size]), np.ones(1)
-        nulls = (
-            d.pair("equivalence") if isinstance(self._hypothesis, Equivalence) else d.get("null", 0)
-        )
-        near = np.add.outer(np.asarray(nulls), (high - low) * _NEAR_NULL).clip(low, high)
+        near = np.add.outer(np.array(nulls_of(d)), (high - low) * _NEAR_NULL).clip(low, high)
         edges = np.union1d(np.linspace(low, high, _REACH + 1), near)
         widths = np.diff(edges)[:, None]
         effects = (edges[:-1, None] + widths * _NODES).ravel()
@@ -207,7 +204,7 @@ class Assurance(Wrapper):
 
     def _success(self, power: Callable[[Design], Floats], d: Design, centre: Floats) -> Floats:
         """Leave out of a two-sided test's power its rejections on the side away from `centre`."""
-        if not self._has_sides or d.sides != "two-sided":
+        if not self._has_sides or alternative_of(d) != "two-sided":
             return power(d)
         # Only the tail away from the true effect is taken from a test at half the level. It is the
         # small one, so it matters little that a discrete test's two tails are unequal.
@@ -221,7 +218,7 @@ class Assurance(Wrapper):
     def _ceiling(self, d: Design) -> float:
         """Return the belief that one design's effect is on the side that counts as a success."""
         (effects, weights), null = self._belief(d), d.get("null", 0.0)
-        is_below = {"larger": False, "smaller": True}.get(d.sides, d.effect_size < null)
+        is_below = {"larger": False, "smaller": True}.get(alternative_of(d), d.effect_size < null)
         return float(weights @ ((effects < null) == is_below))
 
     # Exact tests are slow at the largest sizes, so they are not run to find their limit.

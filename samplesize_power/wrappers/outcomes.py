@@ -19,6 +19,7 @@ from samplesize_power.exceptions import NoSolutionError
 from samplesize_power.model.account import Account
 from samplesize_power.model.code import as_call
 from samplesize_power.model.grammar import Argument, Basis
+from samplesize_power.model.hypotheses import alternative_of
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.planning import make_plan
 from samplesize_power.model.questions import PowerModel
@@ -286,7 +287,7 @@ def _read_outcome(name: str, plan: SomePlan) -> Outcome:
     given.pop("n_events", None)
     design = model._design(given, model._sample.size, "power")[0]
     toward = np.sign((design.effect_size or 0) - design.get("null", 0))
-    side = {"larger": 1, "smaller": -1}.get(design.sides, toward) * has_sides(model)
+    side = {"larger": 1, "smaller": -1}.get(alternative_of(design), toward) * has_sides(model)
     return Outcome(plan, model, given, design, float(side))
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 from scipy.special import ndtr
 from statsmodels.stats.power import normal_power_het
 from statsmodels.stats.weightstats import ttost_ind
@@ -70,9 +70,8 @@ def test_two_one_sided_tests_agree_with_adaptive_quadrature(df, level, above, be
 
     def inside(z):
         # Given the estimate, both reject if the standard error is small enough.
-        return stats.chi2.cdf(
-            df * (min(above + z, below - z) / critical) ** 2, df
-        ) * stats.norm.pdf(z)
+        largest = min(above + z, below - z) / critical
+        return special.chdtr(df, df * largest**2) * np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
 
     start, stop = max(-above, -9), min(below, 9)
     bends = [(below - above) / 2, critical - above, below - critical]
