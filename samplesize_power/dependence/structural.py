@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from samplesize_power._types import Array, Integers, Mask
+from samplesize_power._types import Array, Integers
 
 #: The stationary noise: the AR(1) part's share of its variance, and that part's coefficient.
 _STATIONARY = [(0, 0), (1, -0.4), (1, 0.3), (1, 0.87), *product((0.3, 0.65, 1), (0.6, 0.8, 0.93))]
@@ -47,9 +47,15 @@ class _Family(NamedTuple):
     walk: Array  # the variance of its steps
     log_prior: Array
     edges: Integers  # of the bands, among the ordinates from 1
-    of_ar: Array  # the power in each band
-    of_walk: Array
-    total: Array
+    power: Array  # in each band
+    log_det: Array
+    gains: Array  # (2, model, band): the walk's share of that power, and the AR part's
+    unseen: Array  # (3, ...): what a record leaves unknown of their last values, and its covariance
+
+
+def _last_value(n: int) -> Array:
+    """Return the cosine transform of the last of `n` values."""
+    return np.sqrt(2 / n) * np.cos(np.pi * np.arange(n) * (n - 0.5) / n)
 
 
 @lru_cache(maxsize=32)
@@ -65,25 +71,45 @@ def _family(n: int, walks: Walks | None) -> _Family:
     edges = np.unique(np.geomspace(1, n, 2 + int(np.log(n) / np.log(_BAND))).round()).astype(int)
     cosine = np.cos(np.pi * (edges[:-1] + edges[1:] - 1) / 2 / n)
     of_ar, of_walk = share * (1 - phi**2) / (1 + phi**2 - 2 * phi * cosine), walk / (2 - 2 * cosine)
-    total = 1 - share + of_ar + of_walk
-    return _Family(share, phi, walk, log_prior[:, 0], edges, of_ar, of_walk, total)
+    white = 1 - share
+    power = white + of_ar + of_walk
+    log_det, gains = np.log(power) @ np.diff(edges), np.array([of_walk, of_ar]) / power
+    unseen = np.array([of_walk * (white + of_ar), of_ar * (white + of_walk), -of_walk * of_ar])
+    unseen = unseen / power @ np.add.reduceat(_last_value(n) ** 2, edges[:-1])[:, None]
+    return _Family(share, phi, walk, log_prior[:, 0], edges, power, log_det, gains, unseen)
 
 
-def _sweep(gram: Array, count: int, penalty: Array | float = 0.0) -> tuple[Array, Array]:
-    """Take the first columns out of some Gram matrices, and return their log determinant too."""
-    if not count:
-        return gram, np.zeros(gram.shape[:-2])
-    block = gram[..., :count, :count] + penalty * np.eye(count)
-    rest = gram[..., :count, count:]
-    left = gram[..., count:, count:] - rest.mT @ np.linalg.solve(block, rest)
-    return left, 2 * np.log(np.linalg.cholesky(block).diagonal(0, -2, -1)).sum(axis=-1)
+class _Swept(NamedTuple):
+    """What some regressors leave. The first axes are the models."""
+
+    gram: Array  # of the columns that remain, bordered by their means in each future stretch
+    variance: Array  # of each stretch's forecast, for noise of variance 1
+    log_chance: Array  # as far as it does not depend on the series
+
+    def sweep(self, stops: tuple[int, ...], penalty: Array | None = None) -> "_Swept":
+        """Take out the first columns, up to each of some `stops`, which make a new first axis.
+
+        One factorisation serves all, since that of a leading block is its own leading block.
+        """
+        count, width = stops[-1], self.gram.shape[-2] - stops[-1]
+        block, used = self.gram[..., :count, :count], np.arange(count) < np.c_[list(stops)]
+        root = np.linalg.cholesky(block if penalty is None else block + penalty * np.eye(count))
+        parts = np.linalg.solve(root, self.gram[..., :count, count:])
+        pivots = root.diagonal(0, -2, -1) ** 2 / (1 if penalty is None else penalty[..., 0])
+        used = used.reshape(len(stops), *[1] * (root.ndim - 2), 1, count)
+        return _Swept(
+            self.gram[..., count:, count:] - (used * parts[..., :width].mT) @ parts,
+            self.variance + (used * parts[..., width:].mT ** 2).sum(axis=-1),
+            self.log_chance - np.vecdot(used[..., 0, :], np.log(pivots)) / 2,
+        )
 
 
 class Shrunk(NamedTuple):
     """Some regressors whose coefficients are normal about 0, under one of several priors."""
 
-    shares: Array | Mask  # (prior, regressor): what each would explain, over the noise
-    chances: tuple[float, ...]
+    stops: tuple[int, ...]  # how many of the first may be in the model; the last is all of them
+    chances: tuple[float, ...]  # of each stop
+    shares: tuple[float, ...] = (1,)  # what each may explain, over the noise; all as likely
 
 
 class Future(NamedTuple):
@@ -120,9 +146,9 @@ class Structural:
         self._family = family = _family(self._n, walks)
         # The first ordinate is the mean, which restricted likelihood leaves out.
         self._cosines = fft.dct(columns - self._centre, axis=0, norm="ortho")
-        bands = (self._cosines[start:stop] for start, stop in pairwise(family.edges))
-        self._gram = np.tensordot(1 / family.total, [band.T @ band for band in bands], 1)
-        self._log_prior = family.log_prior - np.log(family.total) @ np.diff(family.edges) / 2
+        bands = (self._cosines[start:stop] for start, stop in pairwise(family.edges.tolist()))
+        self._gram = np.tensordot(1 / family.power, [band.T @ band for band in bands], 1)
+        self._log_prior = family.log_prior - family.log_det / 2
 
     def wandering(self, count: int, weights: Array) -> tuple[Array, Array]:
         """Return each series' chance of a walk, and the variance of a weighted sum if it has one.
@@ -130,71 +156,72 @@ class Structural:
         The first `count` columns are regressors.
         """
         family, df = self._family, self._n - 1 - count
-        left, log_det = _sweep(self._gram, count)
-        squares = left.diagonal(0, 1, 2)
-        chance = _normalise((self._log_prior - log_det / 2)[:, None] - df / 2 * np.log(squares))
+        left = _Swept(self._gram, np.empty(0), self._log_prior).sweep((count,))
+        squares = left.gram[0].diagonal(0, 1, 2)
+        chance = _normalise(left.log_chance.T - df / 2 * np.log(squares))
         loads = np.add.reduceat(fft.dct(weights, norm="ortho") ** 2, family.edges[:-1])
         chance *= family.walk > 0
         total = chance.sum(axis=0)
-        return total, (family.total @ loads) @ (chance * squares) / df / total.clip(1e-300)
+        return total, (family.power @ loads) @ (chance * squares) / df / total.clip(1e-300)
 
     def forecast(self, fixed: int, groups: Sequence[Shrunk], future: Future) -> Forecast:
         """Predict the last column's mean in each stretch, with the error of all that was fitted.
 
         The first `fixed` regressors are always fitted, and the `groups` follow them in order.
         """
-        n = self._n
-        gram, log_det = _sweep(self._bordered(future), fixed)
-        # Each model is a covariance, and a penalty on each further regressor.
-        log_chance, models = self._log_prior - log_det / 2, np.arange(len(gram))
-        penalties = np.zeros((len(gram), fixed))
-        for shares, priors in groups:
-            size = shares.shape[1]
-            information = gram.diagonal(0, 1, 2)[:, :size].mean(axis=1, keepdims=True) / n
-            penalty = information.clip(1e-9 / n) / np.maximum(shares, 1e-12)[:, None]
-            gram, log_det = _sweep(gram[None], size, penalty[..., None])
-            log_chance = (log_chance + (np.log(penalty).sum(axis=2) - log_det) / 2).T
-            log_chance = (log_chance + np.log(priors)).T.ravel()
-            gram, models = gram.reshape(-1, *gram.shape[2:]), np.tile(models, len(shares))
-            penalties = np.hstack([np.tile(penalties, (len(shares), 1)), np.vstack(penalty)])
-        df, squares = n - 1 - fixed, gram[:, 0, 0].clip(1e-300)
-        chance = _normalise(log_chance - df / 2 * np.log(squares))
-        each, variances = gram[:, 0, 1:], -gram.diagonal(0, 1, 2)[:, 1:] * squares[:, None] / df
-        excess, best = chance @ each, chance.argmax()
-        variance = chance @ (variances + (each - excess) ** 2)
-
-        own = self._gram[models[best]]
-        coefficients = np.linalg.solve(own[:-1, :-1] + np.diag(penalties[best]), own[:-1, -1])
-        power = self._family.total[models[best]].repeat(np.diff(self._family.edges))
-        white = self._cosines @ np.append(-coefficients, 1) / np.sqrt(np.append(1, power))
-        return Forecast(excess, variance, coefficients, fft.idct(white, norm="ortho"))
-
-    def _bordered(self, future: Future) -> Array:
-        """Border each Gram matrix, so that a sweep leaves each forecast's error and variance."""
-        n, span, (share, phi, walk, _, edges, of_ar, of_walk, total) = (
-            self._n,
-            future.span.round(),
-            self._family,
+        left = self._bordered(future).sweep((fixed,))
+        information, start, penalties = left.gram[0].diagonal(0, 1, 2) / self._n, 0, []
+        for stops, chances, shares in groups:
+            own = information[:, start : (start := start + stops[-1])].mean(axis=1)
+            penalties.append(np.maximum(own, 1e-9 / self._n) / np.c_[list(shares)])
+            # Each group adds two axes to the models: its stops and its shares.
+            ones = [1] * (left.log_chance.ndim - 1)
+            left = left.sweep(stops, penalties[-1].reshape(len(shares), *ones, -1, 1, 1))
+            left.log_chance.T[...] += np.log(chances)
+        df, gram = self._n - 1 - fixed, left.gram.reshape(-1, left.gram.shape[-1])
+        squares, each = np.maximum(gram[:, :1], 1e-300), gram[:, 1:]
+        chance = _normalise(left.log_chance.ravel() - df / 2 * np.log(squares[:, 0]))
+        excess = chance @ each
+        variance = chance @ (
+            left.variance.reshape(each.shape) * squares / df + (each - excess) ** 2
         )
-        # The record's last value in cosines, and the share of the AR part that lasts from it.
-        last = np.sqrt(2 / n) * np.cos(np.pi * np.arange(n) * (n - 0.5) / n)
-        seen = np.add.reduceat(last[:, None] * self._cosines, edges[:-1])
-        load = np.add.reduceat(last**2, edges[:-1])
+
+        model, _, *priors = np.unravel_index(chance.argmax(), left.log_chance.shape)[::-1]
+        ridge = [np.zeros(fixed)]
+        for (stops, *_), penalty, share, stop in zip(
+            groups, penalties, priors[::2], priors[1::2], strict=True
+        ):
+            is_in = np.arange(stops[-1]) < stops[stop]
+            ridge.append(penalty[share, model] * np.where(is_in, 1, 1e12))
+        return Forecast(excess, variance, *self._fit(int(model), np.concatenate(ridge)))
+
+    def _fit(self, model: int, ridge: Array) -> tuple[Array, Array]:
+        """Return the coefficients under one covariance, and the residuals that it whitens."""
+        gram, family = self._gram[model], self._family
+        coefficients = np.linalg.solve(gram[:-1, :-1] + np.diag(ridge), gram[:-1, -1])
+        white = self._cosines[:, -1] - self._cosines[:, :-1] @ coefficients
+        white[1:] /= np.sqrt(family.power[model]).repeat(np.diff(family.edges))
+        return coefficients, fft.idct(white, norm="ortho")
+
+    def _bordered(self, future: Future) -> _Swept:
+        """Border each Gram matrix, so that a sweep leaves each forecast's error and variance."""
+        n, span, family = self._n, future.span.round(), self._family
+        share, phi = family.share, family.phi
+        # The record's last value shows the level, and an AR part of which a share lasts.
+        seen = np.add.reduceat(_last_value(n)[:, None] * self._cosines, family.edges[:-1])
+        by_walk, by_ar = (family.gains @ seen)[..., None]
         decay = (1 - phi**span) / (span * (1 - phi))
         lasts = phi ** round(future.wait) * decay
-        by_walk, by_ar = (of_walk / total) @ seen, (of_ar / total) @ seen
-        border = future.means - self._centre - by_walk[:, None] - lasts[..., None] * by_ar[:, None]
+        border = (future.means - self._centre).T - by_walk - lasts[:, None] * by_ar
 
-        # What the record leaves unknown of the level, of its own mean, and what comes anew.
-        white, ratio = 1 - share, (1 + phi) / (1 - phi)
-        parts = of_walk * (white + of_ar), -2 * of_walk * of_ar, of_ar * (white + of_walk)
-        variance = sum((part / total) @ load[:, None] * lasts**k for k, part in enumerate(parts))
+        # What the record leaves unknown of those two, of its own mean, and what comes anew.
+        white, ratio, (of_walk, of_ar, of_both) = 1 - share, (1 + phi) / (1 - phi), family.unseen
+        variance = of_walk + lasts * (2 * of_both + lasts * of_ar)
         variance += (white + (1 - lasts) ** 2 * share * ratio) / n + white / future.nobs
         variance += share * ((ratio - 2 * phi * decay / (1 - phi)) / span - lasts**2)
-        variance += share * (1 / future.nobs - 1 / span).clip(0)
-        variance += walk * (future.wait - 1 + (span + 1) * (2 * span + 1) / (6 * span))
-        corner = -variance[..., None] * np.eye(len(span))
-        return np.block([[self._gram, border.mT], [border, corner]])
+        variance += share * np.maximum(1 / future.nobs - 1 / span, 0)
+        variance += family.walk * (future.wait - 1 + (span + 1) * (2 * span + 1) / (6 * span))
+        return _Swept(np.concatenate([self._gram, border], axis=2), variance, self._log_prior)
 
 
 def _normalise(logs: Array) -> Array:

@@ -20,13 +20,13 @@ _MOST_CONTROLS = 64
 #: A control must have this share of the values on either side. Earlier gaps are interpolated.
 _COVERED = 0.8
 #: The controls may explain anything from next to nothing to all.
-_CONTROL_SHARES = np.array([0.003, 0.03, 0.3, 30, 1e4])
+_CONTROL_SHARES = tuple(np.geomspace(0.003, 1e4, 6))
 #: Growth is a line whose slope changes at these shares of the earlier record, and goes on changing.
 _KNOTS = np.arange(5) / 5
-#: No growth, steady growth and changing growth are equally likely, with unit-information priors.
-_GROWTH = Shrunk(np.arange(len(_KNOTS) + 1) < np.array([[0], [1], [np.inf]]), (1 / 3,) * 3)
+#: Growth is as likely as none, and a third of it is steady. Its priors have unit information.
+_GROWTH = Shrunk((0, 1, len(_KNOTS) + 1), (1 / 2, 1 / 6, 1 / 3))
 #: The dates of the run may be special every year.
-_DATES = Shrunk(np.array([[0], [1]]), (0.9, 0.1))
+_DATES = Shrunk((0, 1), (0.9, 0.1))
 #: A value stands out from the median of this many around it.
 _NEIGHBOURS = 9
 #: Beyond this many of the longest cycle, a stretch's mean holds none of the cycles.
@@ -102,11 +102,11 @@ class Counterfactual:
             raise ValueError(f"its {len(before):,} values before at are too few for its cycles")
         growth = self._growth(np.arange(len(values)))
         dates = _same_dates(record.times, before, after)
-        self._columns = np.column_stack([waves, growth, others, *dates, values])
-        self._fixed = waves.shape[1]
-        self._controls = waves.shape[1] + growth.shape[1] + np.arange(others.shape[1])
-        ridge = Shrunk(np.outer(_CONTROL_SHARES, np.ones(others.shape[1])), (0.2,) * 5)
-        self._groups = [_GROWTH, *[ridge] * bool(others.size), *[_DATES] * len(dates)]
+        self._columns = np.column_stack([waves, others, growth, *dates, values])
+        self._fixed = fixed = waves.shape[1]
+        self._controls = fixed + np.arange(others.shape[1])
+        ridge = Shrunk((others.shape[1],), (1,), _CONTROL_SHARES)
+        self._groups = [*[ridge] * bool(others.size), _GROWTH, *[_DATES] * len(dates)]
         self._model = Structural(self._columns[before], None if independent else LEVEL)
         self._own = own = self.forecast(np.array([float(len(after))]))
         self.excess, self.std_error = self.unit * np.r_[own.excess, np.sqrt(own.variance)]
@@ -149,7 +149,7 @@ class Counterfactual:
         last = count - 1 + np.minimum(added, reach).astype(np.intp)
         means[:, :fixed] = sums[last] / run[:, None]
         middle = (after.cumsum()[count - 1] + added * (after[-1] + (added + 1) / 2)) / run
-        means[:, fixed : fixed + len(_KNOTS) + 1] = self._growth(middle)
+        means[:, fixed + len(self._controls) :][:, : len(_KNOTS) + 1] = self._growth(middle)
         # Gaps in the earlier record are closed up, so time counts in its mean step.
         pace = (np.ptp(self.before) + 1) / len(self.before)
         span = np.maximum((after[count - 1] + 1 + added - after[0]) / pace, 1)
