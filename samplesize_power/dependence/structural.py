@@ -126,7 +126,9 @@ class Forecast(NamedTuple):
 
     excess: Array
     variance: Array
+    fresh: Array  # the part of it that arises within the stretch
     coefficients: Array  # of the regressors, in the likeliest model
+    spent: float  # the degrees of freedom that they took
     innovations: Array  # the record's residuals, whitened by that model
 
 
@@ -169,7 +171,8 @@ class Structural:
 
         The first `fixed` regressors are always fitted, and the `groups` follow them in order.
         """
-        left = self._bordered(future).sweep((fixed,))
+        bordered, fresh = self._bordered(future)
+        left = bordered.sweep((fixed,))
         information, start, penalties = left.gram[0].diagonal(0, 1, 2) / self._n, 0, []
         for stops, chances, shares in groups:
             own = information[:, start : (start := start + stops[-1])].mean(axis=1)
@@ -185,6 +188,7 @@ class Structural:
         variance = chance @ (
             left.variance.reshape(each.shape) * squares / df + (each - excess) ** 2
         )
+        fresh = (chance * squares[:, 0]).reshape(-1, len(fresh)).sum(axis=0) @ fresh / df
 
         model, _, *priors = np.unravel_index(chance.argmax(), left.log_chance.shape)[::-1]
         ridge = [np.zeros(fixed)]
@@ -193,18 +197,22 @@ class Structural:
         ):
             is_in = np.arange(stops[-1]) < stops[stop]
             ridge.append(penalty[share, model] * np.where(is_in, 1, 1e12))
-        return Forecast(excess, variance, *self._fit(int(model), np.concatenate(ridge)))
+        return Forecast(excess, variance, fresh, *self._fit(int(model), np.concatenate(ridge)))
 
-    def _fit(self, model: int, ridge: Array) -> tuple[Array, Array]:
-        """Return the coefficients under one covariance, and the residuals that it whitens."""
+    def _fit(self, model: int, ridge: Array) -> tuple[Array, float, Array]:
+        """Return the coefficients under one covariance, their df, and the whitened residuals."""
         gram, family = self._gram[model], self._family
-        coefficients = np.linalg.solve(gram[:-1, :-1] + np.diag(ridge), gram[:-1, -1])
+        hat = np.linalg.solve(gram[:-1, :-1] + np.diag(ridge), gram[:-1])
+        coefficients = hat[:, -1]
         white = self._cosines[:, -1] - self._cosines[:, :-1] @ coefficients
         white[1:] /= np.sqrt(family.power[model]).repeat(np.diff(family.edges))
-        return coefficients, fft.idct(white, norm="ortho")
+        return coefficients, hat.trace(), fft.idct(white, norm="ortho")
 
-    def _bordered(self, future: Future) -> _Swept:
-        """Border each Gram matrix, so that a sweep leaves each forecast's error and variance."""
+    def _bordered(self, future: Future) -> tuple[_Swept, Array]:
+        """Border each Gram matrix, so that a sweep leaves each forecast's error and variance.
+
+        With them comes the part of that variance which arises within the stretch.
+        """
         n, span, family = self._n, future.span.round(), self._family
         share, phi = family.share, family.phi
         # The record's last value shows the level, and an AR part of which a share lasts.
@@ -214,14 +222,15 @@ class Structural:
         lasts = phi ** round(future.wait) * decay
         border = (future.means - self._centre).T - by_walk - lasts[:, None] * by_ar
 
-        # What the record leaves unknown of those two, of its own mean, and what comes anew.
+        # What the record leaves unknown of those two, of its own mean, and of the wait.
         white, ratio, (of_walk, of_ar, of_both) = 1 - share, (1 + phi) / (1 - phi), family.unseen
-        variance = of_walk + lasts * (2 * of_both + lasts * of_ar)
-        variance += (white + (1 - lasts) ** 2 * share * ratio) / n + white / future.nobs
-        variance += share * ((ratio - 2 * phi * decay / (1 - phi)) / span - lasts**2)
-        variance += share * np.maximum(1 / future.nobs - 1 / span, 0)
-        variance += family.walk * (future.wait - 1 + (span + 1) * (2 * span + 1) / (6 * span))
-        return _Swept(np.concatenate([self._gram, border], axis=2), variance, self._log_prior)
+        unknown = of_walk + lasts * (2 * of_both + lasts * of_ar) + family.walk * (future.wait - 1)
+        unknown += (white + (1 - lasts) ** 2 * share * ratio) / n
+        fresh = white / future.nobs + family.walk * ((span + 1) * (2 * span + 1) / (6 * span))
+        fresh += share * ((ratio - 2 * phi * decay / (1 - phi)) / span - lasts**2)
+        fresh += share * np.maximum(1 / future.nobs - 1 / span, 0)
+        gram = np.concatenate([self._gram, border], axis=2)
+        return _Swept(gram, unknown + fresh, self._log_prior), fresh
 
 
 def _normalise(logs: Array) -> Array:

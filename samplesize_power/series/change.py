@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from samplesize_power._types import Alternative, Array, Data, Floats, Positions
 from samplesize_power.data.columns import as_pandas, has_labels
@@ -24,6 +25,7 @@ from samplesize_power.reporting.traces import SHOWN, Trace
 from samplesize_power.series.counterfactual import Counterfactual, Record
 from samplesize_power.series.follow_up import FollowUp
 from samplesize_power.series.result import SeriesTestResult, read_hypothesis
+from samplesize_power.series.unequal import RunNoise
 from samplesize_power.solving.domains import check_choice
 
 #: `placebo` tries at most this many dates.
@@ -37,15 +39,17 @@ _LIMIT = (
 class Changes(Estimate):
     """The change in every series of a table, which `mean` holds. A lift has a `baseline`."""
 
+    @np.errstate(all="ignore")
     def __init__(
         self, table: Table, found: dict[int, Counterfactual | str], relative: bool, null: float
     ) -> None:
         self.shape, self.labels, self.name = table.shape, table.labels, table.name
         count, self.is_relative = table.values.shape[1], relative
-        self.mean, self.std_error, self.df, self.baseline = np.full((4, count), np.nan)
+        self.mean, self.std_error, self.df, self.baseline, self._units = np.full((5, count), np.nan)
         self.nobs, self.unreliable = np.zeros(count, int), np.zeros(count, bool)
         self._faults = {series: why for series, why in found.items() if isinstance(why, str)}
         self.fits = {series: fit for series, fit in found.items() if not isinstance(fit, str)}
+        self._runs: dict[int, RunNoise] = {}
         for series, fit in self.fits.items():
             baseline = fit.record.values[fit.after].mean() - fit.excess if relative else 1.0
             if not baseline > 0:
@@ -54,8 +58,11 @@ class Changes(Estimate):
                 )
                 continue
             self.baseline[series], self.mean[series] = baseline, fit.excess / baseline
-            self.std_error[series] = fit.std_error / baseline * (1 + null * relative)
-            self.df[series], self.nobs[series] = fit.df, len(fit.after)
+            self._runs[series] = run = fit.run_noise(1 + relative * self.mean[series])
+            (factor,), (self.df[series],) = run.apply(fit.own, run.nobs, fit.df)
+            self._units[series] = fit.unit / baseline * (1 + null * relative)
+            self.std_error[series] = self._units[series] * np.sqrt(fit.own.variance[0] * factor)
+            self.nobs[series] = run.nobs
         self.record_inflation = 0 * self.std_error + 1
         if len(self._faults) == count:
             raise ValueError(self.complaint(sorted(self._faults), "cannot be used"))
@@ -63,31 +70,36 @@ class Changes(Estimate):
 
     def curve(self) -> SamplingCurve:
         """Return how each change would vary after a run of another length."""
-        tables, days = Tables(3, len(self.mean)), np.full(len(self.mean), np.nan)
+        tables, days = Tables(4, len(self.mean)), np.full(len(self.mean), np.nan)
         std, held = days.copy(), np.zeros(len(days))
-        for series, fit in self.fits.items():
+        for series, run in self._runs.items():
+            fit = self.fits[series]
             axis = Axis.of(Stretch(fit.after, 1))
             textbook = 1 / (1 / axis.sizes + 1 / len(fit.before))
             # Sizes between whole ones are interpolated, so that the next whole one suffices too.
             sizes = np.floor([axis.sizes, axis.sizes + 1]).ravel()
-            excess, variance, *_ = fit.forecast(sizes)
+            forecast = fit.forecast(sizes)
+            variance, (unequal, df) = forecast.variance, run.apply(forecast, sizes, fit.df)
+            # The df rise and fall with the size, so they are priced as variance.
+            unequal = unequal * (stdtrit(df, 0.975) / stdtrit(self.df[series], 0.975)) ** 2
             if self.is_relative:  # A lift is a share of what is predicted for the whole run.
-                growth = fit.baseline(sizes, excess) / self.baseline[series]
+                growth = fit.baseline(sizes, forecast.excess) / self.baseline[series]
                 variance = variance / growth.clip(1e-9) ** 2
-            below, above = np.split(variance, 2)
-            inflation = below * (above / below) ** (axis.sizes % 1) * textbook / fit.std**2
+            below, above = np.split(np.array([variance / fit.std**2, unequal]), 2, axis=1)
+            variance, unequal = below * (above / below) ** (axis.sizes % 1)
             # A wandering level makes a long run worse. The first size that suffices is the answer.
-            best = np.minimum.accumulate(inflation / textbook) * textbook
-            tables.fill(series, axis, [textbook, inflation, best])
-            std[series] = fit.std * fit.unit * (self.std_error[series] / fit.std_error)
+            best = np.minimum.accumulate(variance * unequal) / unequal
+            tables.fill(series, axis, [textbook, variance * textbook, best * textbook, unequal])
+            std[series] = fit.std * self._units[series]
             held[series] = len(fit.before)
             days[series] = getattr(fit.record.grid, "days", None) or np.nan
-        textbook_at, inflation_at, envelope = tables.functions()
+        textbook_at, inflation_at, envelope, unequal_at = tables.functions()
         return SamplingCurve(
             std,
             textbook_at,
             inflation_at,
             envelope,
+            {"unequal variances": unequal_at},
             df=Line(self.df),
             log_se=Line(np.sqrt(2 / self.df)),
             duration=None if np.isnan(days).all() else Line(0.0, days),
@@ -254,7 +266,8 @@ def change_test(
     The earlier record is regressed on its cycles and the controls, by generalised least squares
     under each of 65 sums of white noise, an AR(1) process and a random walk. Those fits, with no
     growth, steady growth and growth whose rate changes, are averaged by their restricted
-    likelihood. The effect may have any shape.
+    likelihood. The effect may have any shape. As in Welch's test, the run may be louder or
+    quieter than the earlier record, which its own changes from step to step show.
 
     References
     ----------

@@ -14,6 +14,7 @@ from samplesize_power.dependence import cycles
 from samplesize_power.dependence.sandwich import log_variance_se
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.dependence.structural import LEVEL, Forecast, Future, Shrunk, Structural
+from samplesize_power.series.unequal import RunNoise
 
 #: More controls than this are replaced by as many of their principal components.
 _MOST_CONTROLS = 64
@@ -59,8 +60,12 @@ class Counterfactual:
         The steps that have values.
     cycles : Cycles
         Those that were fitted.
-    excess, std_error, df : float
-        The later mean less its prediction, its standard error, and its degrees of freedom.
+    own : Forecast
+        That of the run as it stands.
+    excess : float
+        The later mean less its prediction.
+    df : float
+        The degrees of freedom of the earlier record's noise.
     unit : float
         The range of the earlier values.
     unmatched : int
@@ -108,13 +113,19 @@ class Counterfactual:
         ridge = Shrunk((others.shape[1],), (1,), _CONTROL_SHARES)
         self._groups = [*[ridge] * bool(others.size), _GROWTH, *[_DATES] * len(dates)]
         self._model = Structural(self._columns[before], None if independent else LEVEL)
-        self._own = own = self.forecast(np.array([float(len(after))]))
-        self.excess, self.std_error = self.unit * np.r_[own.excess, np.sqrt(own.variance)]
+        self.own = own = self.forecast(np.array([float(len(after))]))
+        self.excess = self.unit * own.excess[0]
         if not own.variance[0] > 1e-20:
             raise ValueError("its cycles, a line and the controls leave no noise before at")
         # Holidays and other rare days leave the variance less well known than the count says.
         df = len(before) - 1 - waves.shape[1]
         self.df = max(2 / log_variance_se(own.innovations**2, df) ** 2, 1.0)
+
+    def run_noise(self, divisor: float) -> RunNoise:
+        """Return how loud the run is, once a lift is taken out of its values by a divisor."""
+        path, values = self._columns[:, :-1] @ self.own.coefficients, self._columns[:, -1]
+        earlier, later = (values - path)[self.before], (values / divisor - path)[self.after]
+        return RunNoise.of(earlier, later, self.own.spent)
 
     @cached_property
     def std(self) -> float:
@@ -162,7 +173,7 @@ class Counterfactual:
         A longer run's controls are at their mean over as many of the latest steps.
         """
         latest = self._columns[np.r_[self.before, self.after][::-1, None], self._controls]
-        sums = (latest @ self._own.coefficients[self._controls]).cumsum()
+        sums = (latest @ self.own.coefficients[self._controls]).cumsum()
         count = nobs.clip(len(self.after), len(sums)).astype(np.intp)
         moved = sums[count - 1] / count - sums[len(self.after) - 1] / len(self.after)
         return self.record.values[self.after].mean() + self.unit * (moved - excess)
@@ -170,7 +181,7 @@ class Counterfactual:
     def expected(self) -> Array:
         """Return the fit at each step, which from the change on has the predicted mean."""
         values, first = self.record.values, self.record.first
-        path = self._columns[:, :-1] @ self._own.coefficients * self.unit
+        path = self._columns[:, :-1] @ self.own.coefficients * self.unit
         path[:first] += np.mean((values - path)[self.before])
         path[first:] += np.mean((values - path)[self.after]) - self.excess
         return path

@@ -80,11 +80,12 @@ def test_on_stationary_noise_it_is_little_wider_than_the_plain_test():
     assert np.median(ours.std_error / plain.std_error) < 1.2
 
 
-def test_independent_values_give_about_students_test():
-    y = noise(2000, phi=0)
-    result, student = change_test(y, 1980, dependence=1), stats.ttest_ind(y[1980:], y[:1980])
-    assert result.estimate == pytest.approx(y[1980:].mean() - y[:1980].mean(), abs=0.02)
-    assert width(result) == pytest.approx(np.ptp(student.confidence_interval()), rel=0.03)
+def test_independent_values_give_about_welchs_test():
+    y = noise(2000, 100, phi=0)
+    result = change_test(y, 1960, dependence=1)
+    lower, upper = stats.ttest_ind(y[1960:], y[:1960], equal_var=False).confidence_interval()
+    assert np.median(abs(result.estimate - (lower + upper) / 2)) < 0.02
+    assert np.median(np.ptp(result.conf_int(), axis=1) / (upper - lower)) == pytest.approx(1, 0.03)
 
 
 @pytest.mark.parametrize("count", [1, 20, 300])
@@ -208,7 +209,32 @@ def test_placebos_look_for_no_change_whatever_the_null():
 
 def test_a_few_holidays_leave_the_variance_less_well_known():
     holidays = 8 * np.isin(np.arange(208), [20, 75, 130])
-    assert change_test(X - holidays, AT).df < 30 < 100 < change_test(X, AT).df
+    assert change_test((X - holidays)[:AT], AT).df < 30 < 100 < change_test(X[:AT], AT).df
+
+
+def test_a_louder_run_is_judged_by_its_own_noise():
+    """By the earlier record's noise alone, the false alarms would be 0.31."""
+    values = noise(428, 300, phi=0) * np.where(np.arange(428) < 400, 1, 2)[:, None]
+    assert np.mean(change_test(values, 400, dependence=1).pvalue < 0.05) < 0.15
+
+
+def test_a_quieter_run_narrows_the_interval_by_its_degrees_of_freedom():
+    values = noise(428, 100, phi=0)
+    plain = change_test(values, 400, dependence=1)
+    values[400:] /= 2
+    ratio = change_test(values, 400, dependence=1).std_error / plain.std_error
+    weight = 400 / 428 * 18 / (18 + 4)
+    assert np.median(ratio) == pytest.approx(np.sqrt(1 - weight + weight / 4), rel=0.05)
+
+
+def test_a_spike_at_the_launch_is_an_effect_and_not_noise():
+    assert change_test(X + 100 * (DAYS[181] == DAYS), AT).pvalue < 1e-6
+
+
+def test_a_plan_names_the_runs_own_noise():
+    result = change_test(X + 2 * AFTER * noise(208, phi=0, seed=1), AT)
+    steps = result.plan(effect_size=2, **ASK).explain()
+    assert steps.loc["unequal variances", "factor"] > 1.2
 
 
 def test_a_plan_for_a_lift_does_not_rest_on_the_last_day():
