@@ -23,7 +23,7 @@ def settling_steps(values: Array) -> Integers:
     seen = ~np.isnan(values)
     counts = seen[::-1].cumsum(axis=0)[::-1]
     last = values[len(values) - 1 - seen[::-1].argmax(axis=0), np.arange(values.shape[1])]
-    deviations = np.nan_to_num(values - last)[::-1]
+    deviations = np.where(seen, values - last, 0)[::-1]
     with np.errstate(all="ignore"):
         deviations /= abs(deviations).max(axis=0)
         sums, squares = (x.cumsum(axis=0)[::-1] for x in (deviations, deviations**2))
@@ -69,8 +69,8 @@ def harmful_warmups(values: Array, whole: SerialEstimate) -> Integers:
         first = values[np.isnan(values).argmin(axis=0), np.arange(len(found))]
     if not (far := np.flatnonzero(abs(first - whole.mean) > Z95 * whole.std)).size:
         return found
-    steps = settling_steps(values[:, far])
-    rest = _after(steps, values[:, far])
+    steps = settling_steps(values := values[:, far])
+    rest = _after(steps, values)
     # A harmful start moves the mean by about a standard error, even that of independent values.
     shift = abs(np.nanmean(rest, axis=0) - whole.mean[far]) * np.sqrt(whole.nobs[far])
     if (moves := _HARM * shift > whole.std[far]).any():

@@ -13,7 +13,7 @@ from samplesize_power.dependence.serial.moments import Moments
 from samplesize_power.dependence.serial.tuning import MIN_NOBS, SAMPLE_GAP_COST, TUNING, Tuning
 
 #: Columns are taken in batches that stay in the processor's cache.
-_BATCH_VALUES, _BATCH_COLUMNS = 2**20, 320
+_BATCH_VALUES, _BATCH_COLUMNS = 2**19, 320
 _DF_KNOTS = np.log([1, *bootstrap.LENGTHS, 2 * bootstrap.LENGTHS[-1]])
 
 
