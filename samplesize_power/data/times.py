@@ -217,8 +217,8 @@ def _counts_time(index: pd.Index) -> bool:
         return False
     if str(index.name).lower() in TIME_NAMES:
         return True
-    # Row numbers are in order as they stand. But pandas also makes a range of years, newest first.
-    is_plain = isinstance(index, pd.RangeIndex) and index.name is None and index.step > 0
+    # A slice of a table's row numbers is in order as it stands, one step apart.
+    is_plain = isinstance(index, pd.RangeIndex) and index.name is None and index.step == 1
     if is_plain or index.dropna().empty:
         return False
     numbers = index.dropna()

@@ -121,11 +121,11 @@ class Counterfactual:
         df = len(before) - 1 - waves.shape[1]
         self.df = max(2 / log_variance_se(own.innovations**2, df) ** 2, 1.0)
 
-    def run_noise(self, divisor: float) -> RunNoise:
-        """Return how loud the run is, once a lift is taken out of its values by a divisor."""
+    def run_noise(self, lift: float) -> RunNoise:
+        """Return how loud the run is, apart from a lift of all that was fitted."""
         path, values = self._columns[:, :-1] @ self.own.coefficients, self._columns[:, -1]
-        earlier, later = (values - path)[self.before], (values / divisor - path)[self.after]
-        return RunNoise.of(earlier, later, self.own.spent)
+        left = values - path
+        return RunNoise.of(left[self.before], (left - lift * path)[self.after], self.own.spent)
 
     @cached_property
     def std(self) -> float:

@@ -4,12 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, cast
 
+import numpy as np
+
+from samplesize_power._types import Floats
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.sampling import SamplingCurve
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
 from samplesize_power.model.pilot import CurveModel, planned_sizes
 from samplesize_power.reporting.prose import Terms
+from samplesize_power.solving.design import Design
+from samplesize_power.solving.elementwise import clip
 
 _EFFECTS = {"mean_test": "difference in means", "trend_test": "slope", "change_test": "change"}
 
@@ -46,3 +51,15 @@ class FollowUp(CurveModel):
     def _basis(self, question: Question) -> Basis:
         analysis = f"The analysis is {self.test}, on a record with no gaps in its new part."
         return Basis([analysis, *self.notes])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LiftFollowUp(FollowUp):
+    """The same for a lift, whose null puts the mean at `level` times its prediction."""
+
+    level: float = field(repr=False)
+
+    def _adjustments(self, d: Design, question: Question) -> dict[str, Floats]:
+        if question == "precision":
+            return {}
+        return {"variance at the effect": clip(1 + d.effect_size / self.level, 1.0, np.inf) ** 2}

@@ -272,7 +272,7 @@ def _read_per(per: Per, grid: Grid | None) -> tuple[str, float]:
         )
     if days is None:
         raise ValueError(
-            f"per={per!r} needs dates, and x has none. Give them as its index or in time=, or "
-            "give per as a number of steps."
+            f"per={per!r} needs dates, and x has none. Give them in time= or as its index, "
+            "which for years must be called 'year', or give per as a number of steps."
         )
     return str(per), days / length

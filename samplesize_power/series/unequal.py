@@ -14,6 +14,22 @@ _PRIOR_DF = 4
 _DF_A_CHANGE = 2 / 3
 
 
+class Errors(NamedTuple):
+    """The variance of a run's mean less its prediction, in three parts, and its df."""
+
+    prediction: Array
+    assumed: Array  # of the run's mean, on the earlier record's word
+    seen: Array  # of the same, on its own
+    df: Array
+
+    def under(self, ratio: float) -> Array:
+        """Return the variance of the mean less some multiple of the prediction.
+
+        Noise may grow in proportion to a rise, and need not shrink with a fall.
+        """
+        return ratio**2 * self.prediction + max(ratio, 1) ** 2 * self.assumed + self.seen
+
+
 class RunNoise(NamedTuple):
     """The run's variance over the earlier record's, and the number of its values."""
 
@@ -24,22 +40,24 @@ class RunNoise(NamedTuple):
     def of(cls, before: Array, after: Array, spent: float) -> Self:
         """Compare residuals by their changes from step to step, which an effect hardly touches.
 
-        A change past any in the earlier record may be the launch's doing, so it counts only that
-        far. The fit `spent` some degrees of freedom, which shrank the earlier residuals and
-        swelled the later ones, as in Akaike's final prediction error.
+        The fit `spent` some degrees of freedom, which shrank the earlier residuals and swelled
+        the later ones, as in Akaike's final prediction error.
         """
         earlier = np.diff(before) ** 2 * (len(before) + spent) / (len(before) - spent)
-        later = np.fmin(np.diff(after) ** 2, earlier.max())
-        return cls(later.mean() / earlier.mean() if len(later) else 1.0, len(after))
+        if not len(later := np.sort(np.diff(after) ** 2)):
+            return cls(1.0, 1)
+        # One spike may be the launch's doing, so its two changes count as the largest other one.
+        largest = later[:-2].max(initial=earlier.max())
+        return cls(np.minimum(later, largest).mean() / earlier.mean(), len(after))
 
-    def apply(self, forecast: Forecast, nobs: Floats, df: Floats) -> tuple[Array, Array]:
-        """Return the factor on a forecast's variance, and Satterthwaite's df for the product.
+    def errors(self, forecast: Forecast, nobs: Floats, df: Floats) -> Errors:
+        """Return those of runs of some sizes, where the earlier noise has `df`.
 
-        The earlier noise has `df`. The run has `nobs` values, and those yet to come are taken to
-        be as loud as the earlier ones.
+        Values that are yet to come are taken to be as loud as the earlier ones.
         """
-        own_df, seen = (_DF_A_CHANGE * (np.clip(nobs, 1, most) - 1) for most in (np.inf, self.nobs))
-        # The weight of one of the run's degrees of freedom.
-        unit = forecast.fresh / forecast.variance / (own_df + _PRIOR_DF)
-        error = (1 - unit * own_df) ** 2 / df + unit**2 * own_df
-        return 1 + unit * seen * (self.ratio - 1), 1 / error
+        own_df, so_far = (_DF_A_CHANGE * (np.clip(nobs, 1, n) - 1) for n in (np.inf, self.nobs))
+        unit = forecast.fresh / (own_df + _PRIOR_DF)
+        prediction, assumed = forecast.variance - forecast.fresh, unit * _PRIOR_DF
+        seen = unit * (own_df + so_far * (self.ratio - 1))
+        squares = (prediction + assumed) ** 2 / df + seen**2 / np.maximum(own_df, _DF_A_CHANGE)
+        return Errors(prediction, assumed, seen, (prediction + assumed + seen) ** 2 / squares)
