@@ -167,6 +167,22 @@ def launch(rng, effort):
     yield rejections("a persistent control: size", [with_control() for _ in range(runs)], quiet)
 
 
+def lift(rng, effort):
+    """Launch on growth that compounds, with a weekly cycle and noise that go as the level."""
+    runs = int(400 * effort)
+
+    def test(after, effect=0, runs=runs):
+        steps = np.arange(365 + after)[:, None]
+        logs = 0.004 * steps + 0.3 * (steps % 7 > 4) + 0.1 * WHITE.draw(rng, len(steps), runs)
+        return ssp.change_test(np.exp(logs) * (1 + effect * (steps >= 365)), 365, scale="relative")
+
+    yield rejections("compound growth: size", [test(28)], (0, 0.08))
+    after = np.nanmedian(test(1, runs=runs // 5).plan(effect_size=0.12, **ASK).nobs)
+    yield rejections("power", [test(round(after), 0.12)], POWER)
+    counts = rng.poisson(1, (214, runs))
+    yield rejections("counts: size", [ssp.change_test(counts, 200, scale="relative")], (0, 0.08))
+
+
 def wandering_trend(rng, effort):
     runs = int(600 * effort)
     record = WHITE.draw(rng, 365, runs) + 0.1 * WHITE.draw(rng, 365, runs).cumsum(axis=0)
@@ -220,5 +236,5 @@ def plan_again(rng, effort):
     yield share("at most doubling: within the margin", in_steps, 0.85, 0.98)
 
 
-SCENARIOS = [paired, before_and_after, switchback, trend, wandering_trend, launch]
+SCENARIOS = [paired, before_and_after, switchback, trend, wandering_trend, launch, lift]
 SCENARIOS += [correlation, uneven_correlation, quantiles, warm_up, plan_again, slow_memory]

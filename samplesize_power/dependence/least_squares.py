@@ -38,3 +38,12 @@ def coefficient_weights(regressor: Array, basis: Array) -> Array:
     """Return each value's weight in a regressor's coefficient, when a basis is fitted with it."""
     left = np.where(np.isnan(regressor), 0, residualise(regressor[:, None], basis)[:, 0])
     return left / (left @ left)
+
+
+def left_by(regressors: Array, values: Array) -> Array:
+    """Return the residuals of rows without gaps. No constant is fitted."""
+    if not regressors.size:
+        return values
+    gram = regressors.T @ regressors
+    ridge = 1e-9 * np.trace(gram) * np.eye(len(gram))
+    return values - regressors @ np.linalg.solve(gram + ridge, regressors.T @ values)

@@ -11,9 +11,11 @@ from scipy import ndimage
 from samplesize_power._types import Array, Integers
 from samplesize_power.data.grid import Grid
 from samplesize_power.dependence import cycles
+from samplesize_power.dependence.least_squares import left_by
 from samplesize_power.dependence.sandwich import log_variance_se
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.dependence.structural import LEVEL, Forecast, Future, Shrunk, Structural
+from samplesize_power.series.compounding import Compounding
 from samplesize_power.series.unequal import RunNoise
 
 #: More controls than this are replaced by as many of their principal components.
@@ -60,6 +62,8 @@ class Counterfactual:
         The steps that have values.
     cycles : Cycles
         Those that were fitted.
+    compounding : Compounding
+        How far the record grows by a share of its level. The fit is on its scale.
     own : Forecast
         That of the run as it stands.
     excess : float
@@ -105,9 +109,14 @@ class Counterfactual:
             values[spike[0]] -= spike[1]
         if len(before) < waves.shape[1] + 3:
             raise ValueError(f"its {len(before):,} values before at are too few for its cycles")
+        zero, regressors = -record.values[before[0]] / self.unit, np.hstack([waves, others])
+        self.compounding = Compounding.of(values - zero, regressors[before], before, after)
+        self._factor, shift = self.compounding.terms(len(values), record.first)
+        self._shift = shift + zero * (1 - self._factor)
+        values = values * self._factor + self._shift
         growth = self._growth(np.arange(len(values)))
         dates = _same_dates(record.times, before, after)
-        self._columns = np.column_stack([waves, others, growth, *dates, values])
+        self._columns = np.column_stack([regressors, growth, *dates, values])
         self._fixed = fixed = waves.shape[1]
         self._controls = fixed + np.arange(others.shape[1])
         ridge = Shrunk((others.shape[1],), (1,), _CONTROL_SHARES)
@@ -130,8 +139,8 @@ class Counterfactual:
     @cached_property
     def std(self) -> float:
         """The standard deviation of the earlier residuals, in `unit`."""
-        left = (self.record.values - self.expected())[self.before]
-        return float(np.std(left / self.unit, ddof=1))
+        left = self._columns[self.before] @ np.r_[-self.own.coefficients, 1]
+        return float(np.std(left, ddof=1))
 
     def _growth(self, steps: Array | Integers) -> Array:
         """Return a column for each change of slope, and one for all those that are yet to come.
@@ -180,11 +189,11 @@ class Counterfactual:
 
     def expected(self) -> Array:
         """Return the fit at each step, which from the change on has the predicted mean."""
-        values, first = self.record.values, self.record.first
-        path = self._columns[:, :-1] @ self.own.coefficients * self.unit
+        first, start = self.record.first, self.record.values[self.before[0]]
+        path, values = self._columns[:, :-1] @ self.own.coefficients, self._columns[:, -1]
         path[:first] += np.mean((values - path)[self.before])
-        path[first:] += np.mean((values - path)[self.after]) - self.excess
-        return path
+        path[first:] += np.mean((values - path)[self.after]) - self.own.excess[0]
+        return start + self.unit * (path - self._shift) / self._factor
 
 
 def _where_controlled(record: Record) -> tuple[Record, int]:
@@ -220,7 +229,7 @@ def _find_cycles(
     waves = found.basis(np.arange(len(values)))
     regressors = np.hstack([waves, _standardised(controls, waves, before)])[before]
     regressors = (regressors - regressors.mean(axis=0))[:, : len(before) // 3]
-    earlier[before] = _left_by(regressors, earlier[before])
+    earlier[before] = left_by(regressors, earlier[before])
     hidden = cycles.find_each(earlier, record.grid, named, line)[0]
     known = {round(cycle.period.length) for cycle in found}
     return cycles.Cycles([*found, *(c for c in hidden if round(c.period.length) not in known)])
@@ -232,20 +241,12 @@ def _standardised(controls: Array, waves: Array, before: Integers) -> Array:
     if not controls.size:
         return controls
     controls = (controls - controls[before[0]]) / np.ptp(controls[before], axis=0)
-    jumps = _left_by(np.diff(waves[before], axis=0), np.diff(controls[before], axis=0))
+    jumps = left_by(np.diff(waves[before], axis=0), np.diff(controls[before], axis=0))
     scale = np.sqrt(np.mean(jumps**2, axis=0)).clip(1e-6)
     if controls.shape[1] <= _MOST_CONTROLS:
         return controls / scale
     axes = np.linalg.svd(jumps / scale, full_matrices=False)[2][:_MOST_CONTROLS]
     return controls / scale @ axes.T
-
-
-def _left_by(regressors: Array, values: Array) -> Array:
-    if not regressors.size:
-        return values
-    gram = regressors.T @ regressors
-    ridge = 1e-9 * np.trace(gram) * np.eye(len(gram))
-    return values - regressors @ np.linalg.solve(gram + ridge, regressors.T @ values)
 
 
 def _spike(values: Array, regressors: Array, before: Integers) -> tuple[int, float] | None:
@@ -254,7 +255,7 @@ def _spike(values: Array, regressors: Array, before: Integers) -> tuple[int, flo
     One such value says that spikes happen, and next to nothing of their size or their rate.
     """
     regressors = regressors[before, : len(before) // 3]
-    left = _left_by(regressors - regressors.mean(axis=0), values[before] - values[before].mean())
+    left = left_by(regressors - regressors.mean(axis=0), values[before] - values[before].mean())
     left -= ndimage.median_filter(left, _NEIGHBOURS, mode="mirror")
     row = int(abs(left).argmax())
     others = np.sqrt(max(left @ left - left[row] ** 2, 0))

@@ -13,6 +13,8 @@ from samplesize_power.series.counterfactual import Counterfactual
 from samplesize_power.series.follow_up import FollowUp, LiftFollowUp
 from samplesize_power.series.unequal import Errors, RunNoise
 
+#: Compound growth is followed up to this power of e, which keeps a plan's figures finite.
+_FARTHEST = 50
 _RUN = (
     "The size counts the run after the change, and any controls stay near where they are. Where "
     "the level wanders, a longer run can be less precise, so the test takes the planned length and "
@@ -98,9 +100,13 @@ class Changes(Estimate):
             # The df rise and fall with the size, so they are priced as variance.
             price = (stdtrit(errors.df, 0.975) / stdtrit(self.df[series], 0.975)) ** 2
             unequal = errors.under(self._ratio) / variance * price
+            # The forecast is at this run's level, which compounds. No plan counts on a decline.
+            logs = (fit.compounding.rate * (sizes - run.nobs) / 2).clip(0, _FARTHEST)
             if self.is_relative:  # A lift is a share of what is predicted for the whole run.
                 growth = fit.baseline(sizes, forecast.excess) / self.baseline[series]
-                variance = variance / growth.clip(1e-9) ** 2
+                variance = variance / (growth - logs).clip(1e-9) ** 2
+            else:
+                variance = variance * np.exp(2 * logs)
             below, above = np.split(np.array([variance / fit.std**2, unequal]), 2, axis=1)
             variance, unequal = below * (above / below) ** (axis.sizes % 1)
             # A wandering level makes a long run worse. The first size that suffices is the answer.
@@ -146,8 +152,8 @@ def _describe(table: Table, fits: list[Counterfactual]) -> str:
     found = list(dict.fromkeys(fit.cycles.describe() for fit in fits if fit.cycles))[:3]
     count = fits[0].record.controls.shape[1]
     notes = [
-        "The prediction allows for growth and a wandering level, as far as the earlier record "
-        "leaves them possible.",
+        "The prediction allows for growth, by steps or by shares, and for a wandering level, as "
+        "far as the earlier record leaves them possible.",
         *[f"It follows {', or '.join(found)}."] * bool(found),
         *[f"It takes the controls ({count:,}) to be unaffected by the change."] * bool(count),
         describe_order(table, list(grids)),

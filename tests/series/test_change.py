@@ -68,7 +68,7 @@ def test_an_effect_moves_the_estimate_and_nothing_else(effect, unit):
 def test_growth_is_no_change_and_the_plain_test_points_here():
     y = X + 0.08 * np.arange(208) - 4 * AFTER
     lower, upper = change_test(y, AT).conf_int()
-    assert -5.5 < lower < -4 < upper < -2.5
+    assert lower < -4 < upper < lower + 3
     with pytest.warns(UnreliableEstimateWarning, match="change_test"):
         assert mean_test(y[AFTER], y[~AFTER]).estimate > 0
 
@@ -162,6 +162,7 @@ def test_the_plot_shows_the_data_and_what_was_expected():
     [
         ({"at": "2030-01-01"}, "0 from then on"),
         ({"at": "2023-01-03"}, "2 values before"),
+        ({"at": "04/07/2023"}, "day or the month"),
         ({"at": "soon"}, "no time of x"),
         ({"at": AT, "controls": np.ones(10)}, "208 rows and controls 10"),
         ({"at": AT, "scale": "log"}, "scale"),
@@ -212,10 +213,11 @@ def test_a_few_holidays_leave_the_variance_less_well_known():
     assert change_test((X - holidays)[:AT], AT).df < 30 < 100 < change_test(X[:AT], AT).df
 
 
-def test_a_louder_run_is_judged_by_its_own_noise():
-    """By the earlier record's noise alone, the false alarms would be 0.31."""
-    values = noise(428, 300, phi=0) * np.where(np.arange(428) < 400, 1, 2)[:, None]
-    assert np.mean(change_test(values, 400, dependence=1).pvalue < 0.05) < 0.15
+@pytest.mark.parametrize("loudness", [2, 10])
+def test_a_louder_run_is_judged_by_its_own_noise(loudness):
+    """By the earlier record's noise alone, the false alarms would be 0.31 or more."""
+    values = noise(428, 200, phi=0) * np.where(np.arange(428) < 400, 1, loudness)[:, None]
+    assert np.mean(change_test(values, 400, dependence=1).pvalue < 0.05) < 0.13
 
 
 def test_a_quieter_run_narrows_the_interval_by_its_degrees_of_freedom():
@@ -254,3 +256,22 @@ def test_a_series_is_not_its_own_control():
     shops = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 3)), columns=[*"abc"])
     with pytest.raises(ValueError, match="its own control 'b'"):
         change_test(shops["b"], 80, shops)
+
+
+@pytest.mark.parametrize("times", [None, "given"])
+def test_controls_without_times_are_paired_by_label(times):
+    rows = pd.DataFrame(
+        {"date": DAYS, "y": X.to_numpy(), "c": X.to_numpy() + 0.2 * noise(208, seed=1)}
+    )
+    rows = rows.sample(frac=1, random_state=0).reset_index(drop=True)
+    x = rows.sort_values("date")
+    arguments = {"x": x["y"], "time": x["date"]} if times else {"x": x[["date", "y"]]}
+    expected = change_test(X, AT, x["c"].to_numpy()).std_error
+    for controls in rows["c"], rows["c"][::-1], x["c"]:
+        found = change_test(at=AT, controls=controls, **arguments).to_frame()
+        assert found["std_error"].item() == pytest.approx(expected)
+
+
+def test_a_change_affects_the_period_in_which_it_falls():
+    monthly = pd.Series(noise(60), pd.period_range("2020-01", periods=60, freq="M"))
+    assert change_test(monthly, "2024-01-02").nobs == change_test(monthly, "2024").nobs == 12

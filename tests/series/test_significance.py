@@ -346,3 +346,11 @@ class TestRealFiles:
         rejected, error = placebo_rejections(changes, 90, 14)
         assert rejected <= 0.1
         assert 0.75 < error < 2
+
+
+def test_years_in_a_stepped_range_are_years():
+    values, years = (
+        5 * np.arange(30) + np.random.default_rng(0).normal(size=30),
+        range(1850, 2000, 5),
+    )
+    assert trend_test(pd.Series(values, years)).estimate == pytest.approx(1, abs=0.02)
