@@ -92,14 +92,14 @@ class _Swept(NamedTuple):
         One factorisation serves all, since that of a leading block is its own leading block.
         """
         count, width = stops[-1], self.gram.shape[-2] - stops[-1]
-        block, used = self.gram[..., :count, :count], np.arange(count) < np.c_[list(stops)]
+        block, used = self.gram[..., :count, :count], np.arange(count) < np.array(stops)[:, None]
         root = np.linalg.cholesky(block if penalty is None else block + penalty * np.eye(count))
         parts = np.linalg.solve(root, self.gram[..., :count, count:])
         pivots = root.diagonal(0, -2, -1) ** 2 / (1 if penalty is None else penalty[..., 0])
         used = used.reshape(len(stops), *[1] * (root.ndim - 2), 1, count)
         return _Swept(
             self.gram[..., count:, count:] - (used * parts[..., :width].mT) @ parts,
-            self.variance + (used * parts[..., width:].mT ** 2).sum(axis=-1),
+            self.variance + (used @ parts[..., width:] ** 2)[..., 0, :],
             self.log_chance - np.vecdot(used[..., 0, :], np.log(pivots)) / 2,
         )
 
@@ -149,7 +149,10 @@ class Structural:
         # The first ordinate is the mean, which restricted likelihood leaves out.
         self._cosines = fft.dct(columns - self._centre, axis=0, norm="ortho")
         bands = (self._cosines[start:stop] for start, stop in pairwise(family.edges.tolist()))
-        self._gram = np.tensordot(1 / family.power, [band.T @ band for band in bands], 1)
+        grams = np.array([band.T.dot(band) for band in bands])
+        self._gram = (1 / family.power @ grams.reshape(len(grams), -1)).reshape(
+            -1, *grams.shape[1:]
+        )
         self._log_prior = family.log_prior - family.log_det / 2
 
     def wandering(self, count: int, weights: Array) -> tuple[Array, Array]:
@@ -176,7 +179,7 @@ class Structural:
         information, start, penalties = left.gram[0].diagonal(0, 1, 2) / self._n, 0, []
         for stops, chances, shares in groups:
             own = information[:, start : (start := start + stops[-1])].mean(axis=1)
-            penalties.append(np.maximum(own, 1e-9 / self._n) / np.c_[list(shares)])
+            penalties.append(np.maximum(own, 1e-9 / self._n) / np.array(shares)[:, None])
             # Each group adds two axes to the models: its stops and its shares.
             ones = [1] * (left.log_chance.ndim - 1)
             left = left.sweep(stops, penalties[-1].reshape(len(shares), *ones, -1, 1, 1))

@@ -46,7 +46,7 @@ def step_of(at: Hashable, times: pd.Index, is_sorted: bool) -> int:
             at = str(at) if isinstance(at, int | np.integer) else at  # a year, not nanoseconds
             start = at.start_time if isinstance(at, pd.Period) else pd.Timestamp(at)
             at = start if start.tz else start.tz_localize(times.tz)
-        return int(np.sum(times < at))
+        return int(np.count_nonzero(times.array < at))
     except (KeyError, TypeError, ValueError):
         raise ValueError(
             f"at={at!r} is no time of x, which runs from {times[0]!r} to {times[-1]!r}."

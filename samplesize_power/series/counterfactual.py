@@ -81,9 +81,8 @@ class Counterfactual:
     def __init__(self, record: Record, named: cycles.Named, independent: bool) -> None:
         record, self.unmatched = _where_controlled(record)
         steps = np.flatnonzero(~np.isnan(record.values))
-        self.before, self.after = before, after = np.split(
-            steps, [steps.searchsorted(record.first)]
-        )
+        is_later = steps >= record.first
+        self.before, self.after = before, after = steps[~is_later], steps[is_later]
         if len(before) < MIN_NOBS or not len(after):
             raise ValueError(
                 f"it has {len(before):,} values before at and {len(after):,} from then on, where "
@@ -161,9 +160,9 @@ class Counterfactual:
         after, fixed = self.after, self._fixed
         count = np.minimum(nobs.round(), len(after)).clip(1).astype(np.intp)
         added = np.maximum(nobs.round() - len(after), 0)
-        means = np.tile(self._columns[after].mean(axis=0), (len(nobs), 1))
+        means = self._columns[after].mean(axis=0, keepdims=True).repeat(len(nobs), axis=0)
         reach = int(min(added.max(), _PERIODS * self.cycles.longest))
-        steps = np.r_[after, after[-1] + 1 + np.arange(reach)]
+        steps = np.append(after, after[-1] + 1 + np.arange(reach))
         sums = self.cycles.basis(steps).cumsum(axis=0)
         run = 1.0 * count + added
         last = count - 1 + np.minimum(added, reach).astype(np.intp)

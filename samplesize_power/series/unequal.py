@@ -6,6 +6,7 @@ import numpy as np
 
 from samplesize_power._types import Array, Floats
 from samplesize_power.dependence.structural import Forecast
+from samplesize_power.solving.elementwise import clip
 
 #: The earlier record's word on the run's variance counts as this many degrees of freedom. That
 #: makes the noise Student's t from stretch to stretch, with the tails of holidays and storms.
@@ -55,7 +56,7 @@ class RunNoise(NamedTuple):
 
         Values that are yet to come are taken to be as loud as the earlier ones.
         """
-        own_df, so_far = (_DF_A_CHANGE * (np.clip(nobs, 1, n) - 1) for n in (np.inf, self.nobs))
+        own_df, so_far = (_DF_A_CHANGE * (clip(nobs, 1, n) - 1) for n in (np.inf, self.nobs))
         unit = forecast.fresh / (own_df + _PRIOR_DF)
         prediction, assumed = forecast.variance - forecast.fresh, unit * _PRIOR_DF
         seen = unit * (own_df + so_far * (self.ratio - 1))

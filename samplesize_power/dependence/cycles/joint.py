@@ -29,9 +29,9 @@ class Cycle(NamedTuple):
 
     def basis(self, steps: Integers) -> Array:
         """Return the cosine and the sine of each harmonic, with one row a step."""
-        angles = np.outer(self.period.phase(steps), 2 * np.pi * self.harmonics)
+        angles = self.period.phase(steps)[:, None] * (2 * np.pi * self.harmonics)
         has_sine = 2 * self.harmonics != self.period.length
-        return np.hstack([np.cos(angles), np.sin(angles[:, has_sine])])
+        return np.concatenate([np.cos(angles), np.sin(angles[:, has_sine])], axis=1)
 
 
 class Cycles(tuple[Cycle, ...]):
@@ -104,11 +104,11 @@ def find_each(
     def without_regressors(cycles: Cycles, series: list[int]) -> tuple[Array, Array]:
         """Return the series less the regressors' part, and the variance of their residuals."""
         design = np.column_stack([columns[steps], np.ones(len(steps)), cycles.basis(steps)])
-        scale, own = np.maximum(abs(design).max(axis=0), 1e-300), values[:, series]
-        slopes = np.linalg.lstsq(design / scale, own[steps])[0] / scale[:, None]
-        return own - columns @ slopes[: columns.shape[1]], (own[steps] - design @ slopes).var(
-            axis=0
-        )
+        design /= (scale := np.maximum(abs(design).max(axis=0), 1e-300))
+        own = values[:, series]
+        slopes = np.linalg.lstsq(design, seen := own[steps])[0]
+        part = columns / scale[: columns.shape[1]] @ slopes[: columns.shape[1]]
+        return own - part, np.square(seen - design @ slopes).sum(axis=0) / len(steps)
 
     # In a short record a step or a trend can take up part of a cycle, and hide the rest.
     plain = without_regressors(Cycles(), list(range(width)))[0]
