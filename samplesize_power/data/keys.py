@@ -19,6 +19,15 @@ def is_name(key: object) -> bool:
     return pd.api.types.is_scalar(key) or (isinstance(key, tuple) and len(key) < 8)
 
 
+def key_for(data: object, key: Key) -> Key:
+    """Strip a key of its labels if the rows have none of their own to match them with."""
+    if has_labels(data):
+        return key
+    if isinstance(key, list) and len(key) <= _MOST_KEYS:
+        return [key_for(data, each) for each in key]
+    return key.reset_index(drop=True) if isinstance(key, pd.Series) else key
+
+
 def column_of(data: Tabular, key: object, argument: str) -> pd.Series | pd.Index:
     """Return the column or index level that `key` names, or `key` with a value for each row."""
     index = index_of(data)

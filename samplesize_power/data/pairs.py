@@ -9,7 +9,7 @@ import pandas as pd
 from samplesize_power._types import Data
 from samplesize_power.data.columns import as_pandas, has_labels
 from samplesize_power.data.grid import SAME_STEP, seldom_repeat, ticks_of
-from samplesize_power.data.keys import Key
+from samplesize_power.data.keys import Key, key_for
 from samplesize_power.data.row_order import check_row_order
 from samplesize_power.data.table import Table, tabulate
 from samplesize_power.data.times import TIME_INDEXES, split_times
@@ -37,7 +37,7 @@ def read_pairs(x: Data, y: Data | None, time: Key) -> dict[tuple[Hashable, Hasha
 
 def _columns(data: Data, argument: str, time: Key) -> dict[Hashable, Data]:
     """Return each column under its name, and under its times if it has any."""
-    values, times, _ = split_times(as_pandas(data), time)
+    values, times, _ = split_times(as_pandas(data), key_for(data, time))
     frame = pd.DataFrame(values if times is None else pd.DataFrame(values).set_axis(times))
     if not frame.columns.is_unique:
         raise ValueError(f"The columns of {argument} must have distinct names.")
@@ -74,7 +74,7 @@ def read_pair(x: Data, y: Data, time: Key = None) -> Table:
 
 def _as_series(data: Data, argument: str, time: Key) -> tuple[pd.Series, bool, pd.Index | None]:
     """Return one series under its times if it has any, whether it has labels, and those times."""
-    values, times, _ = split_times(as_pandas(data), time)
+    values, times, _ = split_times(as_pandas(data), key_for(data, time))
     if values.shape[1:] not in ((), (1,)):
         raise ValueError(f"{argument} must be one series, but has shape {values.shape}.")
     series = values if isinstance(values, pd.Series) else pd.DataFrame(values).iloc[:, 0]

@@ -16,7 +16,15 @@ from samplesize_power.data.columns import (
     infinite_columns,
     read_columns,
 )
-from samplesize_power.data.keys import Key, column_of, is_name, number_groups, split_keys, without
+from samplesize_power.data.keys import (
+    Key,
+    column_of,
+    is_name,
+    key_for,
+    number_groups,
+    split_keys,
+    without,
+)
 from samplesize_power.data.labels import Layout, positions_of
 from samplesize_power.data.times import date_columns, drop_columns, split_times, take_times
 
@@ -158,9 +166,9 @@ def read_rows(*, groups: Key = None, time: Key = None, **arguments: Key) -> Rows
 
     times = codes = None
     if time is not None:
-        first, times = take_times(first, _key(time, source))
+        first, times = take_times(first, key_for(source, time))
     if groups is not None:
-        first, keys = split_keys(first, _key(groups, source), "groups")
+        first, keys = split_keys(first, key_for(source, groups), "groups")
         unknown = np.any([key.isna() for key in keys], axis=0)
         codes = np.full((len(first), len(keys)), -1)
         codes[~unknown] = np.transpose([number_groups([key[~unknown]])[0] for key in keys])
@@ -207,11 +215,6 @@ def times_of_rows(
             return times.delete(list(dropped))
         time = pd.Series(times, index_of(whole))
     return take_times(np.empty(nobs) if labels is None else kept, time)[1]
-
-
-def _key(key: Key, source: object) -> Key:
-    """Strip a key of its labels if the rows have none of their own to match them with."""
-    return key.array if isinstance(key, pd.Series) and not has_labels(source) else key
 
 
 def _names_columns(value: object, data: Tabular) -> bool:

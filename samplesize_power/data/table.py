@@ -16,7 +16,7 @@ from samplesize_power.data.columns import (
 )
 from samplesize_power.data.fields import field_as_frame, find_dims, is_field, out_of_tree
 from samplesize_power.data.grid import Grid, place, seldom_repeat, ticks_of
-from samplesize_power.data.keys import Key, number_groups, split_keys
+from samplesize_power.data.keys import Key, key_for, number_groups, split_keys
 from samplesize_power.data.labels import SCALAR, Layout
 from samplesize_power.data.row_order import check_row_order
 from samplesize_power.data.times import date_columns, dates_across, split_times, times_along
@@ -113,7 +113,9 @@ def read_table(data: Data, time: Key = None, by: Key = None, chains: Key = None)
 
     Of a labelled array, `time` and `chains` name dimensions.
     """
-    if is_field(data := out_of_tree(data)):
+    data = out_of_tree(data)
+    time, by, chains = (key_for(data, key) for key in (time, by, chains))
+    if is_field(data):
         dim, chains = find_dims(data, time if isinstance(time, str) else None, chains, "time")
         frame = field_as_frame(data, dim, chains)
         along = time is None or isinstance(time, str)

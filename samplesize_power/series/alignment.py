@@ -26,7 +26,7 @@ def read_at(at: Hashable, table: Table) -> Hashable:
     """Return the time of a change. Among periods, it affects the one in which it falls."""
     if table.times is None:
         return at
-    found = re.match(r"\s*(\d\d?)[./-](\d\d?)[./-]\d", at) if isinstance(at, str) else None
+    found = re.match(r"\s*(\d\d?)[ ./-]+(\d\d?)[ ./-]+\d", at) if isinstance(at, str) else None
     if found and len(parts := set(map(int, found.groups()))) == 2 and max(parts) <= 12:
         raise ValueError(
             f"In at={at!r} either the day or the month could come first. Write it as YYYY-MM-DD."
@@ -62,6 +62,7 @@ def read_controls(controls: Data, data: Data, x: Table, time: Key) -> pd.DataFra
         raise TypeError(
             "controls takes the series themselves, as in df[['a', 'b']], not their names."
         )
+    by_label = has_labels(data) and has_labels(controls)
     try:
         names = getattr(controls := as_pandas(controls), "columns", ())
         table = read_table(controls, time if isinstance(time, str) and time in names else None)
@@ -79,7 +80,7 @@ def read_controls(controls: Data, data: Data, x: Table, time: Key) -> pd.DataFra
     if np.isinf(table.values).any():
         raise ValueError("controls has an infinite value.")
     if table.times is None or x.times is None:
-        if has_labels(data) and has_labels(controls):
+        if by_label:
             frame = _by_label(frame.set_axis(index_of(controls)), index_of(as_pandas(data)))
         if len(frame) != len(rows):
             raise ValueError(

@@ -76,11 +76,12 @@ class ChangeTestResult(SeriesTestResult):
             starts = np.arange(record.first - run, earliest - 1e-9, -run, dtype=int)[::-1]
             starts = starts[np.linspace(0, len(starts) - 1, min(len(starts), _PLACEBOS), dtype=int)]
             tried = [_try(record.cut(s, s + run), self._named, self._independent) for s in starts]
-            if all(isinstance(each, str) for each in tried):
-                continue
             dates = record.times[starts].rename("at")
             table = Table(np.empty((0, len(dates))), {}, (len(dates),), dates)
-            found = Changes(table, dict(enumerate(tried)), self._found.is_relative, 0.0)
+            try:
+                found = Changes(table, dict(enumerate(tried)), self._found.is_relative, 0.0)
+            except ValueError:  # no date can be used
+                continue
             table_of_tests = replace(self, null=0.0, _found=found).to_frame()
             frames[labels[series]] = table_of_tests.dropna(subset="pvalue")
         if not frames:

@@ -15,7 +15,7 @@ from samplesize_power.dependence.least_squares import left_by
 from samplesize_power.dependence.sandwich import log_variance_se
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.dependence.structural import LEVEL, Forecast, Future, Shrunk, Structural
-from samplesize_power.series.compounding import Compounding
+from samplesize_power.series.compounding import Compounding, by_shares
 from samplesize_power.series.unequal import RunNoise
 
 #: More controls than this are replaced by as many of their principal components.
@@ -108,14 +108,11 @@ class Counterfactual:
             values[spike[0]] -= spike[1]
         if len(before) < waves.shape[1] + 3:
             raise ValueError(f"its {len(before):,} values before at are too few for its cycles")
-        zero, regressors = -record.values[before[0]] / self.unit, np.hstack([waves, others])
-        self.compounding = Compounding.of(values - zero, regressors[before], before, after)
-        self._factor, shift = self.compounding.terms(len(values), record.first)
-        self._shift = shift + zero * (1 - self._factor)
-        values = values * self._factor + self._shift
+        values += record.values[before[0]] / self.unit
+        values, others = self._straighten(values, controls, others, waves)
         growth = self._growth(np.arange(len(values)))
         dates = _same_dates(record.times, before, after)
-        self._columns = np.column_stack([regressors, growth, *dates, values])
+        self._columns = np.column_stack([waves, others, growth, *dates, values])
         self._fixed = fixed = waves.shape[1]
         self._controls = fixed + np.arange(others.shape[1])
         ridge = Shrunk((others.shape[1],), (1,), _CONTROL_SHARES)
@@ -128,6 +125,22 @@ class Counterfactual:
         # Holidays and other rare days leave the variance less well known than the count says.
         df = len(before) - 1 - waves.shape[1]
         self.df = max(2 / log_variance_se(own.innovations**2, df) ** 2, 1.0)
+
+    def _straighten(
+        self, values: Array, controls: Array, others: Array, waves: Array
+    ) -> tuple[Array, Array]:
+        """Take compound growth out of the values and the controls, which `others` standardises."""
+        before, time = self.before, np.arange(len(values)) - self.after.mean()
+        earlier = values[before], time[before]
+        curve, evidence = Compounding.of(*earlier, np.hstack([waves, others])[before])
+        straight, count = by_shares(controls, time, before) if others.size else (controls, 0)
+        if count:  # The series may follow them share for share. Schwarz charges for each rate.
+            straight = _standardised(straight, waves, before)
+            rival, its_evidence = Compounding.of(*earlier, waves[before], straight[before])
+            if its_evidence - (1 + count) * np.log(len(before)) / 2 > evidence:
+                curve, others = rival, straight
+        self.compounding, self._time = curve, time
+        return curve.straighten(values, time, self.record.first), others
 
     def run_noise(self, lift: float) -> RunNoise:
         """Return how loud the run is, apart from a lift of all that was fitted."""
@@ -184,15 +197,16 @@ class Counterfactual:
         sums = (latest @ self.own.coefficients[self._controls]).cumsum()
         count = nobs.clip(len(self.after), len(sums)).astype(np.intp)
         moved = sums[count - 1] / count - sums[len(self.after) - 1] / len(self.after)
-        return self.record.values[self.after].mean() + self.unit * (moved - excess)
+        tangent = self.record.values[self.after].mean() / self.unit + moved - excess
+        return self.unit * self.compounding.restore(tangent, (nobs - len(self.after)) / 2)
 
     def expected(self) -> Array:
         """Return the fit at each step, which from the change on has the predicted mean."""
-        first, start = self.record.first, self.record.values[self.before[0]]
+        first = self.record.first
         path, values = self._columns[:, :-1] @ self.own.coefficients, self._columns[:, -1]
         path[:first] += np.mean((values - path)[self.before])
         path[first:] += np.mean((values - path)[self.after]) - self.own.excess[0]
-        return start + self.unit * (path - self._shift) / self._factor
+        return self.unit * self.compounding.restore(path, self._time, first)
 
 
 def _where_controlled(record: Record) -> tuple[Record, int]:

@@ -13,15 +13,16 @@ from samplesize_power.series.counterfactual import Counterfactual
 from samplesize_power.series.follow_up import FollowUp, LiftFollowUp
 from samplesize_power.series.unequal import Errors, RunNoise
 
-#: Compound growth is followed up to this power of e, which keeps a plan's figures finite.
-_FARTHEST = 50
 _RUN = (
     "The size counts the run after the change, and any controls stay near where they are. Where "
     "the level wanders, a longer run can be less precise, so the test takes the planned length and "
     "no more."
 )
 _AS_LOUD = "The values to come are as noisy as those before the change."
-_LOUDER = "The noise grows in proportion to a rise, and does not shrink with a fall."
+_LOUDER = (
+    "For power, the noise grows in proportion to a rise, and does not shrink with a fall. A margin "
+    "is that of a small lift."
+)
 _LIMIT = (
     "The record before at is too short, or its level wanders, which a longer run cannot make up "
     "for. Give a longer record, or controls."
@@ -99,14 +100,8 @@ class Changes(Estimate):
             variance, errors = forecast.variance, run.errors(forecast, sizes, fit.df)
             # The df rise and fall with the size, so they are priced as variance.
             price = (stdtrit(errors.df, 0.975) / stdtrit(self.df[series], 0.975)) ** 2
-            unequal = errors.under(self._ratio) / variance * price
-            # The forecast is at this run's level, which compounds. No plan counts on a decline.
-            logs = (fit.compounding.rate * (sizes - run.nobs) / 2).clip(0, _FARTHEST)
-            if self.is_relative:  # A lift is a share of what is predicted for the whole run.
-                growth = fit.baseline(sizes, forecast.excess) / self.baseline[series]
-                variance = variance / (growth - logs).clip(1e-9) ** 2
-            else:
-                variance = variance * np.exp(2 * logs)
+            unequal = errors.under(1) / variance * price
+            variance = variance * self._scale(series, sizes, forecast.excess) ** 2
             below, above = np.split(np.array([variance / fit.std**2, unequal]), 2, axis=1)
             variance, unequal = below * (above / below) ** (axis.sizes % 1)
             # A wandering level makes a long run worse. The first size that suffices is the answer.
@@ -128,6 +123,16 @@ class Changes(Estimate):
             pilot_nobs=np.maximum(self.nobs, 1.0),
             held_nobs=held,
         )
+
+    def _scale(self, series: int, sizes: Array, excess: Array) -> Array:
+        """Return how growth scales the errors of runs of some sizes, from that of this one."""
+        fit = self.fits[series]
+        spread = fit.compounding.spread((sizes - len(fit.after)) / 2)
+        if not self.is_relative:  # No plan counts on noise that fades with a decline.
+            return spread.clip(1 if fit.compounding.rate < 0 else 0)
+        # A lift is a share of what is predicted for the whole run.
+        growth = fit.baseline(sizes, excess) / self.baseline[series]
+        return spread / np.maximum(growth, 1e-9 * spread)
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Refuse, since a change's variance is no multiple of a mean's."""

@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from samplesize_power._types import Array, Data, Many
 from samplesize_power.data.columns import as_pandas
 from samplesize_power.data.fields import Field, is_field, out_of_tree
-from samplesize_power.data.keys import Key
+from samplesize_power.data.keys import Key, key_for
 from samplesize_power.data.table import read_table
 from samplesize_power.data.times import split_times
 from samplesize_power.data.windows import Window, read_window
@@ -114,7 +114,7 @@ def effective_sample_size(
     if axis is not None and normalize_axis_index(axis, frame.ndim):
         frame = frame.T
     try:
-        table = read_table(frame, time, by, chains)
+        table = read_table(frame, *(key_for(data, key) for key in (time, by, chains)))
         if window is not None:
             return table.cells.restore(batches.of_windows(table).ravel(), "ess")
         found = pool_chains(estimate(table), table)

@@ -62,4 +62,5 @@ class LiftFollowUp(FollowUp):
     def _adjustments(self, d: Design, question: Question) -> dict[str, Floats]:
         if question == "precision":
             return {}
-        return {"variance at the effect": clip(1 + d.effect_size / self.level, 1.0, np.inf) ** 2}
+        higher = self.level + clip(d.effect_size, 0.0, np.inf)
+        return {"variance at the effect": clip(higher, 1.0, np.inf) ** 2}

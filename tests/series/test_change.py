@@ -2,12 +2,19 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
-from samplesize_power import change_test, mean_test
+from samplesize_power import (
+    change_test,
+    correlation_test,
+    effective_sample_size,
+    mean_test,
+    trend_test,
+)
 from samplesize_power.dependence.structural import LEVEL, Future, Structural, _family
 from samplesize_power.exceptions import (
     NoSolutionError,
@@ -163,6 +170,7 @@ def test_the_plot_shows_the_data_and_what_was_expected():
         ({"at": "2030-01-01"}, "0 from then on"),
         ({"at": "2023-01-03"}, "2 values before"),
         ({"at": "04/07/2023"}, "day or the month"),
+        ({"at": "4 7 2023"}, "day or the month"),
         ({"at": "soon"}, "no time of x"),
         ({"at": AT, "controls": np.ones(10)}, "208 rows and controls 10"),
         ({"at": AT, "scale": "log"}, "scale"),
@@ -275,3 +283,26 @@ def test_controls_without_times_are_paired_by_label(times):
 def test_a_change_affects_the_period_in_which_it_falls():
     monthly = pd.Series(noise(60), pd.period_range("2020-01", periods=60, freq="M"))
     assert change_test(monthly, "2024-01-02").nobs == change_test(monthly, "2024").nobs == 12
+
+
+def test_controls_without_labels_are_paired_by_position():
+    x = X.reset_index(drop=True)[3:]
+    control = x.to_numpy() + 0.2 * noise(205, seed=1)
+    assert change_test(x, 180, {"c": control}).std_error == change_test(x, 180, control).std_error
+
+
+@pytest.mark.parametrize("kind", [pl.Series, lambda values: {"x": values}])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, time: change_test(x, AT, time=time).estimate,
+        lambda x, time: trend_test(x, time=time).estimate,
+        lambda x, time: (
+            correlation_test(x, X[::-1].to_numpy() + noise(208, seed=1), time=time).pvalue
+        ),
+        lambda x, time: effective_sample_size(x, by=time.dt.day_of_year > 100),
+    ],
+)
+def test_keys_with_labels_go_by_position_with_data_that_have_none(kind, call):
+    time, values = pd.Series(DAYS)[::-1], X[::-1].to_numpy()
+    assert np.ravel(call(kind(values), time)) == pytest.approx(np.ravel(call(values, time)))

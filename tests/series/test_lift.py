@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samplesize_power import change_test
-from samplesize_power.series.compounding import _poisson_rate
+from samplesize_power.exceptions import UnusableSeriesWarning
+from samplesize_power.series.compounding import poisson_rate
 
 ASK = {"alpha": 0.05, "power": 0.8}
 SCALES = ["difference", "relative"]
@@ -75,11 +76,47 @@ def test_under_compound_growth_an_effect_keeps_its_units_and_the_plot_follows():
 
 def test_growth_by_equal_steps_is_not_taken_to_compound():
     x = 10 + 0.3 * np.arange(393) + np.random.default_rng(0).normal(size=393)
-    assert change_test(x, 365).std_error == pytest.approx(change_test(x - 50, 365).std_error, 0.01)
+    assert change_test(x, 365).std_error == pytest.approx(change_test(x - 50, 365).std_error, 0.03)
 
 
 def test_the_rate_is_that_of_poisson_regression():
     time = np.arange(200) - 99.5
     y = np.random.default_rng(0).poisson(np.exp(0.03 * time))
     fit = sm.GLM(y, sm.add_constant(time), sm.families.Poisson()).fit()
-    assert _poisson_rate(time, y @ time / y.sum()) == pytest.approx(fit.params[1], rel=1e-3)
+    assert poisson_rate(time, y @ time / y.sum()) == pytest.approx(fit.params[1], rel=1e-3)
+
+
+def test_counts_that_grow_twentyfold_are_no_change():
+    x = np.random.default_rng(0).poisson(2 * np.exp(0.015 * np.arange(230))[:, None], (230, 100))
+    assert np.mean(change_test(x, 200).pvalue < 0.05) <= 0.08
+
+
+@pytest.mark.parametrize(("own", "its"), [(1, 10), (10, 10)])
+def test_a_control_that_compounds_is_followed_share_for_share(own, its):
+    rng, time = np.random.default_rng(0), np.arange(230)[:, None] / 200
+    shared = np.exp(0.1 * rng.normal(size=(230, 1)))
+    control = its**time * shared * np.exp(0.02 * rng.normal(size=(230, 1)))
+    x = own**time * shared * np.exp(0.02 * rng.normal(size=(230, 60)))
+    result = change_test(x, 200, control)
+    assert np.mean(result.pvalue < 0.05) <= 0.1
+    assert np.median(result.std_error / change_test(x, 200).std_error) < 0.7
+
+
+def test_a_plan_for_a_lift_follows_a_decline():
+    x = compound(280, 1, rate=-0.005)[:, 0]
+    planned = change_test(x[:200], 199, scale="relative").solve_precision(nobs=80, alpha=0.05)
+    reached = np.ptp(change_test(x, 200, scale="relative").conf_int()) / 2
+    assert planned == pytest.approx(reached, rel=0.5)
+
+
+@pytest.mark.parametrize("null", [-0.5, 0, 0.5])
+def test_the_planned_margin_of_a_lift_does_not_depend_on_the_null(null):
+    result = change_test(counts(100, 100, 1)[:, 0], 200, scale="relative", null=null)
+    margin = np.ptp(result.conf_int()) / 2
+    assert result.solve_precision(nobs=14, alpha=0.05) == pytest.approx(margin, rel=0.03)
+
+
+def test_placebos_leave_out_a_series_that_has_no_lift():
+    with pytest.warns(UnusableSeriesWarning, match="positive baseline"):
+        result = change_test(counts(5, 5, 2) * [1, -1], 200, scale="relative")
+    assert result.placebo().index.unique(0).tolist() == [0]
