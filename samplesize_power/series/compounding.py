@@ -12,8 +12,10 @@ from samplesize_power.dependence.least_squares import left_by
 _PAIRS = np.reshape(np.meshgrid(*[np.linspace(0, 1, 5)] * 2), (2, -1))
 #: These settle the rate of a thousandfold growth to within 0.1%.
 _NEWTON_STEPS = 4
-#: Growth is followed up to this power of e, which keeps a plan's figures finite.
-_FARTHEST = 50
+#: Growth is followed up to these powers of e over the record and in a plan, so that all is finite.
+_STEEPEST, _FARTHEST = 15, 50
+#: So many values, spread evenly over a longer record, are enough to show its shape.
+MOST_VALUES = 1000
 #: A control whose log moves by less than this over the record is much the same on either scale.
 _SLIGHT = 0.2
 
@@ -37,7 +39,11 @@ class Compounding(NamedTuple):
     def through(cls, time: Array, mean: Floats, slope: Floats) -> Self:
         """Return the exponential with the same mean and slope over some times as a line."""
         centred = time - time.mean()
-        rate = poisson_rate(centred, slope * centred.var() / mean)
+        # A rate is trusted no farther ahead than the record is long.
+        trust, steepest = min(np.ptp(time) / -time[-1], 1), _STEEPEST / np.ptp(time)
+        rate = trust * np.clip(
+            poisson_rate(centred, slope * centred.var() / mean), -steepest, steepest
+        )
         level = mean / np.exp(np.multiply.outer(time, rate)).mean(axis=0)
         return cls(mean - slope * time.mean(), slope, level, rate, 1.0, 1.0)
 

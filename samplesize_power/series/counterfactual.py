@@ -15,7 +15,7 @@ from samplesize_power.dependence.least_squares import left_by
 from samplesize_power.dependence.sandwich import log_variance_se
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.dependence.structural import LEVEL, Forecast, Future, Shrunk, Structural
-from samplesize_power.series.compounding import Compounding, by_shares
+from samplesize_power.series.compounding import MOST_VALUES, Compounding, by_shares
 from samplesize_power.series.unequal import RunNoise
 
 #: More controls than this are replaced by as many of their principal components.
@@ -131,13 +131,14 @@ class Counterfactual:
     ) -> tuple[Array, Array]:
         """Take compound growth out of the values and the controls, which `others` standardises."""
         before, time = self.before, np.arange(len(values)) - self.after.mean()
-        earlier = values[before], time[before]
-        curve, evidence = Compounding.of(*earlier, np.hstack([waves, others])[before])
-        straight, count = by_shares(controls, time, before) if others.size else (controls, 0)
+        rows = before[np.linspace(0, len(before) - 1, min(len(before), MOST_VALUES), dtype=int)]
+        earlier = values[rows], time[rows]
+        curve, evidence = Compounding.of(*earlier, np.hstack([waves[rows], others[rows]]))
+        straight, count = by_shares(controls, time, rows) if others.size else (controls, 0)
         if count:  # The series may follow them share for share. Schwarz charges for each rate.
             straight = _standardised(straight, waves, before)
-            rival, its_evidence = Compounding.of(*earlier, waves[before], straight[before])
-            if its_evidence - (1 + count) * np.log(len(before)) / 2 > evidence:
+            rival, its_evidence = Compounding.of(*earlier, waves[rows], straight[rows])
+            if its_evidence - (1 + count) * np.log(len(rows)) / 2 > evidence:
                 curve, others = rival, straight
         self.compounding, self._time = curve, time
         return curve.straighten(values, time, self.record.first), others

@@ -1,5 +1,7 @@
 """The change in each series at a launch, as a difference or a lift, with its errors."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -105,7 +107,7 @@ class Changes(Estimate):
             below, above = np.split(np.array([variance / fit.std**2, unequal]), 2, axis=1)
             variance, unequal = below * (above / below) ** (axis.sizes % 1)
             # A wandering level makes a long run worse. The first size that suffices is the answer.
-            best = np.minimum.accumulate(variance * unequal) / unequal
+            best = _best_so_far(variance * unequal) / unequal
             tables.fill(series, axis, [textbook, variance * textbook, best * textbook, unequal])
             std[series] = fit.std * self._units[series]
             held[series] = len(fit.before)
@@ -127,12 +129,11 @@ class Changes(Estimate):
     def _scale(self, series: int, sizes: Array, excess: Array) -> Array:
         """Return how growth scales the errors of runs of some sizes, from that of this one."""
         fit = self.fits[series]
-        spread = fit.compounding.spread((sizes - len(fit.after)) / 2)
-        if not self.is_relative:  # No plan counts on noise that fades with a decline.
-            return spread.clip(1 if fit.compounding.rate < 0 else 0)
-        # A lift is a share of what is predicted for the whole run.
-        growth = fit.baseline(sizes, excess) / self.baseline[series]
-        return spread / np.maximum(growth, 1e-9 * spread)
+        scale = fit.compounding.spread((sizes - len(fit.after)) / 2)
+        if self.is_relative:  # A lift is a share of what is predicted for the whole run.
+            scale /= np.maximum(fit.baseline(sizes, excess) / self.baseline[series], 1e-9 * scale)
+        # No plan counts on what growth may do once the run outlasts the record.
+        return np.maximum(scale, scale[sizes <= len(fit.before) + len(fit.after)].min())
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Refuse, since a change's variance is no multiple of a mean's."""
@@ -141,6 +142,14 @@ class Changes(Estimate):
     def caveat(self, series: int) -> str | None:
         """Say why this series is unusable, if it is."""
         return self._faults.get(series)
+
+
+def _best_so_far(variances: Array) -> Array:
+    """Return a running minimum that falls only where the curve between two sizes lies under it."""
+    best = [variances[0]]
+    for last, variance in pairwise(variances):
+        best.append(min(best[-1], variance) if last <= best[-1] else best[-1])
+    return np.array(best)
 
 
 @np.errstate(all="ignore")

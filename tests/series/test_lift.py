@@ -1,5 +1,7 @@
 """Launches on counts and on growth that compounds, as a lift and as a difference."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -120,3 +122,14 @@ def test_placebos_leave_out_a_series_that_has_no_lift():
     with pytest.warns(UnusableSeriesWarning, match="positive baseline"):
         result = change_test(counts(5, 5, 2) * [1, -1], 200, scale="relative")
     assert result.placebo().index.unique(0).tolist() == [0]
+
+
+@given(st.floats(-6, 6), st.integers(8, 60), st.sampled_from([1, 5, 400]), st.sampled_from(SCALES))
+def test_any_growth_gives_an_interval_and_a_plan_that_reaches_its_goal(growth, before, run, scale):
+    time = np.minimum(np.arange(before + run) / before, 2)
+    x = 1 + np.random.default_rng(before).poisson(20 * np.exp(growth * time))
+    with suppress(ValueError):  # a lift with no positive baseline, or a goal out of reach
+        result = change_test(x, before, scale=scale)
+        lower, upper = result.conf_int()
+        assert lower < result.estimate < upper
+        assert result.plan(effect_size=3 * result.std_error, **ASK).power >= 0.8
