@@ -25,7 +25,8 @@ def key_for(data: object, key: Key) -> Key:
         return key
     if isinstance(key, list) and len(key) <= _MOST_KEYS:
         return [key_for(data, each) for each in key]
-    return key.reset_index(drop=True) if isinstance(key, pd.Series) else key
+    # An index keeps the key's name, and has no labels by which a longer key could pass.
+    return pd.Index(key, dtype=key.dtype) if isinstance(key, pd.Series) else key
 
 
 def column_of(data: Tabular, key: object, argument: str) -> pd.Series | pd.Index:

@@ -306,3 +306,8 @@ def test_controls_without_labels_are_paired_by_position():
 def test_keys_with_labels_go_by_position_with_data_that_have_none(kind, call):
     time, values = pd.Series(DAYS)[::-1], X[::-1].to_numpy()
     assert np.ravel(call(kind(values), time)) == pytest.approx(np.ravel(call(values, time)))
+
+
+def test_a_key_that_is_longer_than_data_without_labels_is_refused():
+    with pytest.raises(ValueError, match="time has 208 values, but the data 100 rows"):
+        trend_test(pl.Series(X[:100].to_numpy()), time=pd.Series(DAYS))
