@@ -120,6 +120,8 @@ class Counterfactual:
         self._model = Structural(self._columns[before], None if independent else LEVEL)
         self.own = own = self.forecast(np.array([float(len(after))]))
         self.excess = self.unit * own.excess[0]
+        self._path = self._columns[:, :-1] @ own.coefficients
+        self._residuals = values - self._path
         if not own.variance[0] > 1e-20:
             raise ValueError("its cycles, a line and the controls leave no noise before at")
         # Holidays and other rare days leave the variance less well known than the count says.
@@ -145,15 +147,13 @@ class Counterfactual:
 
     def run_noise(self, lift: float) -> RunNoise:
         """Return how loud the run is, apart from a lift of all that was fitted."""
-        path, values = self._columns[:, :-1] @ self.own.coefficients, self._columns[:, -1]
-        left = values - path
-        return RunNoise.of(left[self.before], (left - lift * path)[self.after], self.own.spent)
+        later = (self._residuals - lift * self._path)[self.after]
+        return RunNoise.of(self._residuals[self.before], later, self.own.spent)
 
     @cached_property
     def std(self) -> float:
         """The standard deviation of the earlier residuals, in `unit`."""
-        left = self._columns[self.before] @ np.r_[-self.own.coefficients, 1]
-        return float(np.std(left, ddof=1))
+        return float(np.std(self._residuals[self.before], ddof=1))
 
     def _growth(self, steps: Array | Integers) -> Array:
         """Return a column for each change of slope, and one for all those that are yet to come.
@@ -203,10 +203,9 @@ class Counterfactual:
 
     def expected(self) -> Array:
         """Return the fit at each step, which from the change on has the predicted mean."""
-        first = self.record.first
-        path, values = self._columns[:, :-1] @ self.own.coefficients, self._columns[:, -1]
-        path[:first] += np.mean((values - path)[self.before])
-        path[first:] += np.mean((values - path)[self.after]) - self.own.excess[0]
+        first, path = self.record.first, self._path.copy()
+        path[:first] += self._residuals[self.before].mean()
+        path[first:] += self._residuals[self.after].mean() - self.own.excess[0]
         return self.unit * self.compounding.restore(path, self._time, first)
 
 
