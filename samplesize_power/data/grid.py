@@ -46,7 +46,8 @@ class Grid(NamedTuple):
         """The pace in days, or None if the times are numbers that cannot be years."""
         if isinstance(pace := self.pace, pd.Timedelta):
             return pace / _ONE_DAY
-        return pace * 12 * _MONTH if are_years(self.times) else None
+        is_named = str(self.times.name).lower() == "year"
+        return pace * 12 * _MONTH if is_named or are_years(self.times) else None
 
     def scatter(self, values: Array) -> Array:
         """Return the rows' values with one row a step, and NaN in the gaps. It may be a view."""

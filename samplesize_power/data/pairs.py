@@ -134,7 +134,7 @@ def check_steps(x: pd.Index, y: pd.Index) -> None:
     """Refuse to set a daily record against a monthly one, whose values vary less."""
     if min(len(x), len(y)) <= 3:
         return
-    steps = {"x": _short_step(x), "y": _short_step(y)}
+    steps = {"x": short_step(x), "y": short_step(y)}
     fine, coarse = sorted(steps, key=steps.__getitem__)
     if steps[coarse] > SAME_STEP * steps[fine]:
         raise ValueError(
@@ -144,7 +144,7 @@ def check_steps(x: pd.Index, y: pd.Index) -> None:
         )
 
 
-def _short_step(times: pd.Index) -> pd.Timedelta | float:
+def short_step(times: pd.Index) -> pd.Timedelta | float:
     """Return the distance between neighbours without a gap, or NaN if there are none."""
     distances = np.diff(np.sort(ticks_of(times.dropna())))
     if not len(distances):

@@ -10,11 +10,13 @@ from samplesize_power._types import Array, Data, Mask
 from samplesize_power.data.columns import Tabular, as_pandas, has_labels
 from samplesize_power.data.grid import Grid
 from samplesize_power.data.labels import positions_of
-from samplesize_power.data.pairs import check_kinds, check_steps, read_pair
+from samplesize_power.data.pairs import check_kinds, check_steps, read_pair, short_step
 from samplesize_power.data.table import Table, on_grid, read_table
 
 #: Two records are concurrent if this share of each one's values lies within the other's span.
 _CONCURRENT = 0.9
+#: Records that take turns on one grid have steps of up to two of its, or a little more in months.
+_TURN = 2.2
 
 
 class Stretches(NamedTuple):
@@ -53,11 +55,19 @@ def read_records(
         _observed(first.values, first.times),
         _observed(second.values, second.times),
     )
-    if not _share_times(a, b):
-        if isinstance(a, pd.DatetimeIndex) and isinstance(b, pd.DatetimeIndex) and a.tz:
-            a = a.tz_convert(b.tz)
+    if _share_times(a, b):
+        return _difference(x, y, first, second) if paired is None else _join(first, second, None)
+    if isinstance(a, pd.DatetimeIndex) and isinstance(b, pd.DatetimeIndex) and a.tz:
+        a = a.tz_convert(b.tz)
+    if not _are_offset(a, b):
         return _join(first._replace(values=of_x), second._replace(values=of_y), b.append(a))
-    return _difference(x, y, first, second) if paired is None else _join(first, second, None)
+    if paired is None:
+        raise ValueError(
+            f"x and y run side by side, but at different times, such as {a.min()} and {b.min()}. "
+            "Give them the same times to pair them, as in y.reindex(x.index, method='nearest'), "
+            "or pass paired=False if they are unrelated."
+        )
+    return _join(first, second, None)
 
 
 def _share_times(x: pd.Index, y: pd.Index) -> bool:
@@ -77,6 +87,13 @@ def _share_times(x: pd.Index, y: pd.Index) -> bool:
             "the shared times alone, pass paired=True."
         )
     return True
+
+
+def _are_offset(x: pd.Index, y: pd.Index) -> bool:
+    """Tell whether each record lies between the other's steps, as with two time zones."""
+    if min(len(x), len(y)) <= 3:
+        return False
+    return bool(min(short_step(x), short_step(y)) > _TURN * short_step(x.append(y)))
 
 
 def _read(argument: str, data: Data, time: Hashable | Data) -> Table:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Hashable
 from functools import partial
 from itertools import product, starmap
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -143,9 +144,8 @@ def read_times(labels: pd.Index | pd.Series, subject: str = "time") -> pd.Index:
         index = pd.Index(np.asarray(index))
     if isinstance(inferred := index.infer_objects(copy=False), TIME_INDEXES):
         return inferred
-    if len(index) and hasattr(index[0], "calendar"):  # cftime's, which may have a 30 February
-        epoch = index[0].replace(year=1970, month=1, day=1, hour=0, minute=0, second=0)
-        return pd.to_timedelta(np.asarray(index) - epoch)
+    if len(index) and hasattr(index[0], "calendar"):
+        return _from_cftime(index)
     if index.dtype.kind == "M":
         return pd.DatetimeIndex(index)
     if index.dtype.kind == "m":
@@ -158,6 +158,22 @@ def read_times(labels: pd.Index | pd.Series, subject: str = "time") -> pd.Index:
         cells = index.map(str, na_action="ignore") if kind.startswith("mixed") else index
         return _read_dates(cells, subject)
     return _decode(_all_read(pd.to_numeric(index, errors="coerce"), index, subject))
+
+
+def _from_cftime(times: pd.Index) -> pd.DatetimeIndex:
+    """Put the times of a climate model's calendar on the real one, so that its seasons stay put.
+
+    Days that the model lacks become gaps. Those that it adds to February delay the next by a day or
+    two, until months of 31 days have made up for them.
+    """
+    fields = attrgetter("year", "month", "day", "hour", "minute", "second", "microsecond")
+    year, month, day, *clock = np.array(list(map(fields, times))).T
+    january, days = (year - 1970).astype("datetime64[Y]"), np.timedelta64(1, "D")
+    start = (january + (month - 1).astype("timedelta64[M]")).astype("datetime64[D]")
+    if times[0].calendar == "360_day":
+        start = np.maximum(start, january + (30 * (month - 1) + (month > 1)) * days)
+    ticks = np.array([3600 * 10**6, 60 * 10**6, 10**6, 1]) @ clock
+    return pd.DatetimeIndex(start + (day - 1) * days + ticks.astype("timedelta64[us]"))
 
 
 def _read_dates(cells: pd.Index, subject: str) -> pd.Index:

@@ -88,7 +88,12 @@ class Chains(Estimate):
         # Chains too short for their memory understate their own variance: it is only a floor.
         short = (shares * pilot.unreliable[self._members]).sum(axis=1) * (count > 1)
         weight = 1 - (1 - np.nan_to_num(evidence).clip(0, 1)) * (1 - short)
-        excess = np.where(count > 1, weight * np.fmax(between - within, 0), 0)
+        # An offset of each chain counts by its share squared, as in a one-way analysis of variance
+        # with random effects. Equal chains have a factor of 1, and their number less one as df.
+        squares, cubes = (shares**2).sum(axis=1), (shares**3).sum(axis=1)
+        offset = np.fmax(between - within, 0) * (count - 1) * squares / (1 - squares)
+        between_df = np.fmax((1 - squares) ** 2 / (squares - 2 * cubes + squares**2), 1)
+        excess = np.where(count > 1, weight * offset, 0)
         total = within + excess
 
         unread = (self._members >= 0) & ~used
@@ -98,7 +103,7 @@ class Chains(Estimate):
         self.record_inflation = np.where(usable, self.nobs * total / marginal, np.nan)
         self.std = unit[:, 0] * np.sqrt(variance)
         self.std_error = np.where(usable, unit[:, 0] * np.sqrt(total), np.nan)
-        self.df = 1 / ((1 - weight) ** 2 / within_df + weight**2 / np.maximum(count - 1, 1))
+        self.df = 1 / ((1 - weight) ** 2 / within_df + weight**2 / between_df)
         # Chains that are surely apart stay so. A lesser excess may be chance, and shrinks with
         # a longer run like the rest.
         self.disagree = pvalue < _STRICT_LEVEL

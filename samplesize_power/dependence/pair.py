@@ -1,14 +1,14 @@
 """Estimate the dependence of correlations between columns, less the cycles that they share."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from samplesize_power._types import Array, Floats, Positions
+from samplesize_power._types import Array, Floats, Integers, Positions
 from samplesize_power.data.grid import Grid
 from samplesize_power.data.table import Table, on_grid
 from samplesize_power.dependence import cycles
@@ -30,7 +30,7 @@ NOT_A_PAIR = (
 _ESTIMATED = "The serial dependence of both series was estimated from the data given."
 #: The level at which a series is taken to follow a known pattern, such as the other's cycle.
 _FOLLOWS = 0.01
-#: Dates are shared if different years correlate by this many standard errors.
+#: Dates are shared if different years, or months, correlate by this many standard errors.
 _SAME_DATES = 2.5
 _YEAR = DAYS["year"]
 #: The influence values are mentioned where they cost more than this factor.
@@ -109,17 +109,15 @@ def measure_pair(
 ) -> Pair:
     """Estimate the correlation of two columns or of their ranks."""
     plain, grid = _on_common_times(table)
-    automatic = cycles.read_seasons(seasons) is None
-    smoothed = _less_sawtooth(plain, grid) if automatic else None
-    values, found = _less_shared_cycles(plain if smoothed is None else smoothed, grid, seasons)
-    shared = max(found, key=len).describe() if found else ""
-    period = max((own.longest for own in found), default=1.0)
-    pair = _estimate(values, ranked, independent)
-    if automatic and (left := _less_shared_dates(values, grid, pair)) is not None:
-        values, pair, period = left, _estimate(left, ranked, independent), max(period, _YEAR)
-        shared = f"{shared}, and a pattern by date" if shared else "a yearly pattern by date"
-    elif smoothed is not None:
-        shared = f"{shared}, and " * bool(shared) + "the sawtooth left by subtracting monthly means"
+    prepare = partial(stats.rankdata, axis=0, nan_policy="omit") if ranked else np.asarray
+
+    def estimate(values: Array) -> PairEstimate:
+        return PairEstimate(values[:, 0], values[:, 1], ranked, independent)
+
+    values, pair, shared, period = _departures(plain, grid, seasons, lambda v: estimate(prepare(v)))
+    if ranked and shared:
+        # Values that tied, as dry days do, now follow the cycle, and so do their ranks.
+        pair = _departures(prepare(values), grid, seasons, estimate)[1]
     correlation = pair.correlation
     notes = ["The pairs were taken to be independent." if independent else _ESTIMATED]
     notes.append(describe_order(table, [] if grid is None else [grid.note]))
@@ -146,10 +144,34 @@ def measure_pair(
     return Pair(pair, float(correlation), values, grid, least, " ".join(notes))
 
 
-def _estimate(values: Array, ranked: bool, independent: bool) -> PairEstimate:
-    if ranked:
-        values = stats.rankdata(values, axis=0, nan_policy="omit")
-    return PairEstimate(values[:, 0], values[:, 1], ranked, independent)
+def _departures(
+    plain: Array,
+    grid: Grid | None,
+    seasons: cycles.Seasons,
+    estimate: Callable[[Array], PairEstimate],
+) -> tuple[Array, PairEstimate, str, float]:
+    """Return what shared patterns leave, its estimate, their names and their longest period."""
+    automatic = cycles.read_seasons(seasons) is None
+    clock = _daily_clock(grid) if automatic else None
+    smoothed = None if clock is None else _less_sawtooth(plain, clock)
+    values, found = _less_shared_cycles(plain if smoothed is None else smoothed, grid, seasons)
+    shared = [max(found, key=len).describe()] if found else []
+    shared += ["the sawtooth left by subtracting monthly means"] * (smoothed is not None)
+    pair, period = estimate(values), max((own.longest for own in found), default=1.0)
+    for name, days, dates in () if clock is None else _dates(clock):
+        if (left := _less_shared_dates(values, dates, pair)) is not None:
+            values, pair, period = left, estimate(left), max(period, days)
+            shared.append(name)
+    return values, pair, ", and ".join(dict.fromkeys(shared)), period
+
+
+def _dates(clock: pd.DatetimeIndex) -> Iterator[tuple[str, float, Integers]]:
+    """Yield each way in which dates recur in a record: its name, its days and each step's date."""
+    day, span = np.asarray(clock.day), (clock[-1] - clock[0]).days + 1
+    if span >= 2 * 31:
+        yield "a pattern by day of the month", _YEAR / 12, np.where(clock.is_month_end, 31, day)
+    if span >= 2 * 365:
+        yield "a yearly pattern by date", _YEAR, 31 * np.asarray(clock.month) + day
 
 
 def _names(table: Table) -> pd.Index | range:
@@ -179,14 +201,12 @@ def _on_common_times(table: Table) -> tuple[Array, Grid | None]:
 
 
 @np.errstate(all="ignore")
-def _less_sawtooth(values: Array, grid: Grid | None) -> Array | None:
+def _less_sawtooth(values: Array, clock: pd.DatetimeIndex) -> Array | None:
     """Take out what monthly means leave of the year, if two daily series both show it.
 
     Such anomalies rise through each month of spring and drop at its end, and in autumn the
     reverse. The jumps between months show that, whatever the memory.
     """
-    if (clock := _daily_clock(grid)) is None:
-        return None
     month, observed = np.asarray(clock.month), ~np.isnan(values[:, 0])
     jumps = np.diff(residualise(values, np.empty((len(values), 0))), axis=0)
     between = (np.diff(month) != 0) & ~np.isnan(jumps[:, 0])
@@ -226,15 +246,12 @@ def _less_shared_cycles(
 
 
 @np.errstate(all="ignore")
-def _less_shared_dates(values: Array, grid: Grid | None, pair: PairEstimate) -> Array | None:
-    """Take each date's mean out of two daily series, if they are alike across the years.
+def _less_shared_dates(values: Array, dates: Integers, pair: PairEstimate) -> Array | None:
+    """Take each date's mean out of two daily series, if they are alike each time that it comes.
 
-    Holidays make such a pattern, which is too sharp for the first few harmonics of the year.
+    Holidays and paydays make such a pattern, which is too sharp for a cycle's first few harmonics.
     """
-    clock, observed = _daily_clock(grid), ~np.isnan(values[:, 0])
-    if clock is None or np.isnan(pair.ess) or (clock[-1] - clock[0]).days + 1 < 2 * 365:
-        return None
-    dates = np.asarray(31 * clock.month + clock.day)[observed]
+    dates = dates[observed := ~np.isnan(values[:, 0])]
     deviations = blocks.centre(values[observed]).deviations[:, : len(dates)]
     u, v = deviations / np.linalg.norm(deviations, axis=1, keepdims=True)
     counts = np.bincount(dates)

@@ -12,6 +12,7 @@ from samplesize_power._types import Data
 from samplesize_power.data.columns import as_pandas, has_labels, index_of
 from samplesize_power.data.keys import Key
 from samplesize_power.data.table import Table, read_table
+from samplesize_power.data.times import read_times
 
 
 def row_labels(data: Data, table: Table) -> pd.Index:
@@ -26,6 +27,8 @@ def read_at(at: Hashable, table: Table) -> Hashable:
     """Return the time of a change. Among periods, it affects the one in which it falls."""
     if table.times is None:
         return at
+    if hasattr(at, "calendar"):
+        return read_times(pd.Index([at]))[0]
     found = re.match(r"\s*(\d\d?)[ ./-]+(\d\d?)[ ./-]+\d", at) if isinstance(at, str) else None
     if found and len(parts := set(map(int, found.groups()))) == 2 and max(parts) <= 12:
         raise ValueError(
@@ -38,20 +41,31 @@ def read_at(at: Hashable, table: Table) -> Hashable:
 
 
 def step_of(at: Hashable, times: pd.Index, is_sorted: bool) -> int:
-    """Return the first step at or after a time."""
+    """Return the first step that a change at some time affects."""
     try:
         if not is_sorted and not (times.dtype.kind in "iu" and times.is_monotonic_increasing):
             return int(times.get_loc(at))
         if isinstance(times, pd.DatetimeIndex):
             at = str(at) if isinstance(at, int | np.integer) else at  # a year, not nanoseconds
             start = at.start_time if isinstance(at, pd.Period) else pd.Timestamp(at)
-            at = start if start.tz else start.tz_localize(times.tz)
+            at = _start_of_step(start if start.tz else start.tz_localize(times.tz), times)
         return int(np.count_nonzero(times.array < at))
     except (KeyError, TypeError, ValueError):
         raise ValueError(
             f"at={at!r} is no time of x, which runs from {times[0]!r} to {times[-1]!r}."
             + " Give both a time zone, or neither." * bool(getattr(at, "tz", None))
         ) from None
+
+
+def _start_of_step(at: pd.Timestamp, times: pd.DatetimeIndex) -> pd.Timestamp:
+    """Return the start of the day, month or longer period that holds `at`, if times are such."""
+    if len(times) < 2 or not (first := times[0]) <= at or not times.is_normalized:
+        return at
+    at = at.tz_convert(times.tz) if times.tz else at
+    if first.day == times[1].day == 1 and (times.day == 1).all():
+        months, latest = (times[1] - first).days / 30.4, times[times <= at][-1]
+        return latest if at < latest + pd.DateOffset(months=round(months)) else at
+    return at.normalize()
 
 
 def read_controls(controls: Data, data: Data, x: Table, time: Key) -> pd.DataFrame:

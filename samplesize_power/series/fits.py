@@ -14,14 +14,14 @@ from samplesize_power.dependence import cycles
 from samplesize_power.dependence.contrast_curve import Part, contrast_curve
 from samplesize_power.dependence.contrasts import ResidualNoise
 from samplesize_power.dependence.estimate import Estimate, describe_order
-from samplesize_power.dependence.least_squares import coefficient_weights, orthonormal, residualise
+from samplesize_power.dependence.least_squares import coefficient_weights, residualise
 from samplesize_power.dependence.measure import measure
 from samplesize_power.dependence.sampling import SamplingCurve
 from samplesize_power.reporting.traces import SHOWN, Trace
 from samplesize_power.series.terms import Term
 
-#: Cycles that leave less than this share of a regressor's variance cannot be told from it.
-_CONFOUNDED = 0.01
+#: A cycle's places cannot be told from a regressor whose variance they inflate tenfold.
+_CONFOUNDED = 0.1
 #: Long memory, or any trend under turns, calls for a warning only below these degrees of freedom.
 _FEW_DF = 15
 _INDEPENDENT = "The values were taken as independent."
@@ -213,10 +213,8 @@ def _split_locked(
     free: list[cycles.Cycle] = []
     locked: list[cycles.Cycle] = []
     for cycle in found:
-        if cycle.period.is_whole:
-            place = np.rint(cycle.period.phase(steps) * cycle.period.length).astype(np.intp)
-            left = column - (np.bincount(place, column) / np.bincount(place))[place]
-        else:
-            left = residualise(column[:, None], orthonormal(cycle.basis(steps), observed[steps]))
+        # Places, unlike the few harmonics that are fitted, can follow the edges of a season.
+        place = np.rint(cycle.period.phase(steps) * cycle.period.length).astype(np.intp)
+        left = column - (np.bincount(place, column) / np.bincount(place))[place]
         (locked if left.var() < _CONFOUNDED * column.var() else free).append(cycle)
     return cycles.Cycles(free), cycles.Cycles(locked)

@@ -14,7 +14,6 @@ from samplesize_power._types import Array, Floats, Many, Positions
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.sampling import Function, SamplingCurve, mean_curve
-from samplesize_power.distributions.normal import Z95
 from samplesize_power.exceptions import NoSolutionError, UnusableSeriesWarning, warn
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
@@ -27,8 +26,8 @@ _ASSUMED = (
     "The analysis is quantile(q).conf_int() on the new record. The density near the quantile and "
     "the memory of the values beyond it are as in the pilot."
 )
-
-
+#: A plan takes the count beyond the quantile as normal, for which the textbooks ask for ten.
+_LEAST_BEYOND = 10
 _OPEN = "A limit is open: too few values lie beyond the quantile, or they come in too few spells."
 
 
@@ -162,13 +161,17 @@ class QuantileEstimate(Reportable, CurveModel):
         ends = self._ends(read_number("alpha", alpha, PROBABILITY))
         return self._signs.layout.interval(*np.reshape(ends, (2, *self._signs.shape)))
 
+    @property
+    def _least(self) -> Array:
+        """The fewest values from which a new record can be expected to give both limits."""
+        beyond = min(self.q, 1 - self.q) / self._signs.record_inflation.clip(1)
+        return np.ceil(_LEAST_BEYOND / beyond)
+
     def _fault(self, series: int, width: float) -> str:
         """Say why an interval of this width gives no density."""
         if not np.isinf(width):
             return self._signs.caveat(series) or "Many values tie at the quantile."
-        needed = np.log(0.025) / np.log(max(self.q, 1 - self.q))
-        nobs = self._signs.nobs[series]
-        least = max(needed * self._signs.record_inflation[series], 2 * nobs)
+        least = max(self._least[series], 2 * self._signs.nobs[series])
         return (
             f"{_OPEN} No margin can be planned. "
             f"Collect at least {float(f'{least:.2g}'):,.0f} values, and plan again."
@@ -192,7 +195,7 @@ class QuantileEstimate(Reportable, CurveModel):
             curve,
             std=np.sqrt(self.q * (1 - self.q)) * width / between,
             log_se=partial(_with_error, curve.log_se, spacing_error),
-            least=np.ceil(Z95**2 / min(self.q, 1 - self.q) * signs.record_inflation.clip(1)),
+            least=self._least,
         )
 
     def _basis(self, question: Question) -> Basis:

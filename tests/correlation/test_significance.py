@@ -297,3 +297,20 @@ def test_a_true_null_keeps_its_level_and_enters_the_plan():
     assert results[0].plan(effect_size=0.7, **ASK).nobs == model.plan(effect_size=0.7, **ASK).nobs
     with pytest.raises(ValueError, match="null"):
         correlation_test(*next(pairs(1, 50, [1])), null=1)
+
+
+def test_ties_do_not_bring_a_shared_cycle_back_into_the_ranks():
+    rng, days = np.random.default_rng(0), pd.date_range("2000", "2019-12-31")
+    wet = 0.3 + 0.2 * np.sin(2 * np.pi * days.day_of_year.to_numpy() / 365.25)
+    x, y = (pd.Series(rng.exponential(5, len(days)) * rng.binomial(1, wet), days) for _ in "xy")
+    assert abs(correlation_test(x, y, method="spearman").estimate) < 0.04
+
+
+@pytest.mark.parametrize("payday", ["is_month_start", "is_month_end"])
+def test_a_shared_day_of_the_month_is_no_correlation(payday):
+    days = pd.date_range("2023", periods=365)
+    spikes = 5 * getattr(days, payday)
+    x, y = (pd.Series(v + spikes, days) for v in next(pairs(1, 365, [1, -0.3])))
+    result = correlation_test(x, y)
+    assert abs(result.estimate) < 0.15 < result.plain_correlation
+    assert "day of the month" in " ".join(result.summary().split())

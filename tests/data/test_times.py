@@ -327,7 +327,27 @@ def test_the_calendars_of_climate_models(calendar):
     days = xr.date_range("2000", periods=N, calendar=calendar, use_cftime=True)
     field = xr.DataArray(X, {"time": days}, name="x")[ORDER]
     for data in field, field.to_series(), field.to_dataframe().reset_index():
-        assert np.ravel(ess(data)) == pytest.approx([ess(X)])
+        assert np.ravel(ess(data)) == pytest.approx([ess(X)], rel=0.03)  # days it lacks are gaps
+
+
+@pytest.mark.parametrize(("calendar", "year"), [("360_day", 360), ("noleap", 365)])
+def test_a_climate_models_year_is_its_own(calendar, year):
+    pytest.importorskip("cftime")
+    steps = np.arange(60 * year)
+    days = xr.date_range("0850", periods=len(steps), calendar=calendar, use_cftime=True)
+    noise = np.random.default_rng(0).normal(size=len(steps))
+    field = xr.DataArray(10 * np.sin(2 * np.pi * steps / year) + steps / year + noise, {"t": days})
+    trend = ssp.trend_test(field)
+    assert trend.estimate == pytest.approx(1, abs=0.002)
+    assert trend.std_error < 2 * ssp.trend_test(noise, per=year).std_error
+    for at in days[-31 if year == 365 else -30], "0909-12-01":
+        assert ssp.change_test(field[-3 * year :], at).nobs == (31 if year == 365 else 30)
+
+
+def test_an_index_called_year_may_hold_any_years():
+    years = pd.Series(X, pd.Index(np.arange(N) + 1000, name="year"))
+    per_century = ssp.trend_test(years, per="century").estimate
+    assert per_century == pytest.approx(ssp.trend_test(X, per=100).estimate)
 
 
 @pytest.mark.parametrize("factors", [[1, 2, 4], np.linspace(1, 3, 10), range(20, 0, -1)])

@@ -114,3 +114,11 @@ def test_pooled_draws_are_a_pilot():
     ask = {"effect_size": 0.1, "alpha": 0.05, "power": 0.8}
     sizes = [TTestPower(dependence=source).solve_power(**ask) for source in (e, DRAWS[0])]
     assert sizes[0] == sizes[1]
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+def test_a_long_chain_among_short_ones_keeps_its_own_offset():
+    rng, run = np.random.default_rng(0), np.arange(5).repeat([3000, 100, 100, 100, 100])
+    draws = rng.normal(size=(len(run), 200)) + rng.normal(0, 0.3, (5, 200))[run]
+    lower, upper = EffectiveSampleSize(draws, chains=run).conf_int().T.to_numpy()
+    assert np.mean((lower < 0) & (upper > 0)) > 0.88

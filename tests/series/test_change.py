@@ -311,3 +311,12 @@ def test_keys_with_labels_go_by_position_with_data_that_have_none(kind, call):
 def test_a_key_that_is_longer_than_data_without_labels_is_refused():
     with pytest.raises(ValueError, match="time has 208 values, but the data 100 rows"):
         trend_test(pl.Series(X[:100].to_numpy()), time=pd.Series(DAYS))
+
+
+@pytest.mark.parametrize(
+    ("period", "at"), [("D", "2000-04-29 14:00"), ("M", "2009-12-15"), ("Q", "2029-11-15")]
+)
+def test_a_change_within_a_period_affects_it_however_it_is_dated(period, at):
+    periods = pd.period_range("2000", periods=125, freq=period)
+    for index in periods, periods.start_time, periods.end_time.normalize():
+        assert change_test(pd.Series(noise(125), index), at).nobs == 6

@@ -41,7 +41,7 @@ def test_a_limit_that_the_data_cannot_give_is_open():
     found = EffectiveSampleSize(WHITE[:300]).quantile(0.99)
     assert np.isinf(found.conf_int()).tolist() == [False, True]
     assert "open" in found.summary()
-    with pytest.raises(NoSolutionError, match=r"at least 6\d0 values"):
+    with pytest.raises(NoSolutionError, match=r"at least 1,\d00 values"):
         found.plan(margin=0.1, alpha=0.05)
 
 
@@ -80,3 +80,12 @@ def test_runs_that_differ_widen_a_quantiles_interval():
             lower, upper = EffectiveSampleSize(runs, chains=1).quantile(0.95).conf_int()
         covered.append(lower < truth < upper)
     assert np.mean(covered) >= 0.85
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+@pytest.mark.parametrize("q", [0.1, 0.95, 0.99])
+def test_the_least_plan_gives_both_limits(q):
+    nobs = EffectiveSampleSize(WHITE).quantile(q).plan(margin=5, alpha=0.05).nobs
+    records = np.random.default_rng(1).normal(size=(nobs, 200))
+    limits = EffectiveSampleSize(records).quantile(q).conf_int()
+    assert np.isfinite(limits).all(axis=1).mean() > 0.85

@@ -354,3 +354,44 @@ def test_years_in_a_stepped_range_are_years():
         range(1850, 2000, 5),
     )
     assert trend_test(pd.Series(values, years)).estimate == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+@pytest.mark.parametrize(("freq", "count"), [("D", 365), ("D", 3650), ("W", 520), ("MS", 120)])
+def test_a_season_against_the_rest_keeps_the_cycle_that_makes_it_differ(freq, count):
+    times = pd.date_range("2001", periods=count, freq=freq)
+    heat = pd.Series(ar(count) - 8 * np.cos(2 * np.pi * times.day_of_year / 365.25), times)
+    summer = times.month.isin([6, 7, 8])
+    result = mean_test(heat[summer], heat[~summer])
+    assert result.estimate == pytest.approx(heat[summer].mean() - heat[~summer].mean())
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (DAYS, DAYS + pd.Timedelta(hours=1)),
+        (DAYS.tz_localize("Europe/London"), DAYS.tz_localize("America/New_York")),
+        [pd.date_range("2000", periods=420, freq=freq) for freq in ("W-SUN", "W-MON")],
+    ],
+)
+def test_records_side_by_side_are_not_taken_for_turns_of_one(first, second):
+    a, b = ar(420, 0.8), ar(420, 0.8, seed=1)
+    x, y = pd.Series(a, first), pd.Series(b, second)
+    with pytest.raises(ValueError, match="side by side"):
+        mean_test(x, y)
+    paired = mean_test(x, y.reindex(x.index, method="nearest"))
+    assert paired.conf_int() == pytest.approx(mean_test(a - b).conf_int())
+    assert mean_test(x, y, paired=False).std_error == pytest.approx(paired.std_error, rel=0.3)
+
+
+@pytest.mark.parametrize("freq", ["D", "MS"])
+def test_strict_turns_are_one_process(freq):
+    x = pd.Series(ar(420, 0.8), pd.date_range("2000", periods=420, freq=freq))
+    assert mean_test(x[::2], x[1::2]).std_error < 0.05
+
+
+def test_gaps_in_a_pilot_do_not_lengthen_a_plan():
+    whole = ar(4000, 0.7, k=(12,))
+    gappy = np.where(np.random.default_rng(1).random(whole.shape) < 0.3, np.nan, whole)
+    sizes = [np.median(mean_test(x).plan(effect_size=0.2, **ASK).nobs) for x in (gappy, whole)]
+    assert sizes[0] == pytest.approx(sizes[1], rel=0.12)

@@ -26,6 +26,14 @@ class Record(NamedTuple):
     pooled: Pooled
     nobs: Integers
 
+    def without_gaps(self) -> Scales:
+        """Return the fit as it would be to the same process with every value observed."""
+        if self.blocks.pairs is None:
+            return self.scales
+        partials, neighbours = self.scales.partials.copy(), self.blocks.pairs[1, 0]
+        partials[:, 0] = gaps.restore_partials(partials[:, 0], neighbours / (self.nobs - 1).clip(1))
+        return self.scales._replace(partials=partials)
+
 
 def tabulate(record: Record, tuning: Tuning) -> tuple[Array, Array]:
     """Return the effective size at `SIZES` and the standard error of its log, a column a series.

@@ -188,7 +188,8 @@ class SerialEstimate(Tabulated):
     @cached_property
     @np.errstate(all="ignore")
     def _power_df(self) -> tuple[Array, Array]:
-        df = np.hstack([bootstrap.power_df(part.scales, self._tuning) for part in self._records])
+        fits = (record.without_gaps() for record in self._records)
+        df = np.hstack([bootstrap.power_df(fit, self._tuning) for fit in fits])
         logs = np.log(np.vstack([df[:1], df, 2 * df[-1:]]))
         return logs, np.minimum.accumulate(logs[::-1])[::-1]
 

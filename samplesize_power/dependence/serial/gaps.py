@@ -10,6 +10,7 @@ import numpy as np
 
 from samplesize_power._types import Array, Integers
 from samplesize_power.dependence.acf import SIZES
+from samplesize_power.dependence.serial import autoregression
 from samplesize_power.dependence.serial.tuning import GAP_RATES, MIN_BLOCKS, RATIO, UNKNOWN_VARIANCE
 
 _RATES = np.tanh(np.linspace(*GAP_RATES))
@@ -60,6 +61,25 @@ def restore(factor: Array, error: Array, shares: Array) -> tuple[Array, Array]:
     restored = whole + unexplained * (known / share - 1)
     restored = np.maximum(restored, np.minimum(expected, factor) / 2)
     return restored, 1 / ((share * restored / factor) ** 2 / error + (1 - share) / UNKNOWN_VARIANCE)
+
+
+def restore_partials(partials: Array, share: Array) -> Array:
+    """Return the partial autocorrelations without gaps, given the `share` of neighbours seen.
+
+    Zeros look like white noise on top of the process. The nearest AR(1) process plus noise shows
+    how far that moves each partial.
+    """
+    partials = np.nan_to_num(partials)
+    acf, decays = autoregression.acf(partials)[1:], _RATES**autoregression.LAG
+    squares = (decays**2).sum(axis=0)[:, None] + 1e-9
+    heights = (fit := decays.T @ acf / squares).clip(0, share)
+    best = (squares * heights * (2 * fit - heights)).argmax(axis=0)
+    height = heights[best, np.arange(len(best))]
+    thinned, whole = (
+        np.arctanh(autoregression.yule_walker(np.vstack([h**0, h * decays[:, best]])))
+        for h in (height, height / share.clip(1e-9))
+    )
+    return np.tanh(np.arctanh(partials) + whole - thinned)
 
 
 @cache
