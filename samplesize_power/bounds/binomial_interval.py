@@ -17,7 +17,9 @@ def clopper_pearson(
 ) -> tuple[Array, Array]:
     """Return the rates that the exact test, with half of alpha in each tail, does not reject."""
     lower, of_zeros = (_least_rate(k, nobs, alpha / 2, population) for k in (count, nobs - count))
-    return lower, 1 - of_zeros
+    if population is None:
+        return lower, 1 - of_zeros
+    return lower, np.round(population * (1 - of_zeros)) / population  # a census gives one rate
 
 
 def _least_rate(count: Floats, nobs: Floats, tail: Floats, population: Floats | None) -> Array:

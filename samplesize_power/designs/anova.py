@@ -195,7 +195,8 @@ class AnovaPower(OneGroupModel):
         ----------
         means : array_like
             A row for each group and a column for each occasion, with the last factor fastest. It
-            may also be flat, or have an axis for each factor.
+            may also be flat, or have an axis for each factor. Axes or index levels that are
+            named after the factors may come in any order.
         std : float or array_like, optional
             The standard deviation of one measurement within a cell, before any covariate. With
             `cov` it is by default the root of the mean variance.
@@ -203,7 +204,8 @@ class AnovaPower(OneGroupModel):
         Returns
         -------
         float or array_like
-            The root mean square of the term's effects over `std`, shaped like `std`.
+            The root mean square of the term's effects over `std`, shaped like `std`. Where the
+            model has a `null` or `equivalence`, it has the sign of the second level less the first.
 
         Examples
         --------
@@ -214,7 +216,10 @@ class AnovaPower(OneGroupModel):
             raise ValueError("Give std, the standard deviation of one measurement.")
         std = np.sqrt(np.diagonal(np.asarray(self.cov)).mean()) if std is None else std
         d, layout = read_arguments({"std": POSITIVE}, std=std)
-        spread = np.sqrt(np.mean(term_effects(means, *self._layout) ** 2))
+        effects = term_effects(means, *self._layout)
+        spread = np.sqrt(np.mean(effects**2))
+        if self._is_shifted:
+            spread = np.copysign(spread, effects[-1, -1])
         return layout.restore(spread / d.std, "effect_size")
 
     @cached_property

@@ -5,6 +5,7 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from samplesize_power._types import Array, Values
 from samplesize_power.data.labels import as_floats
@@ -75,9 +76,28 @@ def read_term(term: str | None, between: dict[str, int], within: dict[str, int])
     return frozenset(parts)
 
 
+def _by_name(means: Values, table: Array, levels: dict[str, int]) -> Array:
+    """Give a table one axis a factor, in their order, if its labels are named after them."""
+    axes = means.axes if isinstance(means, pd.Series | pd.DataFrame) else []
+    if {name for axis in axes for name in axis.names} != set(levels):
+        return table
+    codes = {
+        name: pd.factorize(axis.get_level_values(name))[0][positions]
+        for axis, positions in zip(axes, np.indices(table.shape), strict=True)
+        for name in axis.names
+    }
+    found = {name: int(codes[name].max()) + 1 for name in levels}
+    if found != levels or table.size != prod(levels.values()):
+        raise ValueError(f"means must have one value for each cell of {levels}, but has {found}.")
+    ordered = np.full(list(levels.values()), np.nan)
+    ordered[tuple(codes[name] for name in levels)] = table
+    return ordered
+
+
 def term_effects(means: Values, between: Factors, within: Factors) -> Array:
     """Return what a term adds to each cell's mean, with a row a group and a column an occasion."""
-    table, shape = as_floats("means", means), (between.cells, within.cells)
+    table = _by_name(means, as_floats("means", means), between.levels | within.levels)
+    shape = between.cells, within.cells
     if table.shape not in (
         shape,
         (prod(shape),),

@@ -17,6 +17,7 @@ from samplesize_power.dependence.sandwich import cluster_sums, sandwich
 _MOST_COVARIATES = 500
 #: A variance needs this many rows beyond those that the covariates use up.
 LEAST_ROWS = 4
+DATES_AS_LABELS = "Dates are the rows' times. To adjust for each date, give them as text."
 
 
 class Adjusted(NamedTuple):
@@ -39,6 +40,8 @@ def read_covariates(rows: Rows) -> tuple[Rows, Array | None]:
     times = [k for k in date_columns(given) if not _recurs(given.iloc[:, k])]
     rows = replace(rows, given=rows.given | {"covariates": given.iloc[:, times]})
     frame = pd.DataFrame(drop_columns(given, times)).infer_objects()
+    if times and frame.columns.empty:
+        raise ValueError(f"covariates holds only dates. {DATES_AS_LABELS}")
     worded = [_is_text(column) for _, column in frame.items()]
     width = len(worded) + (frame.loc[:, worded].nunique().sum() if any(worded) else 0)
     if width > _MOST_COVARIATES:

@@ -48,6 +48,11 @@ _LET_IT_MOVE = Remark(
     "To let the variance move, give the value to be beaten as null, and the metric as effect_size."
 )
 _OF_SHARE = "With a share as null, the effect is the share itself."
+_EITHER = (
+    "A null of under half the pilot's metric may be a gain or a value of the metric. For a gain, "
+    "leave null out and subtract it from effect_size. For a value, the pilot is too far from it to "
+    "show the variance there: use a pilot that is nearer, or for a share BinomialPower."
+)
 
 
 def _is_own(null: Floats, estimate: float) -> Flags:
@@ -62,9 +67,16 @@ def _tests_share(d: Design) -> Flags:
 
 
 def _effects(d: Design) -> Domain:
-    if not anywhere(share := _tests_share(d)):
+    nulls, share = nulls_of(d), _tests_share(d)
+    # Only an effect of 0, or one of the other sign, shows that such a null is a gain.
+    either = (nulls[0] * d.estimate > 0) & (nulls[-1] * d.estimate > 0)
+    either = either & ~_is_own((nulls[0] + nulls[-1]) / 2, d.estimate) & (not d.paired)
+    if not anywhere(share | either):
         return Domain()
-    return Domain(where(share, 0.0, -HUGE), where(share, 1.0, HUGE), "[]", note=_OF_SHARE)
+    low = where(share | (either & (d.estimate < 0)), 0.0, -HUGE)
+    high = where(share, 1.0, where(either & (d.estimate > 0), 0.0, HUGE))
+    notes = [_OF_SHARE] * bool(anywhere(share)) + [_EITHER] * bool(anywhere(either))
+    return Domain(low, high, "[]", note=" ".join(notes))
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -126,7 +138,8 @@ class MetricPower(TabulatedModel, OneGroupModel):
     few items the variance rests on, and how fast it grows as the metric leaves the pilot's value.
     One model's `null`, or the middle of its `equivalence`, is read as a value of the metric if it
     is nearer to the pilot's than to 0. The test is then a score test, whose variance is carried to
-    the null, since the plain t test rejects too often near a metric's limit.
+    the null, since the plain t test rejects too often near a metric's limit. A smaller null is a
+    gain, and is refused if the effect too could be a value of the metric.
 
     A plain share, such as an accuracy, then takes the binomial law. With few errors its sizes are
     whole, and a plan shows the test's real level as `true_alpha`. Where that would pass 1.2 times

@@ -13,7 +13,8 @@ from samplesize_power.dependence.clusters import Clusters, outer_levels
 from samplesize_power.dependence.resolve import as_dependence
 from samplesize_power.dependence.sandwich import log_variance_se
 from samplesize_power.exceptions import UnusableSeriesWarning, warn
-from samplesize_power.groups.covariates import LEAST_ROWS, adjust, read_covariates
+from samplesize_power.groups.covariates import DATES_AS_LABELS, LEAST_ROWS, adjust, read_covariates
+from samplesize_power.reporting.prose import Remark
 
 #: Tails are heavy past the kurtosis of an exponential law, and matter where the ends of a size's
 #: range are over twice apart.
@@ -114,6 +115,8 @@ def read_pilot(
         share = "the share shown" if layout.shape else f"{figures['saved']:z.0%}"
         whole = "a row's variance" if serial else "the sample"
         notes.append(f"The covariates save {share} of {whole}, if the analysis adjusts for them.")
+        if np.size(rows.given["covariates"]):
+            notes.append(Remark(f"A column of the covariates was left out. {DATES_AS_LABELS}"))
     if heavy.any():
         notes.append(
             "Few rows carry the variance, and such a pilot more often understates it than not. "

@@ -168,6 +168,8 @@ class Wrapper(PowerModel):
     def _bind(self, question: Question, arguments: Mapping[str, Argument]) -> dict[str, Argument]:
         if arguments.get("n_events") is not None:
             raise ValueError(f"{self._name} takes nobs1, and not n_events.")
+        if arguments.get("margin") is not None:
+            raise TypeError(f"{self._name} plans for power, and takes no margin.")
         if isinstance(self.model, PilotResult):
             arguments = {"alternative": self.model.alternative, **arguments}
         return self._model._bind(question, arguments)

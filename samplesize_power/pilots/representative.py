@@ -90,6 +90,11 @@ def _design_matrix(formula: str, rows: pd.DataFrame) -> tuple[list[str], Array]:
         raise TypeError(f"formula must be text, such as 'dose + age', not {formula!r}.")
     if rows.empty:
         raise ValueError("rows has no values.")
+    # In a narrow integer type, a square or a difference would wrap around.
+    narrow = [
+        name for name, column in rows.items() if column.dtype.kind in "iu" and not column.hasnans
+    ]
+    rows = rows.astype(dict.fromkeys(narrow, np.int64))
     try:
         environment = EvalEnvironment([{"np": np}])
         matrix = dmatrix(formula.split("~")[-1], rows, environment, Refusal("raise"))

@@ -222,6 +222,9 @@ def _group_effects(contrast: Contrast, order: Integers | None) -> Mask:
         small &= nobs - present[::-1].argmax(axis=0) - present.argmax(axis=0) == counts
     if small.sum() < _MANY_GROUPS:
         return none
+    # A few large and uneven categories, such as regions, are all there in a study of any size.
+    if counts[small].mean() > small.sum() and not _group_size(fit.exog[:, small]):
+        return none
     # A term that concerns one of the groups, or the base level, gains only from larger groups.
     regressor = contrast.regressor if order is None else contrast.regressor[order]
     if not np.ptp(regressor) or not present[regressor != 0][:, small].any():

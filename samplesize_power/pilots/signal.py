@@ -11,6 +11,7 @@ import numpy as np
 
 from samplesize_power._types import Array, Floats
 from samplesize_power.pilots.contrast import Contrast
+from samplesize_power.pilots.fitted import Fit
 from samplesize_power.pilots.scoring import Scoring, natural_unit
 from samplesize_power.solving.elementwise import clip
 
@@ -39,7 +40,10 @@ class Signal(ABC):
 
     @abstractmethod
     def _variances(self, shifts: Array) -> Array:
-        """Return a multiple of the variance at each distance from the estimate, or NaN."""
+        """Return a multiple of the variance, or NaN, at each distance from the estimate.
+
+        The last distance is 0.
+        """
 
     @cached_property
     @np.errstate(all="ignore")
@@ -101,6 +105,7 @@ class GeneralisedSignal(Signal):
         weights = self._prior * family.weights(mean := family.link.inverse(self._predictor))
         if (weights @ self._own) ** 2 < 1e-3 * weights.sum() * (weights @ self._own**2):
             self._others.append(np.ones(len(mean)))
+        self._overdispersion = _overdispersion(fit)
         super().__init__(contrast, np.average(natural_unit(family, mean), weights=weights))
 
     def _variances(self, shifts: Array) -> Array:
@@ -109,8 +114,30 @@ class GeneralisedSignal(Signal):
         others = vectors[:, values > 1e-8 * max(values[0], np.linalg.norm(own))]
         scoring, start = Scoring(self._family, others, self._prior), shifts[:, None] * own
         fitted = scoring.fit(link.inverse(self._predictor), self._predictor + start, 1e-3)
-        weights = scoring.weights(link.inverse(fitted))
-        return 1 / (weights * (own - scoring.project(own, weights)) ** 2).sum(axis=1)
+        weights = scoring.weights(mean := link.inverse(fitted))
+        parts = weights * (own - scoring.project(own, weights)) ** 2
+        working = 1 / parts.sum(axis=1)
+        sandwich = np.vecdot(parts, 1 + self._overdispersion * mean) * working**2
+        if self._overdispersion <= 0:
+            return sandwich
+        # A pilot seldom shows whether an excess goes as the mean or as its square.
+        return np.maximum(working / working[-1], sandwich / sandwich[-1])
+
+
+class BinarySignal(Signal):
+    """A linear model of outcomes of 0 or 1, whose variance is m (1 - m) at the mean m."""
+
+    def __init__(self, contrast: Contrast) -> None:
+        fit = contrast.fit
+        fitted = fit.exog @ np.asarray(fit.results.params)[fit.columns]
+        self._squares, self._own, self._mean = _pool(
+            contrast.weights**2, contrast.unexplained, fitted
+        )
+        super().__init__(contrast, np.var(fit.results.model.endog))
+
+    def _variances(self, shifts: Array) -> Array:
+        mean = (self._mean + shifts[:, None] * self._own).clip(0, 1)
+        return mean * (1 - mean) @ self._squares
 
 
 class HazardSignal(Signal):
@@ -168,6 +195,24 @@ class LagSignal(Signal):
         return (weights**2).sum(axis=1)
 
 
+def _is_binary(fit: Fit) -> bool:
+    outcomes = fit.results.model.endog
+    return bool(((outcomes == 0) | (outcomes == 1)).all())
+
+
+def _overdispersion(fit: Fit) -> float:
+    """Return the a for which a Poisson fit's outcomes have the variance m + a m² at the mean m."""
+    from statsmodels.genmod.families import Poisson
+
+    if not isinstance(fit.family, Poisson):
+        return 0.0
+    outcomes, counts = fit.results.model.endog, 1.0 if fit.repeats is None else fit.repeats
+    if _is_binary(fit) and fit.mean.max() < 1:  # as for a risk ratio
+        return -1.0
+    excess = fit.prior * (outcomes - fit.mean) ** 2 / fit.mean - counts
+    return max(float(excess.sum() / np.sum(counts * fit.mean)), 0.0)
+
+
 def find_signal(contrast: Contrast) -> Signal | None:
     """Return how the variance depends on the effect, or None if it does not."""
     fit = contrast.fit
@@ -175,6 +220,8 @@ def find_signal(contrast: Contrast) -> Signal | None:
         return HazardSignal(contrast)
     if fit.kind == "AutoReg" and fit.results.model.ar_lags:
         return LagSignal(contrast)
+    if fit.kind in ("OLS", "WLS") and _is_binary(fit):
+        return BinarySignal(contrast)
     if fit.family is None or np.ptp(fit.family.weights(np.array([0.2, 0.6]))) < 1e-12:
         return None
     return GeneralisedSignal(contrast)

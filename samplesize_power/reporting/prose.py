@@ -83,7 +83,7 @@ def percent(share: float) -> str:
 
 def sizes(f: Figures, units: str) -> str:
     """Write a study's size, with its groups and clusters."""
-    text = f"{format_value(f['nobs'])} {units}"
+    text = f"{format_value(f['nobs'])} {units}".removesuffix("s" if f["nobs"] == 1 else "")
     if f.get("size", 1) != 1:
         text += f" with {rounded(f['size'])} measurements a period"
     if "n_clusters" in f:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from samplesize_power._types import Floats
 from samplesize_power.reporting.report import Report, Verdict
 from samplesize_power.sequential.inference import Stop
 from samplesize_power.solving.domains import Domain, read_number
@@ -28,6 +29,8 @@ class Units(NamedTuple):
     ----------
     step : float
         One standard error, with its sign.
+    ends : (float, float)
+        The least and the greatest effect that there can be.
     divisor_share : float
         For a lift over the control's observed mean, that mean's share of the variance.
     """
@@ -35,12 +38,13 @@ class Units(NamedTuple):
     scale: str
     null: float
     step: float
+    ends: tuple[Floats, Floats]
     divisor_share: float = 0.0
 
     def effect(self, std_errors: float) -> float:
         """Return the effect that lies so many standard errors from the null."""
         forward, back = SCALES[self.scale]
-        return float(back(forward(self.null) + std_errors * self.step))
+        return float(np.clip(back(forward(self.null) + std_errors * self.step), *self.ends))
 
     def limit(self, std_errors: float, estimate: float) -> float:
         """Return a limit of an interval, by Fieller's method where the effect has a divisor."""

@@ -219,16 +219,19 @@ class StagedEvaluation(Reportable):
         if more and usable < len(values):
             raise ValueError(self._explain(values[usable], usable))
         if nobs < usable:
-            self._check_order(scaled[:nobs].mean(), scaled.mean(), nobs)
+            self._check_order(scaled, nobs)
         estimate = float(low + self._span * estimate)
         return EvaluationDecision(nobs, estimate, more, self, scaled[:nobs].copy())
 
-    def _check_order(self, first: float, overall: float, nobs: int) -> None:
+    def _check_order(self, scaled: Array, stop: int) -> None:
         """Refuse losses that start unlike the rest, as a file sorted by class or score does."""
-        # Chernoff's bound, with a factor of root n because the stop depends on the losses.
-        surprise = nobs * divergence(first, overall)
-        if surprise > np.log(2 * np.sqrt(nobs) / _FALSE_ALARM):
-            first, overall = (self._ends[0] + self._span * mean for mean in (first, overall))
+        counts = np.arange(1, len(scaled) + 1)
+        means = (scaled.cumsum() / counts).clip(0, 1)
+        # Chernoff's bound, with a factor of root n because every start from the stop on is tried.
+        surprise = counts * divergence(means, means[-1]) - np.log(2 * np.sqrt(counts))
+        nobs = stop + int(surprise[stop - 1 :].argmax())
+        if surprise[nobs - 1] > -np.log(_FALSE_ALARM):
+            first, overall = self._ends[0] + self._span * means[[nobs - 1, -1]]
             raise ValueError(
                 f"The losses are not in random order: the first {nobs:,} average {first:.3g}, and "
                 f"all of them {overall:.3g}. Shuffle the items. If all are labelled already, use "

@@ -177,7 +177,8 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
             The study's own standard error at each look, or at the one that stops it, for the
             estimate and its interval. It is in the effect's units, so for a relative effect divide
             it by the control's observed mean; the interval allows for that mean's error. For a
-            ratio of rates or hazards it is that of the log, and for a correlation of the arctanh.
+            ratio of rates or hazards it is that of the log, and for one correlation of the
+            arctanh. For two, it is that of their plain difference.
         t : array_like, optional
             Each look's t statistic, which is judged by its p-value.
         df : float or array_like, optional

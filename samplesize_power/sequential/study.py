@@ -23,7 +23,7 @@ from samplesize_power.sequential.looks import (
     is_small,
 )
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import as_integers, domain_of
+from samplesize_power.solving.domains import Domain, as_integers, domain_of
 from samplesize_power.solving.equation import AGREEMENT
 from samplesize_power.solving.roots import find_root
 
@@ -236,12 +236,15 @@ class Study:
         why = self._won(direction) if rejects[last] else _lost(look == end)
         grounds = [f"Stop at look {look}: {why}"]
         null, error = self.null, self._planned_error(counts[last:]).item()
+        # Limits that follow from a planned baseline need not hold in the study.
+        effects = self.model._domains["effect_size"]
+        ends = (effects.low, effects.high) if isinstance(effects, Domain) else (-np.inf, np.inf)
         if std_error is None:
             grounds.append(_PLANNED_ERROR)
-            units = Units(self.scale, null, side * error)
+            units = Units(self.scale, null, side * error, ends)
         else:
             _check_units(std_error[last], error, self.sampling(counts[last:]).df)
-            units = Units(self.scale, null, side * std_error[last], self._divisor_share())
+            units = Units(self.scale, null, side * std_error[last], ends, self._divisor_share())
         # Where few events have raised a bound, z overstates the evidence by as much.
         raised = bounds.efficacy[last] / normal.efficacy[last]
         stop = Stop(taken, side * statistic / (raised if raised > 1 else 1), df)

@@ -28,9 +28,11 @@ def noisy_root(
     centre = _rough_root(lambda x: curve(legal(x), _ROUGH_SHARE), target, start, low, high)
     if np.isnan(centre):
         return centre
+    short = low
     for _ in range(_MOST_FITS):
         points = np.unique([legal(x) for x in centre * _SPREAD])
         powers = np.array([curve(x, 1.0) for x in points])
+        short = points[powers < target].max(initial=short)
         if powers[0] >= target:
             centre = points[0] / 2
         elif powers[-1] < target:
@@ -44,12 +46,21 @@ def noisy_root(
         # The crossing lies outside the points: go to where their line puts it, within reason.
         crossing = _crossing(points, powers, target)
         centre = np.clip(crossing, *sorted([centre, points[0 if powers[0] >= target else -1]]))
-    else:
-        return np.nan
+    else:  # near a power of 1, lucky runs can lead the fits to and fro
+        return _confirmed(curve, target, legal, short, high)
     root = legal(np.clip(_crossing(points, powers, target), points[0], points[-1]))
+    return _confirmed(curve, target, legal, root, points[-1])
+
+
+def _confirmed(
+    curve: Curve, target: float, legal: Callable[[float], float], root: float, most: float
+) -> float:
+    """Raise a root until a full run reaches the target, or return NaN if none does by `most`."""
     step = 0.005
     while curve(root, 1.0) < target:
-        root, step = min(legal(root * (1 + step)), points[-1]), 1.5 * step
+        if root >= most:
+            return np.nan
+        root, step = min(legal(root * (1 + step)), most), 1.5 * step
     return root
 
 

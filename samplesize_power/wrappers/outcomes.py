@@ -48,6 +48,8 @@ class Outcome(NamedTuple):
     design: Design
     #: It is 1 if a higher estimate succeeds, -1 if a lower one does, and else 0.
     side: float
+    #: Its rows for each of the study's, where the same clusters hold more or fewer of them.
+    rows: float = 1.0
 
     @property
     def notes(self) -> list[str]:
@@ -59,7 +61,7 @@ class Outcome(NamedTuple):
         """Return the design at a study's sizes, with its power: 0 if the test cannot be made."""
         sample = self.model._sample
         d = self.design.replace(**{name: study[name] for name in sample.splits})
-        sizes, size = domain_of(sample.size, self.model._domains, d), study[sample.size]
+        sizes, size = domain_of(sample.size, self.model._domains, d), study[sample.size] * self.rows
         size = np.minimum(np.floor(size + 1e-6) if sizes.whole else size, sizes.high)
         d, solve = d.replace(**{sample.size: size}), self.model._equation("power").solve
         return d.replace(power=np.nan_to_num(d.apply(partial(solve, "power"), size >= sizes.low)))
@@ -132,6 +134,10 @@ class JointOutcomes(Wrapper):
             "The study succeeds only if every outcome does, so each keeps its own significance "
             f"level. The estimates are taken as {related if pairs.any() else 'unrelated'}."
         ]
+        if any(outcome.rows != 1 for outcome in self.outcomes.values()):
+            notes.append(
+                f"All outcomes share their clusters. Sizes are in rows of {self.limiting}."
+            )
         common = _shared([outcome.notes for outcome in self.outcomes.values()])
         for name, outcome in self.outcomes.items():
             stated = {k: v for k, v in outcome.given.items() if v is not None and k != "ratio"}
@@ -210,7 +216,8 @@ def joint_plan(plans: Mapping[str, SomePlan], power: float = 0.8, corr: Values =
     plans : mapping of str to Plan
         A plan for the power of each outcome, such as a goal and the non-inferiority of its
         guardrails. Each keeps its model, effect, alpha and side, but not its size or power. All
-        count the same units, with one `ratio`. With several arms, each is a `MultiArm`'s.
+        count the same units or the same clusters, with one `ratio`.
+        With several arms, each is a `MultiArm`'s.
     power : float
         The chance that every outcome succeeds.
     corr : float, array_like or DataFrame
@@ -258,7 +265,9 @@ def joint_plan(plans: Mapping[str, SomePlan], power: float = 0.8, corr: Values =
     power = read_number("power", power, PROBABILITY)
     outcomes = {name: _read_outcome(name, plan) for name, plan in plans.items()}
     _check_one_study(outcomes)
-    limiting = max(outcomes, key=lambda name: _size_alone(name, outcomes[name], power))
+    rows = _cluster_sizes(outcomes)
+    limiting = max(outcomes, key=lambda name: _size_alone(name, outcomes[name], power) / rows[name])
+    outcomes = {name: x._replace(rows=rows[name] / rows[limiting]) for name, x in outcomes.items()}
     model = JointOutcomes(outcomes[limiting].model, limiting, outcomes, _read_corr(corr, outcomes))
     plan = make_plan(model, "power", outcomes[limiting].given | {"power": power})
     columns = {name: value for name, value in plan._columns.items() if name not in _OWN}
@@ -300,12 +309,28 @@ def _check_one_study(outcomes: Mapping[str, Outcome]) -> None:
             "Plan every outcome of this study with MultiArm. The data choose the arm that wins, so "
             "a guardrail that is tested on it at the full alpha lets a harmful arm pass too often."
         )
+    if sum(getattr(outcome.model, "success", "") == "any" for outcome in outcomes.values()) > 1:
+        raise ValueError(
+            "With success='any' for several outcomes, a different arm could pass each. Keep it "
+            "for the goal, and plan the others with success='each', for the arm that wins."
+        )
     for key in "ratio", "arms", "k_groups", "size":
         stated = {k: float(x) for k, each in outcomes.items() if (x := each.design.get(key))}
         if stated and not np.allclose(list(stated.values()), max(stated.values())):
             raise ValueError(
                 f"The outcomes of one study must share their {key}, but have {stated}."
             )
+
+
+def _cluster_sizes(outcomes: Mapping[str, Outcome]) -> dict[str, float]:
+    """Return each outcome's rows in a cluster. One without clusters has as few as any other."""
+    curves = {name: outcome.model._curve for name, outcome in outcomes.items()}
+    sizes = {
+        name: float(np.ravel(curve.cluster_size)[0])
+        for name, curve in curves.items()
+        if curve is not None and curve.cluster_size is not None
+    }
+    return dict.fromkeys(outcomes, min(sizes.values(), default=1.0)) | sizes
 
 
 def _size_alone(name: str, outcome: Outcome, power: float) -> float:

@@ -164,3 +164,9 @@ def test_the_normal_bound_changes_no_answer(population, monkeypatch):
     quick = answers()
     monkeypatch.setattr(hypergeometric_tail, "LEAST_VARIANCE", np.inf)
     assert quick == pytest.approx(answers(), rel=1e-9)
+
+
+def test_a_census_gives_its_own_rate():
+    model = ssp.BinomialPower(population=400)
+    for count in range(0, 400, 7):
+        assert model.conf_int(np.arange(400) < count) == (count / 400, count / 400)

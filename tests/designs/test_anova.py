@@ -166,3 +166,18 @@ def test_settings_broadcast_with_their_labels():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_named_axes_of_the_means_may_come_in_any_order():
+    model = ssp.AnovaPower(between={"drug": 2, "diet": 3}, term="drug")
+    table = pd.DataFrame([[50, 50, 51], [52, 56, 59]]).rename_axis(index="drug", columns="diet")
+    expected = model.cohens_f(table.to_numpy(), 8)
+    for means in table, table.T, table.unstack(), table.unstack().sample(frac=1, random_state=0):
+        assert model.cohens_f(means, 8) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="one value for each cell"):
+        model.cohens_f(table.T.rename_axis(index="drug", columns="diet"), 8)
+
+
+def test_against_a_null_the_effect_keeps_its_sign():
+    model = ssp.AnovaPower(between={"arm": 2}, null=-0.05)
+    assert [model.cohens_f(means, 8) for means in ([50, 54], [54, 50])] == [0.25, -0.25]

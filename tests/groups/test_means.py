@@ -471,3 +471,12 @@ def test_the_simulated_correction_starts_from_scipys_welch_test():
     assert halls_test(*arms) == pytest.approx(
         (t + g / 6 + g * t**2 / 3 + g**2 * t**3 / 27, test.df)
     )
+
+
+def test_dates_among_the_covariates_are_not_dropped_in_silence():
+    y, past = np.random.default_rng(0).normal(size=(2, 200))
+    covariates = pd.DataFrame({"past": past, "day": pd.date_range("2024", periods=10).repeat(20)})
+    model = ssp.MeansPower.from_pilot(y, covariates=covariates, dependence=1)
+    assert "as text" in " ".join(model.plan(effect_size=0.2, alpha=0.05, power=0.8).assumptions)
+    with pytest.raises(ValueError, match="only dates"):
+        ssp.MeansPower.from_pilot(y, covariates=covariates[["day"]], dependence=1)

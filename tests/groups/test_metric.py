@@ -209,3 +209,23 @@ def test_two_real_classifiers_take_as_many_images_as_mcnemars_test(real_data):
     plan = model.plan(effect_size=0.01, alpha=0.05, power=0.8)
     paired = ssp.McNemarPower((380 + 266) / 10_000, "connor")
     assert plan.nobs_low < paired.solve_power(0.01, alpha=0.05, power=0.8) < plan.nobs_high
+
+
+def test_a_null_that_could_be_a_gain_or_a_value_is_refused():
+    ask = {"alpha": 0.025, "power": 0.8, "alternative": "larger"}
+    with pytest.raises(ValueError, match="a gain or a value"):
+        share_model(0.9, null=0.25).plan(effect_size=0.35, **ask)
+    as_gain = share_model(0.9).plan(effect_size=0.02, **ask).nobs
+    assert share_model(0.9, null=-0.02).plan(effect_size=0, **ask).nobs == as_gain
+    ask["alternative"] = "smaller"
+    assert share_model(0.9, null=0.02).plan(effect_size=0, **ask).nobs == as_gain
+
+
+def test_a_metric_in_tiny_units_is_no_share():
+    def size(unit):
+        model = ssp.MetricPower(
+            lambda y, p: np.mean((y - p) ** 2), unit * TRUTH, unit * SCORE, null=1.3 * unit**2
+        )
+        return model.plan(effect_size=unit**2, alpha=0.05, power=0.8).nobs
+
+    assert size(1e-4) == size(1)

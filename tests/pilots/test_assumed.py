@@ -229,3 +229,13 @@ def test_an_effect_must_leave_a_legal_mean():
     model = from_design("arm", ARMS, "arm", {"Intercept": 0.7}, FAMILIES.Binomial(LINKS.Identity()))
     with pytest.raises(ValueError, match="no legal mean"):
         model.power(0.4, 100, 0.05)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "Int8"])
+def test_narrow_integers_do_not_wrap_around(dtype):
+    def size(ages):
+        model = ssp.RegressionPower.from_design("I(age**2)", ages, "I(age ** 2)", std=8)
+        return model.plan(effect_size=0.002, alpha=0.05, power=0.8).nobs
+
+    ages = pd.DataFrame({"age": range(40, 81, 5)})
+    assert size(ages.astype(dtype)) == size(ages)

@@ -678,3 +678,35 @@ def test_unusable_fits_are_refused(data, message):
     results = fit(data)
     with pytest.raises((ValueError, TypeError), match=message):
         RegressionPower(results, term)
+
+
+@pytest.mark.parametrize(
+    ("family", "mean", "effect", "draw", "variance"),
+    [
+        ("Poisson", 5, 0.2, lambda r, m: r.poisson(r.gamma(1, m)), lambda m: m + m**2),
+        ("Poisson", 0.55, -0.3, lambda r, m: r.binomial(1, m), lambda m: m * (1 - m)),
+        (None, 0.05, 0.03, lambda r, m: r.binomial(1, m), lambda m: m * (1 - m)),
+    ],
+)
+def test_the_variance_at_the_effect_is_that_of_the_data(family, mean, effect, draw, variance):
+    treated = np.arange(50_000) % 5 == 0
+    y, exog = (
+        draw(np.random.default_rng(0), np.full(len(treated), mean)),
+        np.c_[treated, treated**0],
+    )
+    shares = np.array([0.2, 0.8])
+    if family:
+        fit, means = sm.GLM(y, 1.0 * exog, sm.families.Poisson()).fit(), np.exp([effect, 0])
+        means *= mean / (shares @ means)
+        slopes = means
+    else:
+        fit, means, slopes = sm.OLS(y, 1.0 * exog).fit(), mean + effect * (np.r_[1, 0] - 0.2), 1
+    expected = NEEDED * np.sum(variance(means) / slopes**2 / shares) / effect**2
+    assert at_the_effect(fit, "x1", effect) == pytest.approx(expected, rel=0.05)
+
+
+def test_a_few_large_categories_cost_their_coefficients_in_a_small_study():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"y": rng.normal(size=3000), "k": rng.integers(12, size=3000)})
+    fit = smf.ols("y ~ a + C(k)", table.assign(a=rng.integers(2, size=3000))).fit()
+    assert 43 <= RegressionPower(fit, "a").plan(effect_size=1, **STUDY).nobs <= 49  # ANCOVA: 46

@@ -467,3 +467,10 @@ def test_t_tests_with_few_degrees_of_freedom_show_their_level():
         plan.true_alpha,
         0.05,
     ]
+
+
+def test_an_interval_stays_among_the_possible_effects():
+    design = ssp.GroupSequential(ssp.MannWhitneyPower(), looks=3)
+    plan = design.plan(effect_size=0.7, alpha=0.025, power=0.9, alternative="larger")
+    lower, upper = plan.decide(z=[4.5]).conf_int()
+    assert 0.5 < lower < upper == 1

@@ -184,3 +184,8 @@ def test_capped_bets_survive_rare_large_losses():
     sizes = [rule.decide(9.9 * (rng.random(rule.max_nobs) < 0.06)).nobs for _ in range(60)]
     # A normal interval for a known variance would take 85 values, and uncapped bets over 300.
     assert np.mean(sizes) < 2.2 * 85
+
+
+def test_sorting_shows_beyond_the_stop():
+    with pytest.raises(ValueError, match="first 950 average 0"):
+        StagedEvaluation(0.05).decide(np.arange(1000) >= 950)

@@ -112,3 +112,24 @@ def test_any_kind_of_outcome_is_written_up(model, ask):
     plan = ssp.joint_plan({"first": one, "second": one})
     assert plan.nobs > one.nobs
     assert plan.describe().startswith(f"With {plan.nobs} ")
+
+
+def test_outcomes_share_their_clusters_whatever_rows_they_have_in_them():
+    models = {
+        name: ssp.MeansPower(1, dependence=ssp.EffectiveSampleSize.from_icc(0.05, size))
+        for name, size in {"requests": 20, "orders": 7}.items()
+    }
+    plans = {name: model.plan(effect_size=0.2, **ASK) for name, model in models.items()}
+    joint = ssp.joint_plan(plans)
+    assert joint.limiting == "orders"
+    assert joint.n_clusters > plans["orders"].n_clusters
+    alone = models["requests"].power(0.2, joint.nobs1 / 7 * 20, ASK["alpha"])
+    assert joint.powers["requests"] == pytest.approx(alone)
+
+
+def test_different_arms_may_not_pass_different_outcomes():
+    plan = ssp.MultiArm(Z_TEST, 3, success="any").plan(effect_size=0.2, **ASK)
+    with pytest.raises(ValueError, match="a different arm"):
+        ssp.joint_plan({"goal": plan, "guardrail": plan})
+    with pytest.raises(TypeError, match="MultiArm plans for power"):
+        ssp.MultiArm(ssp.MeansPower(1), 3).plan(margin=0.2, alpha=0.05)
