@@ -7,6 +7,7 @@ from scipy import stats
 
 import samplesize_power as ssp
 from benchmarks.promises import share
+from benchmarks.promises.groups import halls_test
 
 
 def shoppers(rng, shape, tilt):
@@ -158,7 +159,61 @@ def classical_tests(rng, effort):
         yield share(f"two classifiers: {name}", pvalues < 0.05, *window)
 
 
+def clustered_score_test(model, successes, sizes):
+    """Return the p-value of "smaller" from each arm's clusters, which have one column a study."""
+    counts, nobs = ([arm.sum(axis=0) for arm in arms] for arms in (successes, sizes))
+    squares = binomial = 0
+    for won, size, count, n in zip(successes, sizes, counts, nobs, strict=True):
+        squares += ((won - size * count / n) ** 2).sum(axis=0)
+        binomial += count * (1 - count / n) * (1 - 1 / len(size))
+    z = stats.norm.isf(model.pvalue(counts[0], nobs[0], counts[1], nobs[1], "smaller"))
+    return stats.t.sf(z / np.sqrt(squares / binomial), sum(map(len, sizes)) - 2)
+
+
+def non_inferior_rates(rng, effort):
+    """Test a null under which the arms vary unequally, so that pooling them would be wrong."""
+    kind = ssp.EffectiveSampleSize.from_icc(0.03, 30, 0.4)
+    ask = {"effect_size": 0, "alpha": 0.05, "power": 0.8, "alternative": "smaller"}
+    for ratio in 1 / 3, 3:
+        plan = ssp.ProportionsPower(0.03, null=0.04, dependence=kind).plan(ratio=ratio, **ask)
+        shapes = [(round(n / 30), round(20_000 * effort)) for n in (plan.nobs1, plan.nobs2)]
+        sizes = [1 + rng.poisson(rng.gamma(7.3, 29 / 7.3, shape)) for shape in shapes]
+        for name, rate, window in ("level", 0.07, (0, 0.06)), ("power", 0.03, (0.77, 0.86)):
+            successes = [
+                rng.binomial(size, rng.beta(32.3 * p, 32.3 * (1 - p), size.shape))
+                for size, p in zip(sizes, (rate, 0.03), strict=True)
+            ]
+            pvalues = clustered_score_test(ssp.ProportionsPower(0.03, null=0.04), successes, sizes)
+            yield share(f"arms 1:{ratio:.2g}: {name}", pvalues < 0.05, *window)
+
+
+def non_inferior_means(rng, effort):
+    """Do the same for skewed values, whose spread goes with their mean."""
+
+    def users(shape, lift=0):
+        return 10 * (1 + rng.negative_binomial(1, 0.25, shape)), rng.gamma(
+            10, 0.1 + lift / 10, shape
+        )
+
+    sizes, means = users(5000)
+    user = np.arange(len(sizes)).repeat(sizes)
+    values = rng.exponential(means[user])
+    ask = {"effect_size": 0, "alpha": 0.05, "power": 0.8, "alternative": "smaller"}
+    model = ssp.MeansPower.from_pilot(values, groups=user, scale="relative", null=0.3)
+    for ratio in 1 / 4, 4:
+        count = model.plan(ratio=ratio, **ask).n_clusters
+        treated, runs = np.arange(count) < round(count / (1 + ratio)), round(10_000 * effort)
+        for name, lift, window in ("level", 0.3, (0, 0.06)), ("power", 0, (0.77, 0.86)):
+            sizes, means = users((runs, count), lift * treated)
+            sums = rng.gamma(sizes, means) - 0.3 * sizes * treated
+            sums -= sizes * (sums.sum(axis=1) / sizes.sum(axis=1))[:, None]
+            t, df = halls_test(sums[:, treated], sums[:, ~treated])
+            yield share(f"arms 1:{ratio:.2g}: {name}", stats.t.cdf(t, df) < 0.05, *window)
+
+
 SCENARIOS = [
+    non_inferior_rates,
+    non_inferior_means,
     informative_sizes,
     few_unequal_clusters,
     trial_from_an_icc,

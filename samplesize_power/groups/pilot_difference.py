@@ -26,6 +26,7 @@ from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import REAL
 from samplesize_power.solving.elementwise import clip, where
 
+_WELCH_OF_CLUSTERS = "Each group's clusters have a variance of their own, as in Welch's test."
 _HALL = (
     "Its t is corrected for skewness by Hall's cubic, t + g/6 + g*t**2/3 + g**2*t**3/27. With each "
     "group's size n and standard error e, g is (e1**3/sqrt(n1) - e2**3/sqrt(n2)) / "
@@ -68,8 +69,8 @@ class PilotDifference(MeanDifference):
 
     def _pools(self, question: Question, is_plain: Flags) -> Flags:
         # With skewed values and unequal arms, pooling holds the level where the groups are alike.
-        # It is wrong where they differ, as at another null, but few clusters leave no choice.
-        return self._is_clustered or (question == "power" and not self._is_serial and is_plain)
+        # It is wrong where they differ, as at another null.
+        return self._is_clustered if question != "power" else not self._is_serial and is_plain
 
     def _treated(self, d: Design) -> Floats:
         """Return the treated group's variance under the effect, over the control's."""
@@ -111,8 +112,10 @@ class PilotDifference(MeanDifference):
 
     def _welch(self, question: Question, study_df: Floats | None, d: Design) -> Sampling:
         sampling = super()._spread(question, study_df, d)
-        if study_df is None:
-            df = welch_df(d.ratio / (1 + d.ratio), d.nobs1, d.nobs1 * d.ratio) - count_covariates(d)
+        if study_df is None or self._is_clustered:
+            first = d.nobs1 if study_df is None else (study_df + 2) / (1 + d.ratio)
+            arms = (clip(units, 2.0, inf) for units in (first, first * d.ratio))
+            df = welch_df(d.ratio / (1 + d.ratio), *arms) - count_covariates(d)
             sampling = sampling._replace(df=clip(df, 1.0, inf))
         if question != "power" or self._is_serial:
             return sampling
@@ -142,6 +145,8 @@ class PilotDifference(MeanDifference):
 
     def _test(self, question: Question, is_plain: bool) -> list[str]:
         is_welch = not self._pools(question, is_plain) and not self._is_serial
+        if self._is_clustered and self._is_shifted and question == "power":
+            return [_WELCH_OF_CLUSTERS, _HALL] if is_welch else ["The variance is pooled."]
         return super()._test(question, is_plain) + [_HALL] * (is_welch and question == "power")
 
     def _basis(self, question: Question) -> Basis:

@@ -42,8 +42,14 @@ _NOTES = {
 }
 #: Like the score test, it pools the variance. With unequal arms, one that does not has other power.
 _CLUSTERED_TEST = (
-    "The test is Student's, scipy's ttest_ind, on one value a cluster: its successes less those "
-    "that the null expects of it, which for no effect are its size times the overall rate."
+    "The test is Student's, scipy's ttest_ind, on one value a cluster: its successes less its "
+    "size times the overall rate."
+)
+_CLUSTERED_SCORE = (
+    "The test is the score test, as a t with the plan's df: take norm.isf of the one-sided pvalue "
+    "of this model without dependence, over the root of the design effect. With each group's rate "
+    "p, size n and k clusters, that is the sum of (successes - size * p)**2 over all clusters, "
+    "divided by the sum of n * p * (1 - p) * (k - 1) / k over both groups."
 )
 _TABLE: dict[str, Rule] = {
     "nobs1": count(1, whole=True),
@@ -258,7 +264,7 @@ class ProportionsPower(FisherOption):
         if self.test == "fisher":
             return Basis([*notes, FISHER_TEST], "exact")
         if self._is_clustered:
-            return Basis([*notes, _CLUSTERED_TEST])
+            return Basis([*notes, *self._by_null([_CLUSTERED_TEST], [_CLUSTERED_SCORE])])
         if self._is_dependent:
             return Basis([*notes, "The test is the score test."])
         if relative or not self._is_shifted:
