@@ -41,6 +41,9 @@ def read_records(
     if not isinstance(paired, bool | np.bool_ | None):
         raise TypeError(f"paired must be True, False or None, not {paired!r}.")
     first, second = _same_columns(_read("x", x, time), _read("y", y, time))
+    if first.times is not None and second.times is not None:
+        check_kinds(first.times, second.times)
+        second = _in_step(first, second)
     if paired:
         return _difference(x, y, first, second)
     if first.times is None or second.times is None:
@@ -50,7 +53,6 @@ def read_records(
                 "value of x goes with one of y, or paired=False if x was recorded after y."
             )
         return _join(first, second, None)
-    check_kinds(first.times, second.times)
     (of_x, a), (of_y, b) = (
         _observed(first.values, first.times),
         _observed(second.values, second.times),
@@ -59,15 +61,7 @@ def read_records(
         return _difference(x, y, first, second) if paired is None else _join(first, second, None)
     if isinstance(a, pd.DatetimeIndex) and isinstance(b, pd.DatetimeIndex) and a.tz:
         a = a.tz_convert(b.tz)
-    if not _are_offset(a, b):
-        return _join(first._replace(values=of_x), second._replace(values=of_y), b.append(a))
-    if paired is None:
-        raise ValueError(
-            f"x and y run side by side, but at different times, such as {a.min()} and {b.min()}. "
-            "Give them the same times to pair them, as in y.reindex(x.index, method='nearest'), "
-            "or pass paired=False if they are unrelated."
-        )
-    return _join(first, second, None)
+    return _join(first._replace(values=of_x), second._replace(values=of_y), b.append(a))
 
 
 def _share_times(x: pd.Index, y: pd.Index) -> bool:
@@ -89,11 +83,33 @@ def _share_times(x: pd.Index, y: pd.Index) -> bool:
     return True
 
 
-def _are_offset(x: pd.Index, y: pd.Index) -> bool:
-    """Tell whether each record lies between the other's steps, as with two time zones."""
-    if min(len(x), len(y)) <= 3:
-        return False
-    return bool(min(short_step(x), short_step(y)) > _TURN * short_step(x.append(y)))
+def _in_step(x: Table, y: Table) -> Table:
+    """Give y the nearest times of x, if each lies between the other's steps.
+
+    They may be two processes in two time zones, or Mondays and Tuesdays of one. To pair them is
+    right either way.
+    """
+    assert x.times is not None
+    assert y.times is not None
+    if x.times.equals(y.times):
+        return y
+    a, (values, b) = _observed(x.values, x.times)[1], _observed(y.values, y.times)
+    if min(len(a), len(b)) <= 3 or a.hasnans or b.hasnans or b.isin(a).any():
+        return y
+    if isinstance(a, pd.DatetimeIndex) and a.tz:
+        b = b.tz_convert(a.tz)
+    if not min(short_step(a), short_step(b)) > _TURN * short_step(a.append(b)):
+        return y
+    check_steps(a, b)
+    a, near, step = a.unique().sort_values(), b, short_step(a)
+    if isinstance(a, pd.DatetimeIndex):  # the first and the last day of a period both stand for it
+        ends, starts = (
+            [getattr(times, f"is_month_{edge}").all() for times in (a, b)]
+            for edge in ("end", "start")
+        )
+        near = b + step * (int(ends[0] and starts[1]) - int(starts[0] and ends[1]))
+    rows = a.get_indexer(near, "nearest", tolerance=step / 2)
+    return y._replace(values=values, times=b.where(rows < 0, a[rows]))
 
 
 def _read(argument: str, data: Data, time: Hashable | Data) -> Table:

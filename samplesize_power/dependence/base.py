@@ -108,6 +108,10 @@ class Dependence(ABC):
         """Say why this series is unusable or its factor is unreliable, if it is."""
         return None
 
+    def limit(self, series: int) -> str:
+        """Say what stays as it is in a larger study, if that sets a limit to its precision."""
+        return ""
+
     def caveats(self) -> list[str]:
         """Return the first few caveats, each under the name of its series."""
         if not self.shape:

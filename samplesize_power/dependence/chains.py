@@ -11,6 +11,10 @@ from samplesize_power.dependence.pilot import Pilot
 
 #: The spread of the chains' means counts from the first of these p-values, and fully at the second.
 _USUAL_LEVEL, _STRICT_LEVEL = 0.05, 0.001
+_APART = (
+    "The chains disagree, which a plan of longer ones cannot make up for. Make more runs or, for a "
+    "sampler, run it until they mix."
+)
 
 
 def pool_chains(pilot: Pilot, table: Table) -> Estimate:
@@ -135,7 +139,8 @@ class Chains(Estimate):
         if self.disagree[series] and self.unreliable[series]:
             return (
                 "its chains disagree about the mean, so they have not mixed and each counts as "
-                "about one draw. Look for a chain that is stuck, or run them longer"
+                "about one draw. Run a sampler longer, or look for a chain that is stuck. Of a "
+                "benchmark, make more runs"
             )
         if self._flawed[series].any() or np.isnan(self.record_inflation[series]):
             chain = self._flawed[series].argmax()
@@ -147,6 +152,10 @@ class Chains(Estimate):
                 "hopeful. Look for a chain that is stuck in a narrow region, or run them longer"
             )
         return None
+
+    def limit(self, series: int) -> str:
+        """Say that chains which are apart are taken to stay so."""
+        return _APART if self._lasting[series] > 0 else ""
 
     def _chains_of(self, series: int) -> Integers:
         return self._members[series][self._members[series] >= 0]

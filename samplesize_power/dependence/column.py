@@ -49,6 +49,10 @@ class Column(Estimate):
         """Say why the series is unusable or its factor is unreliable, if it is."""
         return self.whole.caveat(self.position)
 
+    def limit(self, series: int) -> str:
+        """Say what a larger study cannot make up for."""
+        return self.whole.limit(self.position)
+
     def cycles(self, series: int | None = None) -> pd.DataFrame:
         """Return a row for each cycle that was found."""
         return self.whole.cycles(self.position)

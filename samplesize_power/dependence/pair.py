@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate
 from samplesize_power.dependence.contrasts import by_frequency
 from samplesize_power.dependence.cycles.periods import DAYS
 from samplesize_power.dependence.estimate import describe_order, subject
-from samplesize_power.dependence.least_squares import orthonormal, residualise
+from samplesize_power.dependence.least_squares import left_by, orthonormal, residualise
 from samplesize_power.dependence.products import PairEstimate
+from samplesize_power.dependence.sandwich import cluster_sums
 from samplesize_power.dependence.serial import blocks
 from samplesize_power.dependence.serial.estimator import MIN_NOBS, Status
 from samplesize_power.exceptions import UnreliableEstimateWarning, warn
@@ -159,7 +161,7 @@ def _departures(
     shared += ["the sawtooth left by subtracting monthly means"] * (smoothed is not None)
     pair, period = estimate(values), max((own.longest for own in found), default=1.0)
     for name, days, dates in () if clock is None else _dates(clock):
-        if (left := _less_shared_dates(values, dates, pair)) is not None:
+        if (left := _less_shared_dates(values, dates, pair, found)) is not None:
             values, pair, period = left, estimate(left), max(period, days)
             shared.append(name)
     return values, pair, ", and ".join(dict.fromkeys(shared)), period
@@ -246,7 +248,9 @@ def _less_shared_cycles(
 
 
 @np.errstate(all="ignore")
-def _less_shared_dates(values: Array, dates: Integers, pair: PairEstimate) -> Array | None:
+def _less_shared_dates(
+    values: Array, dates: Integers, pair: PairEstimate, found: list[cycles.Cycles]
+) -> Array | None:
     """Take each date's mean out of two daily series, if they are alike each time that it comes.
 
     Holidays and paydays make such a pattern, which is too sharp for a cycle's first few harmonics.
@@ -259,9 +263,12 @@ def _less_shared_dates(values: Array, dates: Integers, pair: PairEstimate) -> Ar
     error = np.sqrt(counts @ (counts - 1) / pair.nobs / pair.ess)
     if not np.sign(pair.correlation) * across > _SAME_DATES * error:
         return None
+    # The cycles are fitted again beside the dates, of whose pattern they may have taken a part.
+    waves = cycles.Cycles(chain(*found)).basis(np.flatnonzero(observed))
+    columns = np.column_stack([u, v, waves])
+    columns -= (cluster_sums(columns, dates) / counts[:, None])[dates]
     left = np.full_like(values, np.nan)
-    for column, part in enumerate((u, v)):
-        left[observed, column] = part - (np.bincount(dates, part) / counts)[dates]
+    left[observed] = left_by(columns[:, 2:], columns[:, :2])
     return left
 
 

@@ -20,7 +20,7 @@ from samplesize_power.designs.covariance import (
     correlations,
     read_cov,
 )
-from samplesize_power.designs.factors import Factors, read_levels, read_term, term_effects
+from samplesize_power.designs.factors import Factors, in_order, read_levels, read_term, term_effects
 from samplesize_power.designs.information import BySetting
 from samplesize_power.distributions.ancova import count_covariates, over_covariates
 from samplesize_power.distributions.noncentral import f_power, noncentrality_guess
@@ -151,8 +151,8 @@ class AnovaPower(OneGroupModel):
             df_num=between.df * within.df,
             is_within=within.in_term,
         )
-        if self._pattern is not None:
-            vars(self)["means"] = as_tuples(np.asarray(self.means, float))
+        if self.means is not None and self._pattern is not None:
+            vars(self)["means"] = as_tuples(in_order(self.means, between, within))
         if self.equivalence is not None or self._has_null():
             self._check_one_contrast("take null or equivalence")
         super().__post_init__()

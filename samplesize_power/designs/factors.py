@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Array, Values
+from samplesize_power.data.fields import is_field
 from samplesize_power.data.labels import as_floats
 from samplesize_power.solving.domains import count, read_number
 
@@ -76,28 +77,29 @@ def read_term(term: str | None, between: dict[str, int], within: dict[str, int])
     return frozenset(parts)
 
 
-def _by_name(means: Values, table: Array, levels: dict[str, int]) -> Array:
+def in_order(means: Values, between: Factors, within: Factors) -> Array:
     """Give a table one axis a factor, in their order, if its labels are named after them."""
+    means = means.to_series() if is_field(means) else means
+    table, levels = as_floats("means", means), between.levels | within.levels
     axes = means.axes if isinstance(means, pd.Series | pd.DataFrame) else []
-    if {name for axis in axes for name in axis.names} != set(levels):
+    if not {name for axis in axes for name in axis.names} >= set(levels):
         return table
     codes = {
         name: pd.factorize(axis.get_level_values(name))[0][positions]
         for axis, positions in zip(axes, np.indices(table.shape), strict=True)
-        for name in axis.names
+        for name in levels.keys() & axis.names
     }
     found = {name: int(codes[name].max()) + 1 for name in levels}
     if found != levels or table.size != prod(levels.values()):
         raise ValueError(f"means must have one value for each cell of {levels}, but has {found}.")
     ordered = np.full(list(levels.values()), np.nan)
     ordered[tuple(codes[name] for name in levels)] = table
-    return ordered
+    return ordered.reshape(between.cells, within.cells)
 
 
 def term_effects(means: Values, between: Factors, within: Factors) -> Array:
     """Return what a term adds to each cell's mean, with a row a group and a column an occasion."""
-    table = _by_name(means, as_floats("means", means), between.levels | within.levels)
-    shape = between.cells, within.cells
+    table, shape = in_order(means, between, within), (between.cells, within.cells)
     if table.shape not in (
         shape,
         (prod(shape),),

@@ -142,10 +142,15 @@ class LongitudinalPower(TwoGroupModel):
     )
 
     @property
+    def _compared(self) -> str:
+        after = " after the baseline" * (self.contrast == "mean" and self.baseline)
+        return _CONTRASTS[self.contrast] + after
+
+    @property
     def _terms(self) -> Terms:
         return Terms(
             "t test of the arms",
-            f"difference in the {_CONTRASTS[self.contrast]}",
+            f"difference in the {self._compared}",
             "subjects",
             has_dropout=True,
         )
@@ -274,7 +279,7 @@ class LongitudinalPower(TwoGroupModel):
         if self.baseline:
             means += " and a common baseline"
         return (
-            f"The analysis compares the arms' {_CONTRASTS[self.contrast]} in a mixed model with "
+            f"The analysis compares the arms' {self._compared} in a mixed model with "
             f"{means}, fitted by REML. {self._fit()}"
         )
 

@@ -66,11 +66,15 @@ def _tests_share(d: Design) -> Flags:
     return d.is_share and _is_own(nulls[0], d.estimate) & (nulls[-1] < 1)
 
 
+def _is_either(d: Design) -> Flags:
+    """Tell where a null could be a gain or a value. An effect of 0, or beyond it, settles that."""
+    low, high = nulls_of(d)[0], nulls_of(d)[-1]
+    has_sign = (low * d.estimate > 0) & (high * d.estimate > 0) & (not d.paired)
+    return has_sign & ~_is_own((low + high) / 2, d.estimate)
+
+
 def _effects(d: Design) -> Domain:
-    nulls, share = nulls_of(d), _tests_share(d)
-    # Only an effect of 0, or one of the other sign, shows that such a null is a gain.
-    either = (nulls[0] * d.estimate > 0) & (nulls[-1] * d.estimate > 0)
-    either = either & ~_is_own((nulls[0] + nulls[-1]) / 2, d.estimate) & (not d.paired)
+    share, either = _tests_share(d), _is_either(d)
     if not anywhere(share | either):
         return Domain()
     low = where(share | (either & (d.estimate < 0)), 0.0, -HUGE)
@@ -267,6 +271,11 @@ class MetricPower(TabulatedModel, OneGroupModel):
         counts, chances = likely_chances(nobs := float(round_up(d.nobs)), float(effect_size))
         z = self._toward(d, lambda null: (counts - nobs * null) / np.sqrt(nobs * null * (1 - null)))
         return Outcomes(np.asarray(z), chances)
+
+    def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
+        if unknown == "effect_size" and _is_either(d):
+            return _EITHER
+        return super()._reason(question, unknown, d)
 
     def _log_se(self, d: Design) -> Floats:
         is_known = self._knows_law and d.get("effect_size") is not None and _tests_share(d)

@@ -129,7 +129,10 @@ class CurveEquation:
     def sizes(self, d: Design) -> Domain:
         """Return the sizes that may be planned."""
         domain = domain_of(self.sample.size, self.rules, d)
-        return domain._replace(low=clip(of_series(self.curve.least, d.series), domain.low, np.inf))
+        low = clip(of_series(self.curve.least, d.series), domain.low, np.inf)
+        # A series' factor may never settle, as where its chains stay apart.
+        high = clip(domain.high, 0.0, SETTLED) if self.curve.is_serial else domain.high
+        return domain._replace(low=low, high=high)
 
     def _has_clusters(self, design: Design) -> Flags:
         if self.curve.cluster_size is None or self.curve.df is None or self.curve.textbook:

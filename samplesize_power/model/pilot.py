@@ -30,7 +30,7 @@ class CurveModel(OneGroupModel):
 
     def _limit(self, series: int) -> str:
         """Say what stays as it is in a larger study, if that sets a limit to its precision."""
-        return ""
+        return self._dependence.limit(series)
 
     def _reason(self, question: Question, unknown: str, d: Design) -> str | None:
         if unknown != "nobs" or not (limit := self._limit(d.series)):

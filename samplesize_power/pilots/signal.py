@@ -125,19 +125,20 @@ class GeneralisedSignal(Signal):
 
 
 class BinarySignal(Signal):
-    """A linear model of outcomes of 0 or 1, whose variance is m (1 - m) at the mean m."""
+    """A difference in a linear model of two outcomes, whose mean settles their variance."""
 
     def __init__(self, contrast: Contrast) -> None:
-        fit = contrast.fit
-        fitted = fit.exog @ np.asarray(fit.results.params)[fit.columns]
-        self._squares, self._own, self._mean = _pool(
-            contrast.weights**2, contrast.unexplained, fitted
-        )
-        super().__init__(contrast, np.var(fit.results.model.endog))
+        fit, own = contrast.fit, contrast.unexplained
+        outcomes = fit.results.model.endog
+        fitted = fit.exog[:, : len(fit.columns)] @ np.asarray(fit.results.params)[fit.columns]
+        self._squares, self._own, self._mean = _pool(own**2, own, fitted)
+        self._ends = outcomes.min(), outcomes.max()
+        super().__init__(contrast, outcomes.var() / np.ptp(outcomes))
 
     def _variances(self, shifts: Array) -> Array:
-        mean = (self._mean + shifts[:, None] * self._own).clip(0, 1)
-        return mean * (1 - mean) @ self._squares
+        low, high = self._ends
+        mean = (self._mean + shifts[:, None] * self._own).clip(low, high)
+        return (mean - low) * (high - mean) @ self._squares
 
 
 class HazardSignal(Signal):
@@ -195,9 +196,24 @@ class LagSignal(Signal):
         return (weights**2).sum(axis=1)
 
 
-def _is_binary(fit: Fit) -> bool:
-    outcomes = fit.results.model.endog
-    return bool(((outcomes == 0) | (outcomes == 1)).all())
+def _is_linear(fit: Fit) -> bool:
+    """Tell whether a fit is to the mean itself, with a variance that it takes as constant."""
+    if fit.family is None:
+        return fit.kind in ("OLS", "WLS", "MixedLM")
+    means = np.array([0.2, 0.6])
+    return np.allclose(fit.family.link(means), means) and not np.ptp(fit.family.variance(means))
+
+
+def _has_two_values(outcomes: Array) -> bool:
+    others = outcomes[outcomes != outcomes[0]]
+    return bool(others.size and (others == others[0]).all())
+
+
+def _is_difference(contrast: Contrast) -> bool:
+    """Tell whether a contrast stays as it is when a constant is added to the outcomes."""
+    own = contrast.unexplained
+    shift = np.linalg.lstsq(contrast.fit.exog, np.ones(len(own)))[0] @ contrast.vector
+    return bool(abs(shift) * own.std() < 1e-6 < own.std() / abs(own).max())
 
 
 def _overdispersion(fit: Fit) -> float:
@@ -207,7 +223,7 @@ def _overdispersion(fit: Fit) -> float:
     if not isinstance(fit.family, Poisson):
         return 0.0
     outcomes, counts = fit.results.model.endog, 1.0 if fit.repeats is None else fit.repeats
-    if _is_binary(fit) and fit.mean.max() < 1:  # as for a risk ratio
+    if np.isin(outcomes, (0, 1)).all() and fit.mean.max() < 1:  # as for a risk ratio
         return -1.0
     excess = fit.prior * (outcomes - fit.mean) ** 2 / fit.mean - counts
     return max(float(excess.sum() / np.sum(counts * fit.mean)), 0.0)
@@ -220,7 +236,7 @@ def find_signal(contrast: Contrast) -> Signal | None:
         return HazardSignal(contrast)
     if fit.kind == "AutoReg" and fit.results.model.ar_lags:
         return LagSignal(contrast)
-    if fit.kind in ("OLS", "WLS") and _is_binary(fit):
+    if _is_linear(fit) and _has_two_values(fit.results.model.endog) and _is_difference(contrast):
         return BinarySignal(contrast)
     if fit.family is None or np.ptp(fit.family.weights(np.array([0.2, 0.6]))) < 1e-12:
         return None

@@ -174,11 +174,11 @@ class SequentialPlan(Plan[Count, Real], _Sizes[Count, Real]):
             early or late, or be more or fewer than planned, and the bounds move to match. Their
             timing must not depend on the results so far.
         std_error : float or array_like, optional
-            The study's own standard error at each look, or at the one that stops it, for the
-            estimate and its interval. It is in the effect's units, so for a relative effect divide
-            it by the control's observed mean; the interval allows for that mean's error. For a
-            ratio of rates or hazards it is that of the log, and for one correlation of the
-            arctanh. For two, it is that of their plain difference.
+            The standard error that each look's statistic divides by, or that at the look that stops
+            the study, for the estimate and its interval. It is the estimate's distance from the
+            null over the statistic, in the effect's units: for a relative effect, over the
+            control's observed mean, whose error the interval allows for. For a ratio of rates or
+            hazards it is that of the log, and for one correlation of the arctanh.
         t : array_like, optional
             Each look's t statistic, which is judged by its p-value.
         df : float or array_like, optional

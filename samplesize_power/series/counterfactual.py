@@ -148,12 +148,27 @@ class Counterfactual:
     def run_noise(self, lift: float) -> RunNoise:
         """Return how loud the run is, apart from a lift of all that was fitted."""
         later = (self._residuals - lift * self._path)[self.after]
-        return RunNoise.of(self._residuals[self.before], later, self.own.spent)
+        controlled = (
+            self._columns[self.after][:, self._controls] @ self.own.coefficients[self._controls]
+        )
+        return RunNoise.of(self._residuals[self.before], later, controlled, self.own.spent)
 
     @cached_property
     def std(self) -> float:
         """The standard deviation of the earlier residuals, in `unit`."""
         return float(np.std(self._residuals[self.before], ddof=1))
+
+    def _later_controls(self, nobs: Array, waves: Array) -> Array:
+        """Return the controls' means in runs of some sizes, given those of the cycles' columns.
+
+        Apart from their cycles, they are at their mean over as many of the latest steps.
+        """
+        latest, fixed = self._columns[np.r_[self.before, self.after][::-1]], self._fixed
+        changes = np.diff(latest, axis=0)
+        cycles = np.linalg.lstsq(changes[:, :fixed], changes[:, self._controls])[0]
+        sums = (latest[:, self._controls] - latest[:, :fixed] @ cycles).cumsum(axis=0)
+        count = nobs.clip(len(self.after), len(sums)).astype(np.intp)
+        return sums[count - 1] / count[:, None] + waves @ cycles
 
     def _growth(self, steps: Array | Integers) -> Array:
         """Return a column for each change of slope, and one for all those that are yet to come.
@@ -168,8 +183,7 @@ class Counterfactual:
     def forecast(self, nobs: Array) -> Forecast:
         """Predict the mean of the later part, cut short or continued to each of some sizes.
 
-        The controls and the calendar's dates are taken to stand as they do in it now. The result
-        is in `unit`.
+        The calendar's dates are taken to stand as they do in it now. The result is in `unit`.
         """
         after, fixed = self.after, self._fixed
         count = np.minimum(nobs.round(), len(after)).clip(1).astype(np.intp)
@@ -181,6 +195,8 @@ class Counterfactual:
         run = 1.0 * count + added
         last = count - 1 + np.minimum(added, reach).astype(np.intp)
         means[:, :fixed] = sums[last] / run[:, None]
+        if self._controls.size and (nobs != len(after)).any():
+            means[:, self._controls] = self._later_controls(nobs, means[:, :fixed])
         middle = (after.cumsum()[count - 1] + added * (after[-1] + (added + 1) / 2)) / run
         means[:, fixed + len(self._controls) :][:, : len(_KNOTS) + 1] = self._growth(middle)
         # Gaps in the earlier record are closed up, so time counts in its mean step.
@@ -190,15 +206,8 @@ class Counterfactual:
         return self._model.forecast(fixed, self._groups, Future(means, run, span, wait))
 
     def baseline(self, nobs: Array, excess: Array) -> Array:
-        """Return the mean that is predicted for runs of some sizes, from their forecast's excess.
-
-        A longer run's controls are at their mean over as many of the latest steps.
-        """
-        latest = self._columns[np.r_[self.before, self.after][::-1, None], self._controls]
-        sums = (latest @ self.own.coefficients[self._controls]).cumsum()
-        count = nobs.clip(len(self.after), len(sums)).astype(np.intp)
-        moved = sums[count - 1] / count - sums[len(self.after) - 1] / len(self.after)
-        tangent = self.record.values[self.after].mean() / self.unit + moved - excess
+        """Return the mean that is predicted for runs of some sizes, from their excess."""
+        tangent = self.record.values[self.after].mean() / self.unit - excess
         return self.unit * self.compounding.restore(tangent, (nobs - len(self.after)) / 2)
 
     def expected(self) -> Array:

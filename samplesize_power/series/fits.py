@@ -14,14 +14,15 @@ from samplesize_power.dependence import cycles
 from samplesize_power.dependence.contrast_curve import Part, contrast_curve
 from samplesize_power.dependence.contrasts import ResidualNoise
 from samplesize_power.dependence.estimate import Estimate, describe_order
-from samplesize_power.dependence.least_squares import coefficient_weights, residualise
+from samplesize_power.dependence.least_squares import coefficient_weights, orthonormal, residualise
 from samplesize_power.dependence.measure import measure
 from samplesize_power.dependence.sampling import SamplingCurve
 from samplesize_power.reporting.traces import SHOWN, Trace
 from samplesize_power.series.terms import Term
 
-#: A cycle's places cannot be told from a regressor whose variance they inflate tenfold.
-_CONFOUNDED = 0.1
+#: A regressor is part of a cycle that leaves less than this share of its variance. A cycle that the
+#: user named is fitted all the same, unless it leaves next to nothing.
+_MOSTLY_CYCLE, _CONFOUNDED = 0.5, 0.01
 #: Long memory, or any trend under turns, calls for a warning only below these degrees of freedom.
 _FEW_DF = 15
 _INDEPENDENT = "The values were taken as independent."
@@ -108,7 +109,8 @@ class FittedTerms(Estimate):
                 self._refuse(series, str(fault))
                 continue
             for seasons, own in cycles.group(found):
-                free, locked = _split_locked(seasons, term.regressor, observed)
+                least = _CONFOUNDED if named else _MOSTLY_CYCLE
+                free, locked = _split_locked(seasons, term.regressor, observed, least)
                 if locked and named:
                     self._refuse(
                         series[own],
@@ -204,7 +206,7 @@ def _by_gaps(values: Array) -> Iterator[list[int] | slice]:
 
 
 def _split_locked(
-    found: cycles.Cycles, regressor: Array | None, observed: Mask
+    found: cycles.Cycles, regressor: Array | None, observed: Mask, least: float
 ) -> tuple[cycles.Cycles, cycles.Cycles]:
     """Set apart the cycles of which a regressor could be a part, as weekends are of the week."""
     if regressor is None:
@@ -213,8 +215,13 @@ def _split_locked(
     free: list[cycles.Cycle] = []
     locked: list[cycles.Cycle] = []
     for cycle in found:
-        # Places, unlike the few harmonics that are fitted, can follow the edges of a season.
+        # Other turns show what recurs at a place, to the edges of a season. Where there are none,
+        # only the harmonics can.
         place = np.rint(cycle.period.phase(steps) * cycle.period.length).astype(np.intp)
-        left = column - (np.bincount(place, column) / np.bincount(place))[place]
-        (locked if left.var() < _CONFOUNDED * column.var() else free).append(cycle)
+        counts = np.bincount(place)[place]
+        squares = (column - np.bincount(place, column)[place] / counts) ** 2 * counts / (counts - 1)
+        if (alone := counts == 1).any():
+            basis = orthonormal(cycle.basis(steps), observed[steps])
+            squares[alone] = residualise(column[:, None], basis)[alone, 0] ** 2
+        (locked if squares.mean() < least * column.var() else free).append(cycle)
     return cycles.Cycles(free), cycles.Cycles(locked)

@@ -171,6 +171,8 @@ class QuantileEstimate(Reportable, CurveModel):
         """Say why an interval of this width gives no density."""
         if not np.isinf(width):
             return self._signs.caveat(series) or "Many values tie at the quantile."
+        if limit := self._signs.limit(series):
+            return f"{_OPEN} {limit}"
         least = max(self._least[series], 2 * self._signs.nobs[series])
         return (
             f"{_OPEN} No margin can be planned. "

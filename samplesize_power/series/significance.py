@@ -64,8 +64,8 @@ def mean_test(
     alternative : {"two-sided", "larger", "smaller"}
         The side of `null` on which the test looks.
     paired : bool, optional
-        By default, records that share their times are paired. Records with no time in common,
-        such as after and before or the turns of a switchback, are stretches of one process.
+        By default, records that share their times, or run side by side in one step, are paired.
+        Others, such as after and before or the turns of a switchback, are stretches of one process.
         Without times it must be stated: True pairs by label or position, and False takes x to
         follow y.
     seasons : "auto", None, str, float or list

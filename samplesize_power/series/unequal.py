@@ -38,18 +38,21 @@ class RunNoise(NamedTuple):
     nobs: int
 
     @classmethod
-    def of(cls, before: Array, after: Array, spent: float) -> Self:
+    def of(cls, before: Array, after: Array, controlled: Array, spent: float) -> Self:
         """Compare residuals by their changes from step to step, which an effect hardly touches.
 
         The fit `spent` some degrees of freedom, which shrank the earlier residuals and swelled
-        the later ones, as in Akaike's final prediction error.
+        the later ones, as in Akaike's final prediction error. `controlled` is the controls' part
+        in the prediction of the run.
         """
         earlier = np.diff(before) ** 2 * (len(before) + spent) / (len(before) - spent)
-        if not len(later := np.sort(np.diff(after) ** 2)):
+        if not len(later := np.diff(after) ** 2):
             return cls(1.0, 1)
         # One spike may be the launch's doing, so its two changes count as the largest other one.
-        largest = later[:-2].max(initial=earlier.max())
-        return cls(np.minimum(later, largest).mean() / earlier.mean(), len(after))
+        # A spike in a control is not.
+        largest = np.sort(later)[:-2].max(initial=earlier.max())
+        counted = np.minimum(later, np.maximum(largest, np.diff(controlled) ** 2))
+        return cls(counted.mean() / earlier.mean(), len(after))
 
     def errors(self, forecast: Forecast, nobs: Floats, df: Floats) -> Errors:
         """Return those of runs of some sizes, where the earlier noise has `df`.

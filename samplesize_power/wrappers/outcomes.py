@@ -32,6 +32,8 @@ from samplesize_power.solving.domains import PROBABILITY, domain_of, read_number
 
 #: The points of scipy's lattice rule, which it needs for three correlated outcomes or more.
 _POINTS = 10_000
+#: Clusters of the same rows can differ by this factor in size, where some values are missing.
+_SAME_ROWS = 1.1
 #: The figures of the limiting outcome that say nothing of the others.
 _OWN = "effect_size", "alpha", "alternative"
 _RANGE = "nobs_low", "nobs_high"
@@ -323,14 +325,21 @@ def _check_one_study(outcomes: Mapping[str, Outcome]) -> None:
 
 
 def _cluster_sizes(outcomes: Mapping[str, Outcome]) -> dict[str, float]:
-    """Return each outcome's rows in a cluster. One without clusters has as few as any other."""
+    """Return each outcome's rows in a cluster. One without clusters shares the others' rows."""
     curves = {name: outcome.model._curve for name, outcome in outcomes.items()}
     sizes = {
         name: float(np.ravel(curve.cluster_size)[0])
         for name, curve in curves.items()
         if curve is not None and curve.cluster_size is not None
     }
-    return dict.fromkeys(outcomes, min(sizes.values(), default=1.0)) | sizes
+    least, most = min(sizes.values(), default=1.0), max(sizes.values(), default=1.0)
+    if len(sizes) < len(outcomes) and most > _SAME_ROWS * least:
+        raise ValueError(
+            f"The outcomes' clusters hold {least:.3g} to {most:.3g} rows, so it is unclear what "
+            f"{format_list([name for name in outcomes if name not in sizes])} would count. Give "
+            "it its clusters too, of size 1 if it has one value for each."
+        )
+    return dict.fromkeys(outcomes, least) | sizes
 
 
 def _size_alone(name: str, outcome: Outcome, power: float) -> float:

@@ -306,10 +306,10 @@ def test_ties_do_not_bring_a_shared_cycle_back_into_the_ranks():
     assert abs(correlation_test(x, y, method="spearman").estimate) < 0.04
 
 
-@pytest.mark.parametrize("payday", ["is_month_start", "is_month_end"])
-def test_a_shared_day_of_the_month_is_no_correlation(payday):
+@pytest.mark.parametrize("paydays", [[1], [1, 15], [31]])
+def test_a_shared_day_of_the_month_is_no_correlation(paydays):
     days = pd.date_range("2023", periods=365)
-    spikes = 5 * getattr(days, payday)
+    spikes = 9 * np.isin(np.where(days.is_month_end, 31, days.day), paydays)
     x, y = (pd.Series(v + spikes, days) for v in next(pairs(1, 365, [1, -0.3])))
     result = correlation_test(x, y)
     assert abs(result.estimate) < 0.15 < result.plain_correlation

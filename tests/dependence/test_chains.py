@@ -122,3 +122,12 @@ def test_a_long_chain_among_short_ones_keeps_its_own_offset():
     draws = rng.normal(size=(len(run), 200)) + rng.normal(0, 0.3, (5, 200))[run]
     lower, upper = EffectiveSampleSize(draws, chains=run).conf_int().T.to_numpy()
     assert np.mean((lower < 0) & (upper > 0)) > 0.88
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+def test_no_length_makes_up_for_runs_that_differ():
+    rng = np.random.default_rng(1)
+    runs = EffectiveSampleSize(rng.normal(size=(5000, 5)) + rng.normal(0, 0.3, 5), chains=1)
+    for model in runs, runs.quantile(0.95):
+        with pytest.raises(ValueError, match="more runs"):
+            model.plan(margin=0.02, alpha=0.05)

@@ -172,7 +172,13 @@ def test_named_axes_of_the_means_may_come_in_any_order():
     model = ssp.AnovaPower(between={"drug": 2, "diet": 3}, term="drug")
     table = pd.DataFrame([[50, 50, 51], [52, 56, 59]]).rename_axis(index="drug", columns="diet")
     expected = model.cohens_f(table.to_numpy(), 8)
-    for means in table, table.T, table.unstack(), table.unstack().sample(frac=1, random_state=0):
+    pivot = table.stack().to_frame("y").pivot_table(index="diet", columns="drug")
+    for means in (
+        table.T,
+        pivot,
+        table.unstack().to_xarray(),
+        table.unstack().sample(frac=1, random_state=0),
+    ):
         assert model.cohens_f(means, 8) == pytest.approx(expected)
     with pytest.raises(ValueError, match="one value for each cell"):
         model.cohens_f(table.T.rename_axis(index="drug", columns="diet"), 8)

@@ -215,6 +215,8 @@ def test_a_null_that_could_be_a_gain_or_a_value_is_refused():
     ask = {"alpha": 0.025, "power": 0.8, "alternative": "larger"}
     with pytest.raises(ValueError, match="a gain or a value"):
         share_model(0.9, null=0.25).plan(effect_size=0.35, **ask)
+    with pytest.raises(ssp.NoSolutionError, match="a gain or a value"):
+        share_model(0.9, null=0.25).plan(nobs=500, **ask)
     as_gain = share_model(0.9).plan(effect_size=0.02, **ask).nobs
     assert share_model(0.9, null=-0.02).plan(effect_size=0, **ask).nobs == as_gain
     ask["alternative"] = "smaller"

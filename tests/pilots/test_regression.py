@@ -705,6 +705,16 @@ def test_the_variance_at_the_effect_is_that_of_the_data(family, mean, effect, dr
     assert at_the_effect(fit, "x1", effect) == pytest.approx(expected, rel=0.05)
 
 
+def test_two_outcomes_vary_alike_in_any_linear_fit_and_any_units():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"y": rng.binomial(1, 0.1, 4000), "a": rng.binomial(1, 0.1, 4000)})
+    expected = size(smf.ols("y ~ a", table).fit(), "a", 0.1)
+    assert size(smf.glm("y ~ a", table).fit(), "a", 0.1) == pytest.approx(expected)
+    assert size(smf.ols("I(5 + 100 * y) ~ a", table).fit(), "a", 10) == pytest.approx(expected)
+    level = RegressionPower(smf.ols("y ~ 1", table).fit(), "Intercept", null=0.1)
+    assert 350 < level.plan(effect_size=0.14, **STUDY).nobs < 650
+
+
 def test_a_few_large_categories_cost_their_coefficients_in_a_small_study():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"y": rng.normal(size=3000), "k": rng.integers(12, size=3000)})

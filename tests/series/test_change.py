@@ -320,3 +320,22 @@ def test_a_change_within_a_period_affects_it_however_it_is_dated(period, at):
     periods = pd.period_range("2000", periods=125, freq=period)
     for index in periods, periods.start_time, periods.end_time.normalize():
         assert change_test(pd.Series(noise(125), index), at).nobs == 6
+
+
+def test_a_plan_before_the_launch_is_the_same_on_any_weekday():
+    rng, days = np.random.default_rng(0), pd.date_range("2025-01-06", periods=240)
+    counts = rng.poisson(np.where(days.day_of_week >= 5, 30, 130)[:, None], (240, 4))
+    table = pd.DataFrame(counts, days)
+    for end in range(204, 211):
+        ahead, run = (
+            change_test(table[0][:stop], days[end - 1], table[[1, 2, 3]][:stop])
+            for stop in (end, end + 27)
+        )
+        margin = ahead.solve_precision(nobs=28, alpha=0.05)
+        assert margin == pytest.approx(np.ptp(run.conf_int()) / 2, rel=0.3)
+
+
+def test_a_bad_value_in_a_control_is_no_change():
+    table = pd.DataFrame(100 + 3 * noise(208)[:, None] + noise(208, 4, seed=1), DAYS)
+    table.iloc[-5, 2] *= 10
+    assert change_test(table[0], AT, table[[1, 2, 3]]).pvalue > 0.1

@@ -361,9 +361,18 @@ def test_years_in_a_stepped_range_are_years():
 def test_a_season_against_the_rest_keeps_the_cycle_that_makes_it_differ(freq, count):
     times = pd.date_range("2001", periods=count, freq=freq)
     heat = pd.Series(ar(count) - 8 * np.cos(2 * np.pi * times.day_of_year / 365.25), times)
-    summer = times.month.isin([6, 7, 8])
-    result = mean_test(heat[summer], heat[~summer])
-    assert result.estimate == pytest.approx(heat[summer].mean() - heat[~summer].mean())
+    for months in [[6, 7, 8], *np.arange(1, 13)[:, None][: 12 * (count != 365)]]:
+        season = times.month.isin(months)
+        result = mean_test(heat[season], heat[~season])
+        assert result.estimate == pytest.approx(heat[season].mean() - heat[~season].mean())
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+def test_a_single_year_is_fitted_beside_a_switchback_or_where_it_is_named():
+    x = pd.Series(ar(365) + 8 * np.sin(np.arange(365) * 2 * np.pi / 365.25), DAYS[:365])
+    on = np.random.default_rng(0).permutation(53).repeat(7)[:365] % 2 == 0
+    assert "allows for a yearly cycle" in " ".join(mean_test(x[on], x[~on]).summary().split())
+    assert abs(trend_test(x, seasons="year").estimate) < 3
 
 
 @pytest.mark.parametrize(
@@ -372,14 +381,17 @@ def test_a_season_against_the_rest_keeps_the_cycle_that_makes_it_differ(freq, co
         (DAYS, DAYS + pd.Timedelta(hours=1)),
         (DAYS.tz_localize("Europe/London"), DAYS.tz_localize("America/New_York")),
         [pd.date_range("2000", periods=420, freq=freq) for freq in ("W-SUN", "W-MON")],
+        [pd.date_range("1950", periods=420, freq=freq) for freq in ("MS", "ME")],
+        [pd.date_range("1900", periods=420, freq=freq) for freq in ("QE", "QS")],
     ],
 )
 def test_records_side_by_side_are_not_taken_for_turns_of_one(first, second):
     a, b = ar(420, 0.8), ar(420, 0.8, seed=1)
     x, y = pd.Series(a, first), pd.Series(b, second)
-    with pytest.raises(ValueError, match="side by side"):
-        mean_test(x, y)
-    paired = mean_test(x, y.reindex(x.index, method="nearest"))
+    paired = mean_test(x, y)
+    assert mean_test(x.drop(first[5:9]), y.drop(second[50:52])[::-1]).nobs == 414
+    with pytest.raises(ValueError, match="overlap in part"):
+        mean_test(x[:300], y[100:])
     assert paired.conf_int() == pytest.approx(mean_test(a - b).conf_int())
     assert mean_test(x, y, paired=False).std_error == pytest.approx(paired.std_error, rel=0.3)
 

@@ -125,6 +125,8 @@ def test_outcomes_share_their_clusters_whatever_rows_they_have_in_them():
     assert joint.n_clusters > plans["orders"].n_clusters
     alone = models["requests"].power(0.2, joint.nobs1 / 7 * 20, ASK["alpha"])
     assert joint.powers["requests"] == pytest.approx(alone)
+    with pytest.raises(ValueError, match="unclear what spend would count"):
+        ssp.joint_plan(plans | {"spend": ssp.MeansPower(1).plan(effect_size=0.2, **ASK)})
 
 
 def test_different_arms_may_not_pass_different_outcomes():
