@@ -7,6 +7,7 @@ from scipy import stats
 
 import samplesize_power as ssp
 from benchmarks.promises import share
+from benchmarks.promises.counts import quasi_score
 from benchmarks.promises.groups import halls_test
 
 
@@ -211,7 +212,21 @@ def non_inferior_means(rng, effort):
             yield share(f"arms 1:{ratio:.2g}: {name}", stats.t.cdf(t, df) < 0.05, *window)
 
 
+def clustered_counts(rng, effort):
+    """Give each cluster of 20 a rate of its own, and state no dispersion."""
+    icc, rate = 0.2, 2
+    model = ssp.RatesPower(rate, dependence=ssp.EffectiveSampleSize.from_icc(icc, 20))
+    count = model.plan(effect_size=0.75, alpha=0.05, power=0.8).n_clusters
+    treated, dispersion = np.arange(count) < count // 2, icc / (1 - icc) / rate
+    for name, effect, window in ("level", 1, (0, 0.06)), ("power", 0.75, (0.77, 0.86)):
+        own = rng.gamma(1 / dispersion, dispersion, (round(6000 * effort), count))
+        counts = rng.poisson((rate * own * effect**treated).repeat(20, axis=1))
+        z = quasi_score(counts, treated.repeat(20), dispersion, 1.0) / np.sqrt(1 + 19 * icc)
+        yield share(name, abs(z) > stats.t.isf(0.025, count - 2), *window)
+
+
 SCENARIOS = [
+    clustered_counts,
     non_inferior_rates,
     non_inferior_means,
     informative_sizes,

@@ -23,6 +23,11 @@ from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.domains import CORRELATION, Domain, count
 
+_EFFECTIVE_PAIRS = (
+    "The analysis must count the pairs as their number over the inflation, which is that of the "
+    "two variables' product. For unrelated variables, the product's intraclass correlation is the "
+    "product of theirs."
+)
 CORRELATION_DOMAINS = {
     **DOMAINS,
     "null": CORRELATION,
@@ -61,6 +66,12 @@ class PairedModel(Model):
 
     def _read_dependence(self, dependence: DependenceLike) -> Dependence:
         return as_pair_dependence(dependence)
+
+    def _test_notes(self, question: Question) -> list[str]:
+        notes = super()._test_notes(question)
+        if not self._allowance or isinstance(self._dependence, Pairs):
+            return notes
+        return [_EFFECTIVE_PAIRS, *notes]
 
 
 class CorrelationModel(OneSamplePower, PrecisionModel, PairedModel):

@@ -60,9 +60,7 @@ class TrialModel(SampledModel, TwoGroupModel):
             notes.insert(
                 0,
                 "That analysis takes the observations as independent, so its standard error must "
-                "be widened by the root of the inflation."
-                + " Or else test one value a cluster, such as its mean."
-                * self._is_clustered,
+                "be widened by the root of the inflation.",
             )
         return notes
 

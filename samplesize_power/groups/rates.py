@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import betainc, gammaincc, roots_hermitenorm
 
 from samplesize_power._types import Array, Flags, Floats, Values
+from samplesize_power.dependence.sampling import SETTLED
 from samplesize_power.distributions.normal import normal_shift
 from samplesize_power.groups.base import RATIO
 from samplesize_power.groups.counting import CountedModel
@@ -21,7 +23,7 @@ from samplesize_power.model.inquiry import Question
 from samplesize_power.reporting.prose import Terms
 from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import NON_NEGATIVE, POSITIVE
+from samplesize_power.solving.domains import NON_NEGATIVE, POSITIVE, REAL, read_arguments
 from samplesize_power.solving.elementwise import anywhere, where
 
 #: With three nodes, a test whose scale is noisier than its means gets 0.03 too little power.
@@ -112,6 +114,23 @@ class RatesPower(CountedModel):
         error = np.sqrt((poisson + d.dispersion * (1 + 1 / d.ratio)) / d.nobs1)
         return Sampling(error, distance=np.log(effect_size / null))
 
+    @cached_property
+    def _settings(self) -> dict[str, Values]:
+        """The fields, with at least the dispersion that a cluster's own rate gives its counts."""
+        given = super()._settings
+        if self.dependence is None or (clusters := (found := self._dependence).clusters) is None:
+            return given
+        factor = found.inflation(SETTLED, np.arange(len(clusters.size)))
+        icc = (factor - 1) / np.maximum(clusters.size - 1, factor)
+        names = "baseline", "exposure", "dispersion"
+        d, layout = read_arguments(
+            self._domains | {"icc": REAL},
+            icc=found.layout.restore(icc),
+            **{name: given[name] for name in names},
+        )
+        least = d.icc / (1 - d.icc) / self._mean(d)
+        return given | {"dispersion": layout.restore(np.fmax(d.dispersion, least))}
+
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
         if unknown != "effect_size" or self.equivalence is not None or self.method != "textbook":
             return super()._guess(question, unknown, d)
@@ -185,11 +204,11 @@ class RatesPower(CountedModel):
         return ROUGHLY_TOLERATED if d.dispersion > 0 else super()._tolerated(d)
 
     def _basis(self, question: Question) -> Basis:
-        poisson = not np.any(self.dispersion)
+        poisson = not np.any(dispersion := self._settings["dispersion"])
         counts = (
             "Poisson: subjects differ by chance alone"
             if poisson
-            else f"negative binomial, with dispersion {format_setting(self.dispersion)}"
+            else f"negative binomial, with dispersion {format_setting(dispersion)}"
         )
         function = "test" if self.equivalence is None else "tost"
         call = f"{'confint' if question == 'precision' else function}_poisson_2indep"
@@ -198,7 +217,7 @@ class RatesPower(CountedModel):
             f"for a time of {format_setting(self.exposure)}. Counts are {counts}."
         ]
         if question == "power" and self.method != "textbook":
-            if np.any(np.equal(self.dispersion, 0)):
+            if np.any(np.equal(dispersion, 0)):
                 notes.append(f"Poisson counts take statsmodels' {call}(..., method='score').")
             return Basis(notes if poisson else [*notes, _QUASI_SCORE])
         call = (

@@ -195,14 +195,14 @@ class Model:
     # The settings.
 
     def __post_init__(self) -> None:
+        if self.dependence is not None:
+            vars(self)["dependence"] = self._read_dependence(self.dependence)
         # A domain that depends on a call's arguments is checked with them.
         _, arrays, rules, _ = self._prepared
         for name, value in arrays.items():
             read_arguments(
                 {name: rule} if isinstance(rule := rules[name], Domain) else {}, **{name: value}
             )
-        if self.dependence is not None:
-            vars(self)["dependence"] = self._read_dependence(self.dependence)
 
     @cached_property
     def _settings(self) -> dict[str, Values]:

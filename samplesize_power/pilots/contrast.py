@@ -118,7 +118,24 @@ class Contrast:
         """What each row adds to the estimate's error."""
         if self.fit.influence is not None:
             return self.fit.influence[:, : len(self._row)] @ self._row
-        return self.weights * self._residual
+        return self._loads * self._residual
+
+    @cached_property
+    def _loads(self) -> Array:
+        """Each row's weight, where the scores' slopes may differ with the regressors.
+
+        They do where groups are unequally spread. The sandwich's bread is drawn toward that for
+        equal slopes by James and Stein's rule, since a small pilot shows them roughly.
+        """
+        if (slopes := self.fit.slopes) is None:
+            return self.weights
+        deviations = slopes / np.average(slopes, weights=self.weights**2) - 1
+        parts = self.basis * (deviations * self.weights)[:, None]
+        noise, found = np.vdot(parts, parts), np.square(parts.sum(axis=0)).sum()
+        if not found > noise:
+            return self.weights
+        excess = (1 - noise / found) * (self.basis.T * deviations) @ self.basis
+        return self.basis @ np.linalg.solve(np.eye(self.rank) + excess, self._coordinates)
 
     @cached_property
     def _residual(self) -> Array:
@@ -126,7 +143,7 @@ class Contrast:
         assert residual is not None
         if slopes is None:
             return residual
-        # statsmodels takes one slope for all rows. Weigh each by its weight in the estimate.
+        # The mean slope is that of the rows as they weigh in the estimate.
         return residual / np.average(slopes, weights=self.weights**2) * self.huber_factor
 
     @cached_property
@@ -142,7 +159,7 @@ class Contrast:
         """Return the standard error that the scores' mean slope gives the log of the variance."""
         if self.fit.slopes is None:
             return 0.0
-        squares = self.weights**2
+        squares = self._loads**2
         parts = squares * self.fit.slopes
         return float(2 * np.linalg.norm(parts / parts.sum() - squares / squares.sum()))
 

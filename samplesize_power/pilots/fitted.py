@@ -318,8 +318,10 @@ def _arima(results: Results) -> Fit:
         powers = np.flatnonzero(model.polynomial_trend) + model.k_diff + model.k_seasonal_diff
         exog = np.column_stack([exog, np.arange(1.0, len(exog) + 1)[:, None] ** powers])
     memory = ar, results.polynomial_reduced_ma
-    design = whiten(exog, *memory)
-    return Fit(results, names, columns, exog, design, None, results.cov_type, memory=memory)
+    design, outcome, residual = whiten(exog, *memory), whiten(model.endog, *memory)[:, 0], None
+    if np.isfinite(outcome).all():  # the filter cannot pass a gap
+        residual = outcome - design @ np.linalg.lstsq(design, outcome)[0]
+    return Fit(results, names, columns, exog, design, residual, results.cov_type, memory=memory)
 
 
 def whiten(columns: Array, ar: Array, ma: Array) -> Array:

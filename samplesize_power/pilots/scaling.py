@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -102,20 +102,26 @@ def independent_units(
             "from. Fit a simpler model."
         )
     lost = size * _chance_loss(contrast, n_params, nobs / size)
-    lost += (nobs - lost) * (1 - contrast.huber_factor**-2)
-    unit = (variance.value - floor) * (nobs - lost)
+    to_slopes = (nobs - lost) * (1 - contrast.huber_factor**-2)
+    unit = (variance.value - floor) * (nobs - lost - to_slopes)
     sandwich = np.nan_to_num(variance.value / contrast.fitted_variance, nan=1.0)
+    information: Function = partial(_information, lost + to_slopes, floor / unit)
+    df: Function | None = growing_df(variance.df, nobs, spent)
+    share = LEAST_DF / variance.df
+    if contrast.fit.kind == "QuantReg":
+        window = _Window(nobs, spent, variance.df, lost, to_slopes, floor / unit)
+        information, df, share = window.information, window.df, share**1.5
     return SamplingCurve(
         np.sqrt(unit / sandwich),
-        partial(_information, lost, floor / unit),
+        information,
         factors={"sandwich variance": Line(sandwich)},
-        df=growing_df(variance.df, nobs, spent),
-        least=min(spent + max(size, (nobs - spent) * LEAST_DF / variance.df), nobs),
+        df=df,
+        least=min(spent + max(size, (nobs - spent) * share), nobs),
         pilot_nobs=nobs,
     )
 
 
-def _information(lost: float, floor: float, nobs: Floats, series: Positions) -> Floats:
+def _information(lost: Floats, floor: float, nobs: Floats, series: Positions) -> Floats:
     return 1 / (floor + 1 / clip(nobs - lost, 1e-300, inf))
 
 
@@ -123,6 +129,27 @@ def growing_df(df: float, nobs: float, spent: float) -> Line | None:
     """Return degrees of freedom that go as the rows beyond those `spent`; None for a z test."""
     slope = df / max(nobs - spent, 1)
     return None if df == inf else Line(df - slope * nobs, slope, 1.0)
+
+
+class _Window(NamedTuple):
+    """What a quantile pays for its density, whose window narrows as the cube root of the size."""
+
+    own: float  # the pilot's size
+    spent: float
+    own_df: float
+    lost: float
+    to_density: float  # the rows that the pilot loses to it
+    floor: float
+
+    def information(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the rows' worth."""
+        lost = self.lost + self.to_density * np.cbrt(nobs / self.own)
+        return _information(lost, self.floor, nobs, series)
+
+    def df(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the degrees of freedom, which go as the rows in the window."""
+        growth = clip(nobs - self.spent, 1.0, inf) / max(self.own - self.spent, 1)
+        return clip(self.own_df * growth ** (2 / 3), 1.0, inf)
 
 
 def shrinkage(variance: Variance, model: float) -> float:

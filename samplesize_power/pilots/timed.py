@@ -203,7 +203,7 @@ def _model_variance(contrast: Contrast) -> Variance:
     fit, nobs = contrast.fit, len(contrast.weights)
     if fit.covariance.startswith("fixed"):
         return own_variance(contrast)
-    if fit.residual is not None:
+    if not hasattr(fit.results, "cov_params_oim"):
         variance = contrast.pooled_variance()
     else:
         # ARIMA's default, the outer product of gradients, rests on the few rows around a step.

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import signal, stats
 
-from samplesize_power import CorrelationFisherPower, NoSolutionError
+from samplesize_power import CorrelationFisherPower, EffectiveSampleSize, NoSolutionError
 
 
 def pairs(rho, nobs, runs=20_000):
@@ -55,3 +55,17 @@ def test_dependence_is_the_two_series_factor():
     pilot = pd.DataFrame(signal.lfilter([1], [1, -0.8], noise, axis=0))
     nobs = CorrelationFisherPower(dependence=pilot).solve_power(0.3, None, 0.05, 0.8)
     assert nobs == pytest.approx(388, rel=0.06)
+
+
+def test_a_clustered_plan_names_an_analysis_that_keeps_its_level():
+    kind = EffectiveSampleSize.from_icc(0.4 * 0.5, 10)
+    plan = CorrelationFisherPower(dependence=kind).plan(effect_size=0.15, alpha=0.05, power=0.8)
+    assert "number over the inflation" in " ".join(str(plan.summary()).split())
+    rng, count = np.random.default_rng(0), plan.n_clusters
+    x, y = (
+        rng.normal(0, np.sqrt(icc), (3000, count)).repeat(10, axis=1)
+        + rng.normal(0, np.sqrt(1 - icc), (3000, 10 * count))
+        for icc in (0.4, 0.5)
+    )
+    z = np.arctanh(stats.pearsonr(x, y, axis=1).statistic) * np.sqrt(plan.nobs / 2.8 - 3)
+    assert np.mean(abs(z) > 1.96) == pytest.approx(0.05, abs=0.012)

@@ -98,3 +98,16 @@ def test_equivalence_has_its_power_in_statsmodels_test(limit):
 def test_a_difference_is_not_taken_for_a_ratio():
     with pytest.raises(ValueError, match="It is a ratio"):
         ssp.RatesPower(1).plan(effect_size=-0.3, alpha=0.05, power=0.8)
+
+
+def test_clusters_bring_the_dispersion_of_their_own_rates():
+    # A rate of variance d * mean**2 for each cluster gives an ICC of d * mean / (1 + d * mean).
+    kind = ssp.EffectiveSampleSize.from_icc(0.2, 20)
+    plans = [
+        ssp.RatesPower(2, dispersion=dispersion, dependence=kind).plan(
+            effect_size=0.75, alpha=0.05, power=0.8
+        )
+        for dispersion in (0, 0.125, 0.5)
+    ]
+    assert plans[0].nobs == plans[1].nobs < plans[2].nobs
+    assert "dispersion 0.125" in " ".join(str(plans[0].summary()).split())

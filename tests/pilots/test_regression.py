@@ -287,10 +287,31 @@ class TestStatedEffects:
 
 class TestSmallSamples:
     def test_a_robust_fit_has_hubers_correction(self):
-        rng, x = np.random.default_rng(0), np.tile([-1.0, 1.0], 10)
-        results = sm.RLM(rng.standard_t(2, 20), sm.add_constant(x)).fit()
+        y, x = np.random.default_rng(0).standard_t(2, 10), np.repeat([-1.0, 1.0], 10)
+        results = sm.RLM(np.tile(y, 2), sm.add_constant(x)).fit()
         # Two equal arms weigh all rows alike, as statsmodels' default covariance does.
         assert std_error(RegressionPower(results, 1), 20) == pytest.approx(results.bse[1])
+
+    @pytest.mark.parametrize("model", [sm.RLM, sm.QuantReg])
+    def test_unequally_spread_arms_of_a_robust_fit_each_have_their_own_slope(self, model):
+        rng, x = np.random.default_rng(0), np.tile([0.0, 1.0], 1000)
+        fits = [model(rng.normal(0, 1 + 4 * x), sm.add_constant(x)).fit() for _ in range(150)]
+        stated = [std_error(RegressionPower(fit, 1, dependence=1), 2000) for fit in fits[:20]]
+        assert np.mean(stated) == pytest.approx(np.std([fit.params[1] for fit in fits]), rel=0.15)
+
+    def test_a_large_pilot_does_not_lengthen_a_quantiles_plan(self):
+        rng, x = np.random.default_rng(0), np.tile([0.0, 1.0], 15_000)
+        results = sm.QuantReg(rng.normal(size=len(x)), sm.add_constant(x)).fit()
+        # A normal median has pi / 2 times the mean's variance.
+        assert size(results, 1, 0.4) == pytest.approx(NEEDED * 2 * np.pi / 0.4**2, rel=0.15)
+
+    def test_arima_allows_for_shocks_that_grow_with_the_regressor(self, data):
+        shocks, x = (data.z * data.w).to_numpy(), signal.lfilter([1], [1, -0.5], data.w)
+        results = sm.tsa.ARIMA(signal.lfilter([1], [1, -0.5], shocks), x, order=(1, 0, 0)).fit()
+        # The slope's variance is the fourth moment of a normal regressor, over the size.
+        assert 2000 * std_error(RegressionPower(results, "x1"), 2000) ** 2 == pytest.approx(
+            3, rel=0.25
+        )
 
     def test_the_lags_of_an_autoregression_cost_degrees_of_freedom(self, data):
         y = signal.lfilter([1], [1, -0.5], data.z)
