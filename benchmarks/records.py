@@ -79,6 +79,11 @@ def in_view():
     table = data("nycflights13", "weather")
     wind = table.groupby([pd.to_datetime(table[["year", "month", "day"]]), "origin"])["wind_speed"]
     yield Records("Daily wind", wind.median().unstack(), SHORT, None)
+    petrol = dated(data("quantreg", "gasprice")["value"], "1990-02-19", "W-MON")
+    yield Records("Weekly petrol price", petrol, WEEKS, None)
+    yield Records("Weekly wool price", data("boot", "wool")[["value"]], WEEKS, None)
+    pepper = data("AER", "PepperPrice")[["black", "white"]]
+    yield Records("Monthly pepper prices", dated(pepper, "1973-10", "MS"), MONTHS, None)
 
 
 def set_aside():
@@ -106,17 +111,20 @@ def set_aside():
     yield Records("Waits for a geyser", data("MASS", "geyser")[["waiting"]], SHORT, None)
     yield Records("Waves and surges", data("texmex", "wavesurge")[["wave", "surge"]], season=None)
 
-    petrol = dated(data("quantreg", "gasprice")["value"], "1990-02-19", "W-MON")
-    yield Records("Weekly petrol price", petrol, WEEKS, None)
+    rates = data("Ecdat", "Garch")[["dm", "bp", "cd", "dy", "sf"]]
+    yield Records("Daily exchange rates", rates, season=None)
+    yield Records("Daily silver price", data("AER", "GoldSilver")[["silver"]], season=None)
+    yield Records("Sales by period", data("datasets", "BJsales")[["value"]], MONTHS, None)
     volume = dated(data("ISLR", "Weekly")["Volume"], "1990-02-16", "W-FRI")
     yield Records("Weekly shares traded", volume, WEEKS, None)
-    yield Records("Weekly wool price", data("boot", "wool")[["value"]], WEEKS, None)
 
     for name, package, item, columns, start, season in [
         ("river level", "boot", "manaus", ["value"], "1903", None),
         ("interest rates", "Ecdat", "Irates", ["r1", "r12", "r120"], "1946-12", None),
         ("jobs and savings", "ggplot2", "economics", ["unemploy", "psavert"], "1967-07", None),
-        ("pepper prices", "AER", "PepperPrice", ["black", "white"], "1973-10", None),
+        ("juice price", "AER", "FrozenJuice", ["price"], "1950", None),
+        ("consumer prices", "Ecdat", "Mishkin", ["cpi"], "1950-02", None),
+        ("producer prices", "AER", "FrozenJuice", ["ppi"], "1950", None),
         ("sales of drinks", "modeldata", "drinks", ["S4248SM144NCEN"], "1992", 12),
         ("sales of wine", "forecast", "wineind", ["value"], "1980", 12),
         ("bridge traffic", "Stat2Data", "PeaceBridge2003", ["Traffic"], "2003", 12),

@@ -167,6 +167,24 @@ def launch(rng, effort):
     yield rejections("a persistent control: size", [with_control() for _ in range(runs)], quiet)
 
 
+def smooth_launch(rng, effort):
+    """Launch on levels that are smoother than a walk, as prices and rolling means are."""
+    runs, smooth = int(600 * effort), linear([1.2, -0.35])
+
+    def test(after, effect, runs=runs):
+        record = smooth.draw(rng, 200 + after, runs)
+        record[200:] += effect
+        return ssp.change_test(record, 200)
+
+    for momentum in 0.25, 0.5, 0.75:
+        record = ar(momentum).draw(rng, 214, runs).cumsum(axis=0)
+        label = f"steps that correlate by {momentum}: size"
+        yield rejections(label, [ssp.change_test(record, 200)], (0, 0.08))
+    yield rejections("smooth noise: size", [test(14, 0)], (0, 0.08))
+    after = np.nanmedian(test(1, 0, runs // 5).plan(effect_size=2, **ASK).nobs)
+    yield rejections("smooth noise: power", [test(round(after), 2)], POWER)
+
+
 def lift(rng, effort):
     """Launch on growth that compounds, with a weekly cycle and noise that go as the level."""
     runs = int(400 * effort)
@@ -236,5 +254,14 @@ def plan_again(rng, effort):
     yield share("at most doubling: within the margin", in_steps, 0.85, 0.98)
 
 
-SCENARIOS = [paired, before_and_after, switchback, trend, wandering_trend, launch, lift]
+SCENARIOS = [
+    paired,
+    before_and_after,
+    switchback,
+    trend,
+    wandering_trend,
+    launch,
+    smooth_launch,
+    lift,
+]
 SCENARIOS += [correlation, uneven_correlation, quantiles, warm_up, plan_again, slow_memory]

@@ -3,6 +3,9 @@
 That is a structural model in Harvey's sense. Its covariances lie on a grid, and are averaged by
 their restricted likelihood. The cosine transform makes all of them diagonal at once, so each one's
 generalised least squares costs a weighted sum of a few matrices, at any length.
+
+No such sum is smoother than a walk, as prices and averages are. So a few models have momentum: they
+pass a lone AR(1) process or walk through a second AR(1) filter.
 """
 
 from collections.abc import Sequence
@@ -19,6 +22,8 @@ from samplesize_power._types import Array, Integers
 _STATIONARY = [(0, 0), (1, -0.4), (1, 0.3), (1, 0.87), *product((0.3, 0.65, 1), (0.6, 0.8, 0.93))]
 #: White noise is as likely as this many of the others.
 _WHITE_ODDS = 3
+#: What may have momentum: the AR(1) part's share and coefficient, and a walk's variance in a step.
+_LONE = [(1, 0.6, 0), (1, 0.8, 0), (1, 0.93, 0), (0, 0, 1e4)]
 #: The ordinates in a band of frequencies span this ratio at most, and share one power.
 _BAND = 1.15
 
@@ -31,10 +36,12 @@ class Walks(NamedTuple):
     reaches: tuple[float, ...]
     #: The odds of a walk fall as exp(-its steps' variance over this).
     step_variance: float = np.inf
+    #: The coefficients of the second filter. The mean of a walk over each step has about a quarter.
+    momenta: tuple[float, ...] = ()
 
 
 #: For a forecast, any walk from one that barely shows to one that drowns the noise.
-LEVEL = Walks(0.5, (5, 15, 50, 200))
+LEVEL = Walks(0.5, (5, 15, 50, 200), momenta=(0.25, 0.5, 0.75))
 #: Under a trend, those that the noise hides. A louder one shows as the noise's own memory.
 FAINT = Walks(0.2, (12, 25, 60), 0.5)
 
@@ -45,6 +52,7 @@ class _Family(NamedTuple):
     share: Array
     phi: Array
     walk: Array  # the variance of its steps
+    momentum: Array
     log_prior: Array
     edges: Integers  # of the bands, among the ordinates from 1
     power: Array  # in each band
@@ -61,22 +69,29 @@ def _last_value(n: int) -> Array:
 @lru_cache(maxsize=32)
 def _family(n: int, walks: Walks | None) -> _Family:
     """Return the models. With no `walks` there is only white noise."""
-    chance, reaches, step_variance = walks or Walks(0.0, ())
-    noises = _STATIONARY if walks else _STATIONARY[:1]
-    models = [(*noise, reach) for noise in noises for reach in (0, *reaches)]
-    share, phi, reach = np.array(models, float).T[..., None]
-    walk = (1 - share + share * (1 + phi) / (1 - phi)) * (reach / n) ** 2
-    prior = np.where(reach > 0, chance / max(len(reaches), 1), 1 - chance)
+    chance, reaches, step_variance, momenta = walks or Walks(0.0, ())
+    models = [
+        (share, phi, (1 + 2 * share * phi / (1 - phi)) * (reach / n) ** 2, 0.0)
+        for share, phi in (_STATIONARY if walks else _STATIONARY[:1])
+        for reach in (0, *reaches)
+    ]
+    models += [(*lone, momentum) for lone in _LONE for momentum in momenta]
+    share, phi, walk, momentum = np.array(models, float).T[..., None]
+    prior = np.where(walk > 0, chance / max(len(reaches), 1), 1 - chance)
     log_prior = np.log(prior * np.where(share, 1, _WHITE_ODDS)) - walk / step_variance
     edges = np.unique(np.geomspace(1, n, 2 + int(np.log(n) / np.log(_BAND))).round()).astype(int)
     cosine = np.cos(np.pi * (edges[:-1] + edges[1:] - 1) / 2 / n)
-    of_ar, of_walk = share * (1 - phi**2) / (1 + phi**2 - 2 * phi * cosine), walk / (2 - 2 * cosine)
+    smoothed = (1 - momentum) ** 2 / (1 + momentum**2 - 2 * momentum * cosine)
+    of_ar = smoothed * share * (1 - phi**2) / (1 + phi**2 - 2 * phi * cosine)
+    of_walk = smoothed * walk / (2 - 2 * cosine)
     white = 1 - share
     power = white + of_ar + of_walk
     log_det, gains = np.log(power) @ np.diff(edges), np.array([of_walk, of_ar]) / power
     unseen = np.array([of_walk * (white + of_ar), of_ar * (white + of_walk), -of_walk * of_ar])
     unseen = unseen / power @ np.add.reduceat(_last_value(n) ** 2, edges[:-1])[:, None]
-    return _Family(share, phi, walk, log_prior[:, 0], edges, power, log_det, gains, unseen)
+    return _Family(
+        share, phi, walk, momentum, log_prior[:, 0], edges, power, log_det, gains, unseen
+    )
 
 
 class _Swept(NamedTuple):
@@ -146,6 +161,7 @@ class Structural:
     def __init__(self, columns: Array, walks: Walks | None) -> None:
         self._n, self._centre = len(columns), columns.mean(axis=0)
         self._family = family = _family(self._n, walks)
+        self._latest = columns[-2:] - self._centre
         # The first ordinate is the mean, which restricted likelihood leaves out.
         self._cosines = fft.dct(columns - self._centre, axis=0, norm="ortho")
         bands = (self._cosines[start:stop] for start, stop in pairwise(family.edges.tolist()))
@@ -217,23 +233,52 @@ class Structural:
         With them comes the part of that variance which arises within the stretch.
         """
         n, span, family = self._n, future.span.round(), self._family
-        share, phi = family.share, family.phi
+        share, phi, white = family.share, family.phi, 1 - family.share
         # The record's last value shows the level, and an AR part of which a share lasts.
         seen = np.add.reduceat(_last_value(n)[:, None] * self._cosines, family.edges[:-1])
         by_walk, by_ar = (family.gains @ seen)[..., None]
-        decay = (1 - phi**span) / (span * (1 - phi))
-        lasts = phi ** round(future.wait) * decay
+        lasts, spread = ahead = _ahead(phi, future)
         border = (future.means - self._centre).T - by_walk - lasts[:, None] * by_ar
+        fresh = white / future.nobs + family.walk * ((span + 1) * (2 * span + 1) / (6 * span))
+        fresh += share * (spread - lasts**2)
 
-        # What the record leaves unknown of those two, of its own mean, and of the wait.
-        white, ratio, (of_walk, of_ar, of_both) = 1 - share, (1 + phi) / (1 - phi), family.unseen
+        # With momentum, a share of the last shock lasts too.
+        root = np.where(share, phi, 1)
+        carried, fresh = _with_momentum(family, root, np.where(share, ahead, 1), fresh, future)
+        border -= carried[:, None] * (self._latest[1] - root * self._latest[0])[..., None]
+        lasts = lasts + carried * (1 - root)
+
+        # What the record leaves unknown of the two parts, of its own mean, and of the wait.
+        ratio, (of_walk, of_ar, of_both) = (1 + phi) / (1 - phi), family.unseen
         unknown = of_walk + lasts * (2 * of_both + lasts * of_ar) + family.walk * (future.wait - 1)
         unknown += (white + (1 - lasts) ** 2 * share * ratio) / n
-        fresh = white / future.nobs + family.walk * ((span + 1) * (2 * span + 1) / (6 * span))
-        fresh += share * ((ratio - 2 * phi * decay / (1 - phi)) / span - lasts**2)
         fresh += share * np.maximum(1 / future.nobs - 1 / span, 0)
         gram = np.concatenate([self._gram, border], axis=2)
         return _Swept(gram, unknown + fresh, self._log_prior), fresh
+
+
+def _ahead(root: Array, future: Future) -> tuple[Array, Array]:
+    """Return the share of an AR(1) value that lasts into a stretch's mean, and its variance."""
+    span = future.span.round()
+    decay = (1 - root**span) / (span * (1 - root))
+    return root ** round(future.wait) * decay, (1 + root - 2 * root * decay) / (span * (1 - root))
+
+
+def _with_momentum(
+    family: _Family, root: Array, ahead: Array, fresh: Array, future: Future
+) -> tuple[Array, Array]:
+    """Return the share of the last shock that lasts, and the variance that arises after it.
+
+    By partial fractions the process is the difference of two with the same shocks: the plain one,
+    with its `root`, `ahead` and `fresh`, and an AR(1) process whose coefficient is the momentum.
+    """
+    psi, shock = family.momentum, family.walk + family.share * (1 - family.phi**2)
+    (lasts, spread), (its_lasts, its_spread) = ahead, _ahead(psi, future)
+    plain, other = np.array([root, psi]) * (1 - psi) / (root - psi)
+    variance = shock * (its_spread - its_lasts**2) / (1 - psi**2)
+    covariance = shock * ((spread + its_spread) / 2 - lasts * its_lasts) / (1 - root * psi)
+    fresh = plain**2 * fresh - 2 * plain * other * covariance + other**2 * variance
+    return (lasts - its_lasts) * psi / (root - psi), fresh
 
 
 def _normalise(logs: Array) -> Array:

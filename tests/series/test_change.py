@@ -39,14 +39,25 @@ def width(result):
     return np.ptp(result.conf_int(), axis=None)
 
 
-def test_the_forecast_is_that_of_dense_generalised_least_squares():
-    n, m = 150, 20
-    y = noise(n) + 0.1 * noise(n, phi=0, seed=1).cumsum()
-    family, time = _family(n, LEVEL), np.arange(n + m)
+@pytest.mark.parametrize(("m", "wait"), [(20, 1), (2, 1), (5, 4)])
+@pytest.mark.parametrize(
+    "y",
+    [
+        noise(150) + 0.1 * noise(150, phi=0, seed=1).cumsum(),
+        noise(150, phi=0.7).cumsum(),
+        signal.lfilter([1], [1, -0.5], noise(150, phi=0.75)),
+    ],
+    ids=["a faint walk", "a walk with momentum", "smooth noise"],
+)
+def test_the_forecast_is_that_of_dense_generalised_least_squares(y, m, wait):
+    n, early = len(y), 40  # the filter of the momentum starts early
+    family, time = _family(n, LEVEL), np.arange(early + n + wait - 1 + m)
+    lags, kept = time[:, None] - time, np.r_[time[early:][:n], time[-m:]]
     logs, means, variances = [], [], []
-    for share, phi, walk in np.hstack([family.share, family.phi, family.walk]):
-        cov = (1 - share) * np.eye(n + m) + share * phi ** abs(time[:, None] - time)
-        cov = cov + walk * np.minimum.outer(time, time)
+    for share, phi, walk, psi in np.hstack(family[:4]):
+        cov = (1 - share) * (lags == 0) + share * phi ** abs(lags)
+        smooth = np.tril((1 - psi) * psi ** abs(lags))[kept]
+        cov = smooth @ (cov + walk * np.minimum.outer(time, time)) @ smooth.T
         inverse, cross = np.linalg.inv(cov[:n, :n]), cov[:n, n:].mean(axis=1)
         precision = inverse.sum()
         left = y - inverse.sum(axis=0) @ y / precision
@@ -59,10 +70,16 @@ def test_the_forecast_is_that_of_dense_generalised_least_squares():
     chance = np.exp(logs + family.log_prior - np.max(logs))
     mean = np.average(means, weights=chance)
     variance = np.average(variances + (means - mean) ** 2, weights=chance)
-    future = Future(np.zeros((1, 1)), np.array([m]), np.array([float(m)]), 1)
+    future = Future(np.zeros((1, 1)), np.array([m]), np.array([float(m)]), wait)
     found = Structural(y[:, None], LEVEL).forecast(0, (), future)
     assert -found.excess[0] == pytest.approx(mean, abs=0.1 * variance**0.5)
     assert found.variance[0] == pytest.approx(variance, rel=0.1)
+
+
+def test_a_level_with_momentum_raises_few_false_alarms():
+    # Models that are no smoother than a walk raise 0.3.
+    frame = pd.DataFrame(noise(214, 100, phi=0.75).cumsum(axis=0))
+    assert np.mean(change_test(frame, 200).pvalue < 0.05) < 0.08
 
 
 @given(st.floats(-50, 50), st.sampled_from([1e-200, 1e-3, 1, 1e160]))
