@@ -170,19 +170,20 @@ def launch(rng, effort):
 def smooth_launch(rng, effort):
     """Launch on levels that are smoother than a walk, as prices and rolling means are."""
     runs, smooth = int(600 * effort), linear([1.2, -0.35])
-
-    def test(after, effect, runs=runs):
-        record = smooth.draw(rng, 200 + after, runs)
-        record[200:] += effect
-        return ssp.change_test(record, 200)
-
     for momentum in 0.25, 0.5, 0.75:
         record = ar(momentum).draw(rng, 214, runs).cumsum(axis=0)
         label = f"steps that correlate by {momentum}: size"
         yield rejections(label, [ssp.change_test(record, 200)], (0, 0.08))
-    yield rejections("smooth noise: size", [test(14, 0)], (0, 0.08))
-    after = np.nanmedian(test(1, 0, runs // 5).plan(effect_size=2, **ASK).nobs)
-    yield rejections("smooth noise: power", [test(round(after), 2)], POWER)
+    record = smooth.draw(rng, 5000, runs)
+    yield rejections("smooth noise: size", [ssp.change_test(record[:214], 200)], (0, 0.08))
+    # A record that cannot rule out a walk has no plan. Each of the others runs on as planned.
+    record[1000:] += 0.8
+    sizes = ssp.change_test(record[:1001], 1000).plan(effect_size=0.8, **ASK).nobs
+    tests = [
+        ssp.change_test(record[: 1000 + int(sizes[run]), run], 1000)
+        for run in np.flatnonzero(np.isfinite(sizes))
+    ]
+    yield rejections("smooth noise: power", tests, POWER)
 
 
 def lift(rng, effort):

@@ -130,8 +130,9 @@ class CurveEquation:
         """Return the sizes that may be planned."""
         domain = domain_of(self.sample.size, self.rules, d)
         low = clip(of_series(self.curve.least, d.series), domain.low, np.inf)
-        # A series' factor may never settle, as where its chains stay apart.
-        high = clip(domain.high, 0.0, SETTLED) if self.curve.is_serial else domain.high
+        # A factor may never settle, as where chains stay apart or a level wanders after a launch.
+        may_grow = self.curve.is_serial or np.any(self.curve.held_nobs)
+        high = clip(domain.high, 0.0, SETTLED) if may_grow else domain.high
         return domain._replace(low=low, high=high)
 
     def _has_clusters(self, design: Design) -> Flags:

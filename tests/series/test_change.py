@@ -18,6 +18,7 @@ from samplesize_power import (
 from samplesize_power.dependence.structural import LEVEL, Future, Structural, _family
 from samplesize_power.exceptions import (
     NoSolutionError,
+    NoSolutionWarning,
     UnreliableEstimateWarning,
     UnusableSeriesWarning,
 )
@@ -80,6 +81,13 @@ def test_a_level_with_momentum_raises_few_false_alarms():
     # Models that are no smoother than a walk raise 0.3.
     frame = pd.DataFrame(noise(214, 100, phi=0.75).cumsum(axis=0))
     assert np.mean(change_test(frame, 200).pvalue < 0.05) < 0.08
+
+
+def test_an_effect_just_out_of_reach_has_no_plan():
+    result, ask = change_test(noise(1001, phi=0.8), 1000), {"alpha": 0.05, "power": 0.8}
+    with pytest.warns(NoSolutionWarning):
+        plans = result.plan(effect_size=np.geomspace(0.3, 1.5, 4000), **ask)
+    assert np.nanmin(plans.power) > 0.79
 
 
 @given(st.floats(-50, 50), st.sampled_from([1e-200, 1e-3, 1, 1e160]))
