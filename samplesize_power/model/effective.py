@@ -130,9 +130,9 @@ class CurveEquation:
         """Return the sizes that may be planned."""
         domain = domain_of(self.sample.size, self.rules, d)
         low = clip(of_series(self.curve.least, d.series), domain.low, np.inf)
-        # A factor may never settle, as where chains stay apart or a level wanders after a launch.
-        may_grow = self.curve.is_serial or np.any(self.curve.held_nobs)
-        high = clip(domain.high, 0.0, SETTLED) if may_grow else domain.high
+        # Precision may have a limit, as where chains stay apart or little precedes a step.
+        may_stall = self.curve.is_serial or self.curve.textbook is not None
+        high = clip(domain.high, 0.0, SETTLED) if may_stall else domain.high
         return domain._replace(low=low, high=high)
 
     def _has_clusters(self, design: Design) -> Flags:
