@@ -68,7 +68,7 @@ def _share_times(x: pd.Index, y: pd.Index) -> bool:
     """Tell whether records are concurrent or have no time in common, and refuse any others."""
     if x.equals(y):
         return True
-    if x.min() > y.max() or y.min() > x.max():
+    if _are_apart(x, y):
         check_steps(x, y)
         return False
     if (common := x[x.isin(y)]).empty:
@@ -83,6 +83,11 @@ def _share_times(x: pd.Index, y: pd.Index) -> bool:
     return True
 
 
+def _are_apart(x: pd.Index, y: pd.Index) -> bool:
+    """Tell whether one record ends before the other starts."""
+    return bool(x.min() > y.max() or y.min() > x.max())
+
+
 def _in_step(x: Table, y: Table) -> Table:
     """Give y the nearest times of x, if each lies between the other's steps.
 
@@ -91,7 +96,7 @@ def _in_step(x: Table, y: Table) -> Table:
     """
     assert x.times is not None
     assert y.times is not None
-    if x.times.equals(y.times):
+    if x.times.equals(y.times) or _are_apart(x.times, y.times):
         return y
     a, (values, b) = _observed(x.values, x.times)[1], _observed(y.values, y.times)
     if min(len(a), len(b)) <= 3 or a.hasnans or b.hasnans or b.isin(a).any():

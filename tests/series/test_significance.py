@@ -407,3 +407,13 @@ def test_gaps_in_a_pilot_do_not_lengthen_a_plan():
     gappy = np.where(np.random.default_rng(1).random(whole.shape) < 0.3, np.nan, whole)
     sizes = [np.median(mean_test(x).plan(effect_size=0.2, **ASK).nobs) for x in (gappy, whole)]
     assert sizes[0] == pytest.approx(sizes[1], rel=0.12)
+
+
+@pytest.mark.filterwarnings("ignore::samplesize_power.UnreliableEstimateWarning")
+def test_short_records_that_follow_each_other_closely_are_not_paired():
+    before, after = (
+        pd.Series(ar(5, seed=seed), pd.date_range(start, periods=5, freq="7D"))
+        for seed, start in enumerate(["2020-01-05", "2020-02-03"])
+    )
+    result = mean_test(after, before, dependence=1)
+    assert result.estimate == pytest.approx(after.mean() - before.mean())
