@@ -164,7 +164,7 @@ def _departures(
         if (left := _less_shared_dates(values, dates, pair, found)) is not None:
             values, pair, period = left, estimate(left), max(period, days)
             shared.append(name)
-    return values, pair, ", and ".join(dict.fromkeys(shared)), period
+    return values, pair, ", and ".join(shared), period
 
 
 def _dates(clock: pd.DatetimeIndex) -> Iterator[tuple[str, float, Integers]]:

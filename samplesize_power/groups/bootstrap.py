@@ -147,7 +147,8 @@ def family(
     order = of_kinds[kinds].argsort()[: np.isfinite(of_kinds[kinds]).sum()]
     if not np.ptp(influence := of_kinds[kinds[order]]):
         return Family()
-    is_share = units == len(pilot.y_true) and set((estimate + influence).round(6)) == {0, 1}
+    scores = np.unique((estimate + influence).round(6))
+    is_share = units == len(pilot.y_true) and np.array_equal(scores, (0, 1))
     # The slope in their exponential family is their skewness times their spread, which the
     # jackknife misjudges for a quantile. A metric that is curved, as a root is, adds to it.
     slope = stats.skew(influence) * spread.std_error * np.sqrt(units)

@@ -129,7 +129,7 @@ class Contrast:
         """
         if (slopes := self.fit.slopes) is None:
             return self.weights
-        deviations = slopes / np.average(slopes, weights=self.weights**2) - 1
+        deviations = slopes / self._mean_slope - 1
         parts = self.basis * (deviations * self.weights)[:, None]
         noise, found = np.vdot(parts, parts), np.square(parts.sum(axis=0)).sum()
         if not found > noise:
@@ -139,12 +139,17 @@ class Contrast:
 
     @cached_property
     def _residual(self) -> Array:
-        residual, slopes = self.fit.residual, self.fit.slopes
+        residual = self.fit.residual
         assert residual is not None
-        if slopes is None:
+        if self.fit.slopes is None:
             return residual
-        # The mean slope is that of the rows as they weigh in the estimate.
-        return residual / np.average(slopes, weights=self.weights**2) * self.huber_factor
+        return residual / self._mean_slope * self.huber_factor
+
+    @cached_property
+    def _mean_slope(self) -> float:
+        """That of the scores, with the rows as they weigh in the estimate."""
+        assert self.fit.slopes is not None
+        return float(np.average(self.fit.slopes, weights=self.weights**2))
 
     @cached_property
     def huber_factor(self) -> float:

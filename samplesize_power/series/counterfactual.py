@@ -165,10 +165,10 @@ class Counterfactual:
         """
         latest, fixed = self._columns[np.r_[self.before, self.after][::-1]], self._fixed
         changes = np.diff(latest, axis=0)
-        cycles = np.linalg.lstsq(changes[:, :fixed], changes[:, self._controls])[0]
-        sums = (latest[:, self._controls] - latest[:, :fixed] @ cycles).cumsum(axis=0)
+        swings = np.linalg.lstsq(changes[:, :fixed], changes[:, self._controls])[0]
+        sums = (latest[:, self._controls] - latest[:, :fixed] @ swings).cumsum(axis=0)
         count = nobs.clip(len(self.after), len(sums)).astype(np.intp)
-        return sums[count - 1] / count[:, None] + waves @ cycles
+        return sums[count - 1] / count[:, None] + waves @ swings
 
     def _growth(self, steps: Array | Integers) -> Array:
         """Return a column for each change of slope, and one for all those that are yet to come.

@@ -82,11 +82,11 @@ class Changes(Estimate):
 
     def follow_up(self) -> FollowUp:
         """Return the model of a run of another length."""
-        curve, limits = self._curve(), dict.fromkeys(self.fits, _LIMIT)
+        curve = self._curve()
         if not self.is_relative:
-            return FollowUp(curve, "change_test", (_RUN, _AS_LOUD), limits, dependence=self)
+            return FollowUp(curve, "change_test", (_RUN, _AS_LOUD), dependence=self)
         test, notes = "change_test, for a lift", (_RUN, _LOUDER)
-        return LiftFollowUp(curve, test, notes, limits, self._ratio, dependence=self)
+        return LiftFollowUp(curve, test, notes, self._ratio, dependence=self)
 
     def _curve(self) -> SamplingCurve:
         """Return how each change would vary after a run of another length."""
@@ -142,6 +142,10 @@ class Changes(Estimate):
     def caveat(self, series: int) -> str | None:
         """Say why this series is unusable, if it is."""
         return self._faults.get(series)
+
+    def limit(self, series: int) -> str:
+        """Say what a longer run cannot make up for."""
+        return _LIMIT if series in self.fits else ""
 
 
 def _best_so_far(variances: Array) -> Array:

@@ -53,8 +53,6 @@ class FittedTerms(Estimate):
     ----------
     notes : dict
         What a plan lengthens, as keys.
-    limits : dict
-        What a longer record of each series cannot make up for.
     """
 
     def __init__(
@@ -72,7 +70,7 @@ class FittedTerms(Estimate):
         self.nobs, self.unreliable = np.zeros(count, int), np.zeros(count, bool)
         self.minor: Mask = np.zeros(count, bool)
         self.notes: dict[str, None] = {}
-        self.limits: dict[int, str] = {}
+        self._limits: dict[int, str] = {}
         self.grids: list[Grid] = []
         self._parts: list[Part] = []
         self._caveats: dict[int, str] = {}
@@ -168,7 +166,7 @@ class FittedTerms(Estimate):
         self._parts.append(Part(series, estimand, measured, fitted, pace, days * gaps, size))
         self.grids += [] if grid is None else [grid]
         self.notes[term.note] = None
-        self.limits |= dict.fromkeys(series.tolist(), term.limit)
+        self._limits |= dict.fromkeys(series.tolist(), term.limit)
 
     def _refuse(self, series: Integers, fault: str) -> None:
         self._caveats |= dict.fromkeys(series.tolist(), fault)
@@ -184,6 +182,10 @@ class FittedTerms(Estimate):
     def caveat(self, series: int) -> str | None:
         """Say why this series is unusable or its result is unreliable, if it is."""
         return self._caveats.get(series)
+
+    def limit(self, series: int) -> str:
+        """Say what a longer record of this series cannot make up for."""
+        return self._limits.get(series, "")
 
 
 def _level_weights(fitted: cycles.Cycles, observed: Mask) -> Array:

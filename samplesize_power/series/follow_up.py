@@ -1,6 +1,5 @@
 """Power and precision for a trend or a difference, when the record is made longer."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, cast
 
@@ -26,7 +25,6 @@ class FollowUp(CurveModel):
     curve: SamplingCurve = field(repr=False)
     test: str
     notes: tuple[str, ...] = field(repr=False)
-    limits: Mapping[int, str] = field(repr=False)
 
     _domains: ClassVar = {**CurveModel._domains, "nobs": planned_sizes}
 
@@ -44,9 +42,6 @@ class FollowUp(CurveModel):
 
     def _make_curve(self) -> SamplingCurve:
         return self.curve
-
-    def _limit(self, series: int) -> str:
-        return self.limits.get(series, "")
 
     def _basis(self, question: Question) -> Basis:
         analysis = f"The analysis is {self.test}, on a record with no gaps in its new part."

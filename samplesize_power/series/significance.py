@@ -218,7 +218,7 @@ def _itself(model: Model) -> Model:
 
 def _follow_up(fits: FittedTerms, test: str) -> Model:
     fits.warn_of_plans()
-    return FollowUp(fits.curve(), test, tuple(fits.notes), fits.limits, dependence=fits)
+    return FollowUp(fits.curve(), test, tuple(fits.notes), dependence=fits)
 
 
 def _from_fits(
