@@ -29,7 +29,7 @@ from samplesize_power.pilots.contrast import Contrast
 from samplesize_power.pilots.fitted import Fit, Results, read_fit
 from samplesize_power.pilots.independence import check_independence
 from samplesize_power.pilots.scaling import Scaling, by_events, by_rows, by_trials, has_shares
-from samplesize_power.pilots.signal import Signal, find_signal
+from samplesize_power.pilots.signal import Ratios, Signal, find_signal
 from samplesize_power.pilots.term import Term
 from samplesize_power.pilots.timed import Timeline, by_time, try_timeline
 from samplesize_power.reporting.prose import Terms
@@ -250,8 +250,13 @@ class RegressionPower(CurveModel):
             return {}
         factors: dict[str, Floats] = {"shrinkage to the model's variance": self._scaling.shrinkage}
         if self._signal is not None:
-            factors["variance at the effect"] = self._signal.ratio(d.effect_size)
+            ratio = self._signal.each(Ratios.at, self._centre(d), d.effect_size)
+            factors["variance at the effect"] = ratio
         return factors
+
+    def _centre(self, d: Design) -> Floats:
+        """Return the null, or the middle of the limits of equivalence."""
+        return d.null if self.equivalence is None else sum(d.pair("equivalence")) / 2
 
     @property
     def _refinement(self) -> str:
@@ -263,7 +268,7 @@ class RegressionPower(CurveModel):
             return sampling
         tail = d.alpha / 2 if d.alternative == "two-sided" and self.equivalence is None else d.alpha
         margin = np.abs(critical_t(tail, sampling.df)) * sampling.std_error
-        stretch = self._signal.stretch(d.null, d.effect_size, margin)
+        stretch = self._signal.each(Ratios.stretch, self._centre(d), d.null, d.effect_size, margin)
         return sampling._replace(null_std_error=stretch * sampling.std_error)
 
     def _extras(self, nobs: Floats) -> dict[str, Floats]:
@@ -282,10 +287,9 @@ class RegressionPower(CurveModel):
         )
         notes = [analysis, *self._scaling.notes]
         if self._signal is not None and question == "power":
-            low, high = self._signal.table[0][[0, -1]]
             notes.append(
-                "The variance is taken at the stated effect. An effect beyond "
-                f"[{low:.3g}, {high:.3g}] is taken to be no easier to detect than the nearer end."
+                "The variance is taken at the stated effect. Beyond the effect at which Wald's "
+                "test stops gaining, none is taken to be easier to detect."
             )
         return Basis(notes, sampling=self._scaling.sampling)
 

@@ -5,7 +5,8 @@ coefficient that the pilot happened to show, so it is carried over to the stated
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,31 @@ _EFFECTS_A_SIDE = 12
 _CELLS_A_SIDE = 16
 _NEWTON_STEPS = 25
 _EVENT_TIMES = 12
+
+
+class Ratios(NamedTuple):
+    """The variance ratios around a `centre`, as far as effects beyond are easier to detect."""
+
+    centre: float
+    effects: Array
+    ratios: Array
+
+    def at(self, effect: Floats) -> Floats:
+        """Return the ratio. Past either end an effect is no easier to detect than there."""
+        low, high = self.effects[[0, -1]] - self.centre
+        beyond = np.maximum((effect - self.centre) / low, (effect - self.centre) / high)
+        return np.interp(effect, self.effects, self.ratios) * np.maximum(beyond, 1) ** 2
+
+    def stretch(self, null: Floats, effect: Floats, margin: Floats) -> Floats:
+        """Return the standard error of an estimate that just rejects, over that at the effect.
+
+        A Wald test divides by the standard error at its own estimate, so that one sets its
+        threshold. `margin` is the test's half-width at the effect.
+        """
+        held = clip(effect, *self.effects[[0, -1]])
+        ratio = self.at(held)
+        reach = margin * np.sqrt(ratio / self.at(effect))
+        return np.sqrt(self.at(null + clip(held - null, -reach, reach)) / ratio)
 
 
 class Signal(ABC):
@@ -37,6 +63,7 @@ class Signal(ABC):
         own = contrast.unexplained
         self._estimate = contrast.estimate
         self._fine, self._widest = unit / abs(own).max(), 8 * unit / np.sqrt(own @ own / len(own))
+        self._tables: dict[float, Ratios] = {}
 
     @abstractmethod
     def _variances(self, shifts: Array) -> Array:
@@ -45,47 +72,48 @@ class Signal(ABC):
         The last distance is 0.
         """
 
-    @cached_property
+    def each(self, method: Callable[..., Floats], centre: Floats, *arguments: Floats) -> Floats:
+        """Call a method of `Ratios` on those around each centre, which is a test's null."""
+        if not isinstance(centre, np.ndarray):
+            return method(self.around(centre), *arguments)
+        centres, *arrays = np.broadcast_arrays(centre, *arguments)
+        found = np.full(centres.shape, np.nan)
+        for value in np.unique(centre[np.isfinite(centre)]):
+            rows = centres == value
+            found[rows] = method(self.around(value), *(array[rows] for array in arrays))
+        return found
+
+    def around(self, centre: float) -> Ratios:
+        """Return the ratios on both sides of a null."""
+        if centre not in self._tables:
+            self._tables[centre] = self._tabulate(centre)
+        return self._tables[centre]
+
     @np.errstate(all="ignore")
-    def table(self) -> tuple[Array, Array]:
-        """Effects and their variance ratios, as far as larger effects are easier to detect."""
+    def _tabulate(self, centre: float) -> Ratios:
         from scipy.interpolate import CubicSpline
 
         reach = np.arcsinh(self._widest / self._fine)
-        effects = self._fine * np.sinh(np.linspace(-reach, reach, 2 * _EFFECTS_A_SIDE + 1))
-        variances = self._variances(np.append(effects - self._estimate, 0))
+        steps = self._fine * np.sinh(np.linspace(-reach, reach, 2 * _EFFECTS_A_SIDE + 1))
+        variances = self._variances(np.append(centre + steps - self._estimate, 0))
         ratios = variances[:-1] / variances[-1]
         known = np.isfinite(ratios) & (ratios > 0)
-        strength = np.where(known, effects / np.sqrt(ratios), np.nan)
+        strength = np.where(known, steps / np.sqrt(ratios), np.nan)
         falls = np.flatnonzero(~(np.diff(strength) > 0))
         first = falls[falls < _EFFECTS_A_SIDE].max(initial=0)
-        last = falls[falls >= _EFFECTS_A_SIDE].min(initial=len(effects)) + 1
+        last = falls[falls >= _EFFECTS_A_SIDE].min(initial=len(steps)) + 1
         nodes = first + np.flatnonzero(known[first : last + 1])
-        if len(nodes) < 4 or not known[_EFFECTS_A_SIDE]:
-            raise ValueError("The model allows no other value of this coefficient to plan for.")
-        log_ratio = CubicSpline(effects[nodes], np.log(ratios[nodes]))
-        fine = np.interp(np.arange(nodes[0], nodes[-1] + 0.01, 1 / 32), nodes, effects[nodes])
+        if len(nodes) < 4 or not known[_EFFECTS_A_SIDE - 1 : _EFFECTS_A_SIDE + 2].all():
+            raise ValueError(
+                f"The model does not allow this coefficient on both sides of {centre:g}, so it has "
+                "no power against that. Give a null that it allows, or plan a margin."
+            )
+        log_ratio = CubicSpline(steps[nodes], np.log(ratios[nodes]))
+        fine = np.interp(np.arange(nodes[0], nodes[-1] + 0.01, 1 / 32), nodes, steps[nodes])
         ratios = np.exp(log_ratio(fine))
         strength = fine / np.sqrt(ratios)
         rising = slice(strength.argmin(), strength.argmax() + 1)
-        return fine[rising], ratios[rising]
-
-    def ratio(self, effect: Floats) -> Floats:
-        """Return the ratio. Past the table's ends an effect is no easier to detect than there."""
-        effects, ratios = self.table
-        beyond = np.maximum(effect / effects[0], effect / effects[-1])
-        return np.interp(effect, effects, ratios) * np.maximum(beyond, 1) ** 2
-
-    def stretch(self, null: Floats, effect: Floats, margin: Floats) -> Floats:
-        """Return the standard error of an estimate that just rejects, over that at the effect.
-
-        A Wald test divides by the standard error at its own estimate, so that one sets its
-        threshold. `margin` is the test's half-width at the effect.
-        """
-        held = clip(effect, *self.table[0][[0, -1]])
-        ratio = self.ratio(held)
-        reach = margin * np.sqrt(ratio / self.ratio(effect))
-        return np.sqrt(self.ratio(null + clip(held - null, -reach, reach)) / ratio)
+        return Ratios(centre, centre + fine[rising], ratios[rising])
 
 
 class GeneralisedSignal(Signal):
@@ -125,7 +153,7 @@ class GeneralisedSignal(Signal):
 
 
 class BinarySignal(Signal):
-    """A difference in a linear model of two outcomes, whose mean settles their variance."""
+    """A linear model of two outcomes, whose mean settles their variance."""
 
     def __init__(self, contrast: Contrast) -> None:
         fit, own = contrast.fit, contrast.unexplained
@@ -209,13 +237,6 @@ def _has_two_values(outcomes: Array) -> bool:
     return bool(others.size and (others == others[0]).all())
 
 
-def _is_difference(contrast: Contrast) -> bool:
-    """Tell whether a contrast stays as it is when a constant is added to the outcomes."""
-    own = contrast.unexplained
-    shift = np.linalg.lstsq(contrast.fit.exog, np.ones(len(own)))[0] @ contrast.vector
-    return bool(abs(shift) * own.std() < 1e-6 < own.std() / abs(own).max())
-
-
 def _overdispersion(fit: Fit) -> float:
     """Return the a for which a Poisson fit's outcomes have the variance m + a m² at the mean m."""
     from statsmodels.genmod.families import Poisson
@@ -236,7 +257,7 @@ def find_signal(contrast: Contrast) -> Signal | None:
         return HazardSignal(contrast)
     if fit.kind == "AutoReg" and fit.results.model.ar_lags:
         return LagSignal(contrast)
-    if _is_linear(fit) and _has_two_values(fit.results.model.endog) and _is_difference(contrast):
+    if _is_linear(fit) and _has_two_values(fit.results.model.endog):
         return BinarySignal(contrast)
     if fit.family is None or np.ptp(fit.family.weights(np.array([0.2, 0.6]))) < 1e-12:
         return None

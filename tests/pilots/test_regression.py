@@ -741,3 +741,40 @@ def test_a_few_large_categories_cost_their_coefficients_in_a_small_study():
     table = pd.DataFrame({"y": rng.normal(size=3000), "k": rng.integers(12, size=3000)})
     fit = smf.ols("y ~ a + C(k)", table.assign(a=rng.integers(2, size=3000))).fit()
     assert 43 <= RegressionPower(fit, "a").plan(effect_size=1, **STUDY).nobs <= 49  # ANCOVA: 46
+
+
+@pytest.mark.parametrize(
+    ("family", "null", "effect"),
+    [
+        (sm.families.Gaussian(), 0.1, 0.15),
+        (sm.families.Gaussian(), 0.1, 0.07),
+        (BINOMIAL, -4, -3.5),
+        (sm.families.Poisson(), -4, -3.5),
+        (sm.families.Poisson(), -3, -3.5),
+    ],
+)
+def test_a_rate_is_planned_against_a_null_far_from_zero(family, null, effect):
+    hits = np.random.default_rng(0).binomial(1, family.link.inverse(null), 50_000)
+    model = RegressionPower(sm.GLM(hits, hits**0.0, family).fit(), 0, null=null)
+    powers = []
+    for n in round(model.solve_power(effect, **STUDY)) + np.arange(-40, 41, 4):
+        rate = np.arange(1, n) / n
+        error = family.link.deriv(rate) * np.sqrt(rate * (1 - rate) / (n - 1))
+        rejects = abs(family.link(rate) - null) > stats.t.isf(0.025, n - 1) * error
+        powers.append(stats.binom.pmf(np.arange(1, n), n, family.link.inverse(effect)) @ rejects)
+    assert np.mean(powers) == pytest.approx(0.8, abs=0.03)
+
+
+def test_each_of_several_nulls_is_planned_as_it_is_alone():
+    hits = np.random.default_rng(0).binomial(1, 0.02, 5000)
+    fit, nulls = sm.GLM(hits, hits**0.0, BINOMIAL).fit(), [-6, -4, 0]
+    alone = [RegressionPower(fit, 0, null=null).solve_power(-3.5, **STUDY) for null in nulls]
+    assert RegressionPower(fit, 0, null=nulls).solve_power(-3.5, **STUDY) == pytest.approx(alone)
+
+
+def test_a_null_that_leaves_no_noise_is_named():
+    hits = np.random.default_rng(0).binomial(1, 0.2, 500)
+    model = RegressionPower(sm.OLS(hits, hits**0.0).fit(), 0)
+    assert model.plan(margin=0.05, alpha=0.05).nobs == pytest.approx(246, rel=0.15)
+    with pytest.raises(ValueError, match="both sides of 0"):
+        model.plan(effect_size=0.1, **STUDY)
