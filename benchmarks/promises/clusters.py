@@ -106,10 +106,10 @@ def weighted_test(means, sizes, treated, icc):
     return 2 * stats.t.sf(abs(centres[0] - centres[1]) / np.sqrt(variance), df)
 
 
-def summed_test(means, sizes, treated):
-    """Return the p-value of Student's test on the clusters' summed deviations."""
+def summed_test(means, sizes, treated, **options):
+    """Return the p-value of a t test on the clusters' summed deviations."""
     sums = sizes * (means - np.average(means, 0, sizes))
-    return stats.ttest_ind(sums[treated[:, 0]], sums[~treated[:, 0]]).pvalue
+    return stats.ttest_ind(sums[treated[:, 0]], sums[~treated[:, 0]], **options).pvalue
 
 
 def unequal_trials(rng, effort):
@@ -139,6 +139,26 @@ def unequal_trials(rng, effort):
                 # Weighting gains more than the design effect of from_icc counts on.
                 high = 1 if shift and source == "from_icc" else window[1]
                 yield share(f"{label}: {name}", pvalues < 0.05, window[0], high)
+
+
+def unequal_arms(rng, effort):
+    """Give the smaller arm few unequal clusters, and the larger more noise."""
+    sizes = np.ceil(stats.expon(scale=20).ppf((np.arange(3000) + 0.5) / 3000)).astype(int)
+    cluster = np.arange(3000).repeat(sizes)
+    values = rng.normal(0, 0.2**0.5, 3000)[cluster] + rng.normal(0, 0.8**0.5, len(cluster))
+    pilot = ssp.EffectiveSampleSize.from_clusters(values, cluster)
+    for std2, ratio, effect in (None, 4, 0.75), (3, 4, 1.2), (2, 3, 0.9), (3, 1, 1.5):
+        model = ssp.MeansPower(1, std2, dependence=pilot)
+        count = model.plan(effect_size=effect, alpha=0.05, power=0.8, ratio=ratio).n_clusters
+        drawn = rng.choice(sizes, (count, round(20_000 * effort)))
+        treated = np.arange(count) < round(count / (1 + ratio))
+        means = cluster_means(rng, drawn, 0.2) * np.where(treated, 1, std2 or 1)[:, None]
+        for name, shift, window in ("level", 0, (0, 0.06)), ("power", effect, (0.77, 0.88)):
+            shifted = means + shift * treated[:, None]
+            pvalues = summed_test(shifted, drawn, treated[:, None], equal_var=std2 is None)
+            yield share(
+                f"std2 {std2}, {count} clusters, 1:{ratio}: {name}", pvalues < 0.05, *window
+            )
 
 
 def classical_tests(rng, effort):
@@ -233,6 +253,7 @@ SCENARIOS = [
     few_unequal_clusters,
     trial_from_an_icc,
     unequal_trials,
+    unequal_arms,
     lognormal_sizes,
     classical_tests,
 ]

@@ -17,6 +17,7 @@ class Clustering(NamedTuple):
 
     size: Array  # the mean number of values in one
     share: Array  # the degrees of freedom that one brings: 1, or less where they are unequal
+    icc: Array  # NaN where the factor is not that of a mean
     #: The variance at a size over its limit for many clusters, as a function like `inflation`.
     unequal: Callable[[Floats, Positions], Floats] | None = None
 

@@ -98,11 +98,20 @@ class ClusterFactor(Dependence):
     analysis = _WEIGHTED
 
     def __init__(
-        self, factor: Floats, size: Floats, note: str, layout: Layout = SCALAR, share: Floats = 1.0
+        self,
+        factor: Floats,
+        size: Floats,
+        note: str,
+        layout: Layout = SCALAR,
+        share: Floats = 1.0,
+        icc: Floats = np.nan,
     ) -> None:
         self.shape, self.labels = layout.shape, layout.axes[0] if layout.axes else None
         ones = np.ones(layout.shape or 1)
-        self._factors, self.clusters = ones * factor, Clustering(ones * size, ones * share)
+        self._factors, self.clusters = (
+            ones * factor,
+            Clustering(ones * size, ones * share, ones * icc),
+        )
         self.description = f"{note} {_MORE_CLUSTERS}"
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
@@ -138,7 +147,7 @@ class StatedClusters(ClusterFactor):
             )
             kind = f"{d.size:g}{spread} an intraclass correlation of {d.icc:g}"
         note = f"The values come in independent clusters of {kind}."
-        super().__init__(1 + ((1 + d.cv**2) * d.size - 1) * d.icc, d.size, note, layout)
+        super().__init__(1 + ((1 + d.cv**2) * d.size - 1) * d.icc, d.size, note, layout, icc=d.icc)
 
     def __repr__(self) -> str:
         return (
@@ -244,7 +253,7 @@ class Clusters(FixedEstimate):
         self._inflation_se = np.linalg.norm(shares * [way.inflation_se for way in ways], axis=0)
         n_clusters = np.count_nonzero(main.sizes, axis=0)
         share = np.fmin(equal_share(main.sizes) * np.fmin(self.df / main.mean.df, 1), 1)
-        self.clusters = Clustering(np.fmax(nobs / n_clusters, 1), share, self._unequal)
+        self.clusters = Clustering(np.fmax(nobs / n_clusters, 1), share, main.icc, self._unequal)
 
         # Clusters seldom help, and a plan should not count on a pilot in which they seem to.
         variance = np.maximum(variance, total / nobs / (nobs - 1))

@@ -33,9 +33,9 @@ class Column(Estimate):
         self.minor = np.broadcast_to(whole.minor, whole.unreliable.shape)[own]
         self.period = None if whole.period is None else whole.period[own]
         if whole.clusters is not None:
-            size, share, unequal = whole.clusters
+            size, share, icc, unequal = whole.clusters
             unequal = unequal and partial(_shifted, unequal, position)
-            self.clusters = Clustering(size[own], share[own], unequal)
+            self.clusters = Clustering(size[own], share[own], icc[own], unequal)
 
     def inflation(self, nobs: Floats, series: Positions) -> Floats:
         """Return the factor for `nobs` values."""

@@ -13,6 +13,7 @@ from samplesize_power._types import Flags, Floats, Values
 from samplesize_power.distributions.ancova import count_covariates, over_covariates
 from samplesize_power.distributions.student import welch_df
 from samplesize_power.groups.base import SCALES, Scale, TrialModel
+from samplesize_power.groups.summed import Summed
 from samplesize_power.model.estimate import (
     TWO_GROUP_DOMAINS,
     Sampling,
@@ -109,17 +110,32 @@ class MeanDifference(TrialModel):
     def _adjustments(
         self, d: Design, question: Question, study_df: Floats | None
     ) -> dict[str, Floats]:
-        if not self._is_adjusted:
-            return {}
-        return {"covariates": 1 - d.r2, "chance imbalance": 1 / self._balance(d, study_df)}
+        factors: dict[str, Floats] = {}
+        if self._is_adjusted:
+            factors = {"covariates": 1 - d.r2, "chance imbalance": 1 / self._balance(d, study_df)}
+        if question != "power" or study_df is None or not self._is_clustered:
+            return factors
+        if not np.all(pools := self._pools(question, self._is_plain(d.null))):
+            sides = 2 if d.alternative == "two-sided" and self.equivalence is None else 1
+            cost = self._summed(question, study_df, d).cost(d.alpha / sides)
+            factors["Welch's test on unequal clusters"] = where(pools, 1.0, cost)
+        return factors
+
+    def _summed(self, question: Question, study_df: Floats, d: Design) -> Summed:
+        """Return the clusters that Student's test with some degrees of freedom has."""
+        clusters = self._dependence.clusters
+        assert clusters is not None
+        spread, imbalance = 1 / clusters.share[d.series] - 1, self._sample.imbalance(d)
+        count = (study_df + 2) * (1 + spread * (imbalance if question == "power" else 1))
+        share = 1 / (1 + (1 if d.std2 is None else d.std2 / d.std) ** 2 / d.ratio)
+        return Summed(count, d.ratio, share, spread, imbalance)
 
     def _spread(self, question: Question, study_df: Floats | None, d: Design) -> Sampling:
         if study_df is None and self._is_adjusted:
             study_df = self._error_df(d, None)
         elif study_df is not None and d.std2 is not None and self._is_clustered:
-            treated = (study_df + 2) / (1 + d.ratio)
-            arms = clip(treated, 2.0, inf), clip(treated * d.ratio, 2.0, inf)
-            study_df = _welch(d.std, d.std2, *arms).df
+            df = self._summed(question, study_df, d).df
+            return super()._spread(question, study_df, d)._replace(df=df)
         return super()._spread(question, study_df, d)
 
     @property

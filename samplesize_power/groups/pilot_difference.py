@@ -90,7 +90,12 @@ class PilotDifference(MeanDifference):
         factors = super()._adjustments(d, question, study_df)
         if question != "power":
             return factors
-        if factors and self._has_own_clusters and study_df is not None and self.equivalence is None:
+        if (
+            self._is_adjusted
+            and self._has_own_clusters
+            and study_df is not None
+            and self.equivalence is None
+        ):
             # They are fitted without the treatment, so a share of its effect becomes noise.
             shift = (d.effect_size - d.null) / d.call(self._sampling).std_error
             noise = (1 - self._balance(d, study_df)) / (study_df + 2) * shift**2
@@ -113,10 +118,12 @@ class PilotDifference(MeanDifference):
     def _welch(self, question: Question, study_df: Floats | None, d: Design) -> Sampling:
         sampling = super()._spread(question, study_df, d)
         if study_df is None or self._is_clustered:
-            first = d.nobs1 if study_df is None else (study_df + 2) / (1 + d.ratio)
-            arms = (clip(units, 2.0, inf) for units in (first, first * d.ratio))
-            df = welch_df(d.ratio / (1 + d.ratio), *arms) - count_covariates(d)
-            sampling = sampling._replace(df=clip(df, 1.0, inf))
+            if study_df is None:
+                arms = (clip(nobs, 2.0, inf) for nobs in (d.nobs1, d.nobs1 * d.ratio))
+                df = welch_df(d.ratio / (1 + d.ratio), *arms)
+            else:
+                df = self._summed(question, study_df, d).df
+            sampling = sampling._replace(df=clip(df - count_covariates(d), 1.0, inf))
         if question != "power" or self._is_serial:
             return sampling
         error, treated, distance = sampling.std_error, self._treated(d), d.effect_size - d.null

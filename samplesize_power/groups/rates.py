@@ -11,7 +11,6 @@ import numpy as np
 from scipy.special import betainc, gammaincc, roots_hermitenorm
 
 from samplesize_power._types import Array, Flags, Floats, Values
-from samplesize_power.dependence.sampling import SETTLED
 from samplesize_power.distributions.normal import normal_shift
 from samplesize_power.groups.base import RATIO
 from samplesize_power.groups.counting import CountedModel
@@ -120,8 +119,7 @@ class RatesPower(CountedModel):
         given = super()._settings
         if self.dependence is None or (clusters := (found := self._dependence).clusters) is None:
             return given
-        factor = found.inflation(SETTLED, np.arange(len(clusters.size)))
-        icc = (factor - 1) / np.maximum(clusters.size - 1, factor)
+        icc = np.minimum(clusters.icc, 1 - 1 / clusters.size)  # single values show none
         names = "baseline", "exposure", "dispersion"
         d, layout = read_arguments(
             self._domains | {"icc": REAL},

@@ -101,7 +101,13 @@ class CurveEquation:
         groups = self.sample.groups(design)
         # Clusters are pooled over the groups. Series side by side are tested by their differences.
         count = clip(groups - 1, 1.0, np.inf) if self.curve.is_serial else groups
-        return clip(count * self.curve.df(self.group_size(design), design.series), 1.0, np.inf)
+        df = self.curve.df(size := self.group_size(design), design.series)
+        if self.curve.cluster_size is not None and self.equation.question == "power":
+            # What unequal clusters cost in df stands for noise that grows in unequal groups.
+            clusters = size / of_series(self.curve.cluster_size, design.series)
+            spread = (self.sample.imbalance(design) - 1) * (1 - (df + 1) / clusters)
+            df = df - (df + 1) * spread / (1 + spread)
+        return clip(count * df, 1.0, np.inf)
 
     def deflate(self, design: Design, monotone: bool = False) -> tuple[Design, Flags]:
         """Return the design at its effective size, and where that size is legal."""

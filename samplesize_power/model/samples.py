@@ -50,6 +50,10 @@ class OneSample:
         size = self.total(d) / self.groups(d)
         return size, size
 
+    def imbalance(self, d: Design) -> Floats:
+        """Return the noise that an effect adds to unequal clusters, over that in equal groups."""
+        return 1.0
+
     def units(self, held: Resize, d: Design) -> Floats:
         """Return the units, such as clusters, in all groups, from those that one group holds."""
         least, most = self.extremes(d)
@@ -112,6 +116,11 @@ class TwoSamples(OneSample):
         """Return the sizes of the smaller and the larger group."""
         second = d.nobs1 * where(d.ratio == 0, 1.0, d.ratio)
         return np.minimum(d.nobs1, second), np.maximum(d.nobs1, second)
+
+    def imbalance(self, d: Design) -> Floats:
+        """Return the same for two groups, of which the smaller lies farther from their mean."""
+        ratio = where(d.ratio == 0, 1.0, d.ratio)
+        return ratio + 1 / ratio - 1
 
     def effective(self, independent: Resize, d: Design) -> Floats:
         """Return the `nobs1` at which independent groups give as precise a difference."""

@@ -100,9 +100,10 @@ def test_a_difference_is_not_taken_for_a_ratio():
         ssp.RatesPower(1).plan(effect_size=-0.3, alpha=0.05, power=0.8)
 
 
-def test_clusters_bring_the_dispersion_of_their_own_rates():
+@pytest.mark.parametrize("cv", [0, 1])
+def test_clusters_bring_the_dispersion_of_their_own_rates(cv):
     # A rate of variance d * mean**2 for each cluster gives an ICC of d * mean / (1 + d * mean).
-    kind = ssp.EffectiveSampleSize.from_icc(0.2, 20)
+    kind = ssp.EffectiveSampleSize.from_icc(0.2, 20, cv)
     plans = [
         ssp.RatesPower(2, dispersion=dispersion, dependence=kind).plan(
             effect_size=0.75, alpha=0.05, power=0.8
