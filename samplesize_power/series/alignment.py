@@ -10,9 +10,12 @@ import pandas as pd
 
 from samplesize_power._types import Data
 from samplesize_power.data.columns import as_pandas, has_labels, index_of
+from samplesize_power.data.grid import Grid
 from samplesize_power.data.keys import Key
 from samplesize_power.data.table import Table, read_table
 from samplesize_power.data.times import read_times
+
+_DAY, _MONTH = pd.Timedelta(days=1), pd.Timedelta(days=30.4)
 
 
 def row_labels(data: Data, table: Table) -> pd.Index:
@@ -35,37 +38,48 @@ def read_at(at: Hashable, table: Table) -> Hashable:
             f"In at={at!r} either the day or the month could come first. Write it as YYYY-MM-DD."
         )
     if isinstance(table.times, pd.PeriodIndex) and isinstance(at, str | date | np.datetime64):
-        with suppress(ValueError):  # step_of names the fault
+        with suppress(ValueError):  # steps_around names the fault
             return pd.Period(at, table.times.freq)
     return at
 
 
-def step_of(at: Hashable, times: pd.Index, is_sorted: bool) -> int:
-    """Return the first step that a change at some time affects."""
+def steps_around(at: Hashable, times: pd.Index, grid: Grid | None) -> tuple[int, int]:
+    """Return the first step that a change at some time may affect, and the first that it does.
+
+    They differ where the change comes within a week, an hour or the like. Its time may stand for
+    its start, its end or an instant.
+    """
     try:
-        if not is_sorted and not (times.dtype.kind in "iu" and times.is_monotonic_increasing):
-            return int(times.get_loc(at))
+        if grid is None and not (times.dtype.kind in "iu" and times.is_monotonic_increasing):
+            return (int(times.get_loc(at)),) * 2
         if isinstance(times, pd.DatetimeIndex):
             at = str(at) if isinstance(at, int | np.integer) else at  # a year, not nanoseconds
             start = at.start_time if isinstance(at, pd.Period) else pd.Timestamp(at)
-            at = _start_of_step(start if start.tz else start.tz_localize(times.tz), times)
-        return int(np.count_nonzero(times.array < at))
+            at = start if start.tz else start.tz_localize(times.tz)
+        first = int(np.count_nonzero(times.array < at))
     except (KeyError, TypeError, ValueError):
         raise ValueError(
             f"at={at!r} is no time of x, which runs from {times[0]!r} to {times[-1]!r}."
             + " Give both a time zone, or neither." * bool(getattr(at, "tz", None))
         ) from None
+    if grid is None or not first or len(times) < 2 or (times.array[first : first + 1] == at).any():
+        return first, first
+    is_dated = isinstance(times, pd.DatetimeIndex) and grid.step >= _DAY
+    if is_dated and (holds := _holds(times[first - 1], at, times, grid.step)) is not None:
+        return first - holds, first - holds
+    return first - bool((times.array[first - 1 : first] + grid.step > at)[0]), first
 
 
-def _start_of_step(at: pd.Timestamp, times: pd.DatetimeIndex) -> pd.Timestamp:
-    """Return the start of the day, month or longer period that holds `at`, if times are such."""
-    if len(times) < 2 or not (first := times[0]) <= at or not times.is_normalized:
-        return at
-    at = at.tz_convert(times.tz) if times.tz else at
-    if first.day == times[1].day == 1 and (times.day == 1).all():
-        months, latest = (times[1] - first).days / 30.4, times[times <= at][-1]
-        return latest if at < latest + pd.DateOffset(months=round(months)) else at
-    return at.normalize()
+def _holds(
+    time: pd.Timestamp, at: pd.Timestamp, times: pd.DatetimeIndex, step: pd.Timedelta
+) -> bool | None:
+    """Tell whether the day, month or longer period of a time holds `at`, if its date shows that."""
+    if at < time.normalize() + pd.DateOffset(days=1):
+        return True
+    months = round(step / _MONTH)
+    if months and (times.day == 1).all():
+        return bool(at < time + pd.DateOffset(months=months))
+    return False if step == _DAY or (months and times.is_month_end.all()) else None
 
 
 def read_controls(controls: Data, data: Data, x: Table, time: Key) -> pd.DataFrame:

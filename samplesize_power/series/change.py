@@ -16,7 +16,7 @@ from samplesize_power.data.table import Piece, Table, read_table
 from samplesize_power.dependence import cycles
 from samplesize_power.model.results import read_independence
 from samplesize_power.reporting.traces import SHOWN, Trace
-from samplesize_power.series.alignment import read_at, read_controls, row_labels, step_of
+from samplesize_power.series.alignment import read_at, read_controls, row_labels, steps_around
 from samplesize_power.series.counterfactual import Counterfactual, Record
 from samplesize_power.series.effects import Changes
 from samplesize_power.series.result import SeriesTestResult, read_hypothesis
@@ -111,7 +111,8 @@ def change_test(
     x : array_like, Series or DataFrame
         One row a time and one column a series, read as `EffectiveSampleSize` reads it.
     at : date, str or number
-        The first time that the change affects. Without times, the row's label or position.
+        The first time that the change affects. Without times, the row's label or position. A day
+        or a month that holds it counts as affected. A week or an hour that may is left out.
     controls : array_like, Series or DataFrame, optional
         Any number of series over the same times, which the change does not affect. A few gaps in
         one are interpolated before `at`. From then on, such times are left out.
@@ -220,10 +221,14 @@ def _of_piece(
     if controls is not None:
         aligned = controls if controls.index.equals(times) else controls.reindex(times)
         others, names = aligned.to_numpy(float), controls.columns.tolist()
-    first = step_of(at, times, piece.grid is not None)
+    unsure, first = steps_around(at, times, piece.grid)
+    rows_of_series = piece.values.T.copy()
+    rows_of_series[:, unsure:first] = np.nan
+    records = (
+        Record(own, times, others, names, first, piece.grid, unsure < first)
+        for own in rows_of_series
+    )
     return {
-        series: _try(
-            Record(own.copy(), times, others, names, first, piece.grid), named, independent
-        )
-        for series, own in zip(piece.series.tolist(), piece.values.T, strict=True)
+        series: _try(record, named, independent)
+        for series, record in zip(piece.series.tolist(), records, strict=True)
     }

@@ -46,6 +46,7 @@ class Record(NamedTuple):
     names: Sequence[Hashable]  # of the controls
     first: int
     grid: Grid | None
+    is_straddled: bool = False  # whether the step before was left out, as it may hold the change
 
     def cut(self, first: int, stop: int) -> "Record":
         """Return the record up to some step, with the change at another."""

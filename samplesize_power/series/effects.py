@@ -176,6 +176,8 @@ def _describe(table: Table, fits: list[Counterfactual]) -> str:
         *[f"It takes the controls ({count:,}) to be unaffected by the change."] * bool(count),
         describe_order(table, list(grids)),
     ]
+    if any(fit.record.is_straddled for fit in fits):
+        notes.append("The last value before at may hold a part of the change, and was left out.")
     if unmatched := max(fit.unmatched for fit in fits):
         notes.append(f"Later times at which a control is missing ({unmatched:,}) were left out.")
     if spiked := [fit for fit in fits if fit.spike is not None]:

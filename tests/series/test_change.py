@@ -347,6 +347,26 @@ def test_a_change_within_a_period_affects_it_however_it_is_dated(period, at):
         assert change_test(pd.Series(noise(125), index), at).nobs == 6
 
 
+@pytest.mark.parametrize(
+    ("index", "within"),
+    [
+        (pd.date_range("2024-01-01", periods=106, freq="W-MON"), pd.Timedelta(days=1)),
+        (pd.date_range("2024-01-01", periods=106, freq="h", tz="UTC"), pd.Timedelta(minutes=9)),
+        (pd.timedelta_range(0, periods=106, freq="h"), pd.Timedelta(minutes=9)),
+        (pd.Index(np.arange(1900, 2006), name="year"), 0.15),
+    ],
+)
+def test_a_step_that_may_hold_the_change_is_left_out(index, within):
+    walk = pd.Series(noise(106).cumsum(), index)
+    results = [
+        change_test(walk + 20 * np.r_[np.zeros(99), share, np.ones(6)], index[99] + within)
+        for share in (0, 0.85)
+    ]
+    assert results[0].estimate == results[1].estimate == pytest.approx(20, abs=4)
+    assert "left out" in " ".join(str(results[0].summary()).split())
+    assert "left out" not in " ".join(str(change_test(walk, index[99]).summary()).split())
+
+
 def test_a_plan_before_the_launch_is_the_same_on_any_weekday():
     rng, days = np.random.default_rng(0), pd.date_range("2025-01-06", periods=240)
     counts = rng.poisson(np.where(days.day_of_week >= 5, 30, 130)[:, None], (240, 4))
