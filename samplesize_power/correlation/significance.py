@@ -16,7 +16,7 @@ from samplesize_power.data.pairs import read_pairs
 from samplesize_power.dependence.cycles import Seasons
 from samplesize_power.dependence.pair import Pair, Pairs, measure_pair
 from samplesize_power.dependence.products import PairEstimate
-from samplesize_power.exceptions import UnreliableEstimateWarning, UnusableSeriesWarning, warn
+from samplesize_power.exceptions import UnusableSeriesWarning, warn
 from samplesize_power.model.results import PilotResult, read_independence
 from samplesize_power.reporting.report import Report
 from samplesize_power.reporting.traces import SHOWN, draw_scatters
@@ -294,7 +294,6 @@ def correlation_test(
             pairs.append(Pair.unusable(str(error)))
     labels = pd.MultiIndex.from_tuples(tables, names=["x", "y"]) if len(pairs) > 1 else None
     result = CorrelationTestResult(null, alternative, method, Pairs(pairs, labels), list(tables))
-    for unusable, category in (True, UnusableSeriesWarning), (False, UnreliableEstimateWarning):
-        for fault in result._faults(unusable):
-            warn(fault, category)
+    for fault in result._faults(unusable=True):
+        warn(fault, UnusableSeriesWarning)
     return result

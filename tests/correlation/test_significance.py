@@ -150,8 +150,10 @@ def test_a_shared_cycle_is_taken_out_and_named(method):
 
 
 def test_a_cycle_is_kept_if_asked_or_if_only_one_has_it():
-    with pytest.warns(UnreliableEstimateWarning, match="would miss all but.*seasons="):
-        kept = correlation_test(X + WEEK, Y + WEEK, seasons=None)
+    kept = correlation_test(X + WEEK, Y + WEEK, seasons=None)
+    assert "would miss all but" in " ".join(kept.summary().split())
+    with pytest.warns(UnreliableEstimateWarning, match="far too small.*seasons="):
+        kept.plan(effect_size=0.2, **ASK)
     assert kept.estimate == pytest.approx((X + WEEK).corr(Y + WEEK))
     alone = correlation_test(X + WEEK, Y)
     assert alone.estimate == pytest.approx((X + WEEK).corr(Y))
