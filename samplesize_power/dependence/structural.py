@@ -144,7 +144,6 @@ class Forecast(NamedTuple):
     fresh: Array  # the part of it that arises within the stretch
     coefficients: Array  # of the regressors, in the likeliest model
     spent: float  # the degrees of freedom that they took
-    innovations: Array  # the record's residuals, whitened by that model
 
 
 class Structural:
@@ -218,14 +217,11 @@ class Structural:
             ridge.append(penalty[share, model] * np.where(is_in, 1, 1e12))
         return Forecast(excess, variance, fresh, *self._fit(int(model), np.concatenate(ridge)))
 
-    def _fit(self, model: int, ridge: Array) -> tuple[Array, float, Array]:
-        """Return the coefficients under one covariance, their df, and the whitened residuals."""
-        gram, family = self._gram[model], self._family
+    def _fit(self, model: int, ridge: Array) -> tuple[Array, float]:
+        """Return the coefficients under one covariance, and their degrees of freedom."""
+        gram = self._gram[model]
         hat = np.linalg.solve(gram[:-1, :-1] + np.diag(ridge), gram[:-1])
-        coefficients = hat[:, -1]
-        white = self._cosines[:, -1] - self._cosines[:, :-1] @ coefficients
-        white[1:] /= np.sqrt(family.power[model]).repeat(np.diff(family.edges))
-        return coefficients, hat.trace(), fft.idct(white, norm="ortho")
+        return hat[:, -1], hat.trace()
 
     def _bordered(self, future: Future) -> tuple[_Swept, Array]:
         """Border each Gram matrix, so that a sweep leaves each forecast's error and variance.

@@ -12,7 +12,6 @@ from samplesize_power._types import Array, Integers
 from samplesize_power.data.grid import Grid
 from samplesize_power.dependence import cycles
 from samplesize_power.dependence.least_squares import left_by
-from samplesize_power.dependence.sandwich import log_variance_se
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.dependence.structural import LEVEL, Forecast, Future, Shrunk, Structural
 from samplesize_power.series.compounding import MOST_VALUES, Compounding, by_shares
@@ -125,9 +124,7 @@ class Counterfactual:
         self._residuals = values - self._path
         if not own.variance[0] > 1e-20:
             raise ValueError("its cycles, a line and the controls leave no noise before at")
-        # Holidays and other rare days leave the variance less well known than the count says.
-        df = len(before) - 1 - waves.shape[1]
-        self.df = max(2 / log_variance_se(own.innovations**2, df) ** 2, 1.0)
+        self.df = max(len(before) - 1 - own.spent, 1.0)
 
     def _straighten(
         self, values: Array, controls: Array, others: Array, waves: Array

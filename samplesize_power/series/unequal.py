@@ -9,8 +9,8 @@ from samplesize_power.dependence.structural import Forecast
 from samplesize_power.solving.elementwise import clip
 
 #: The earlier record's word on the run's variance counts as this many degrees of freedom. That
-#: makes the noise Student's t from stretch to stretch, with the tails of holidays and storms.
-_PRIOR_DF = 4
+#: makes the noise Student's t from stretch to stretch, with the heavy tails of holidays and storms.
+_PRIOR_DF = 2
 #: A squared change is worth this many degrees of freedom, since its neighbours share its values.
 _DF_A_CHANGE = 2 / 3
 
@@ -48,11 +48,11 @@ class RunNoise(NamedTuple):
         earlier = np.diff(before) ** 2 * (len(before) + spent) / (len(before) - spent)
         if not len(later := np.diff(after) ** 2):
             return cls(1.0, 1)
-        # One spike may be the launch's doing, so its two changes count as the largest other one.
-        # A spike in a control is not.
-        largest = np.sort(later)[:-2].max(initial=earlier.max())
-        counted = np.minimum(later, np.maximum(largest, np.diff(controlled) ** 2))
-        return cls(counted.mean() / earlier.mean(), len(after))
+        # A spike as the run starts is the launch's doing, so its changes count as the largest other
+        # one at most. A spike in a control is not.
+        largest = later[2:].max(initial=earlier.max())
+        later[:2] = np.minimum(later[:2], np.maximum(largest, np.diff(controlled[:3]) ** 2))
+        return cls(later.mean() / earlier.mean(), len(after))
 
     def errors(self, forecast: Forecast, nobs: Floats, df: Floats) -> Errors:
         """Return those of runs of some sizes, where the earlier noise has `df`.

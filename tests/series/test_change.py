@@ -241,9 +241,13 @@ def test_placebos_look_for_no_change_whatever_the_null():
     assert change_test(X, AT, null=9).placebo().equals(change_test(X, AT).placebo())
 
 
-def test_a_few_holidays_leave_the_variance_less_well_known():
-    holidays = 8 * np.isin(np.arange(208), [20, 75, 130])
-    assert change_test((X - holidays)[:AT], AT).df < 30 < 100 < change_test(X[:AT], AT).df
+def test_a_short_run_that_is_loud_is_seldom_an_alarm():
+    values = noise(97, 400, phi=0) * np.where(np.arange(97) < 90, 1, 5)[:, None]
+    assert np.mean(change_test(values, 90).pvalue < 0.05) < 0.1
+
+
+def test_an_outage_within_the_run_counts_as_noise():
+    assert change_test(X - 100 * (DAYS[195] == DAYS), AT).pvalue > 0.1
 
 
 @pytest.mark.parametrize("loudness", [2, 10])
@@ -258,7 +262,7 @@ def test_a_quieter_run_narrows_the_interval_by_its_degrees_of_freedom():
     plain = change_test(values, 400, dependence=1)
     values[400:] /= 2
     ratio = change_test(values, 400, dependence=1).std_error / plain.std_error
-    weight = 400 / 428 * 18 / (18 + 4)
+    weight = 400 / 428 * 18 / (18 + 2)
     assert np.median(ratio) == pytest.approx(np.sqrt(1 - weight + weight / 4), rel=0.05)
 
 
