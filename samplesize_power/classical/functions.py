@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+# These three are right as they are, so they are only passed on.
+from statsmodels.stats.power import normal_power as normal_power
+from statsmodels.stats.power import normal_power_het as normal_power_het
+from statsmodels.stats.power import normal_sample_size_one_tail as normal_sample_size_one_tail
+
 from samplesize_power._types import Alternative, Many, Values
 from samplesize_power.classical.anova import FTestAnovaPower
 from samplesize_power.classical.f_test import FTestPower, FTestPowerF2

@@ -49,9 +49,10 @@ class RunNoise(NamedTuple):
         if not len(later := np.diff(after) ** 2):
             return cls(1.0, 1)
         # A spike as the run starts is the launch's doing, so its changes count as the largest other
-        # one at most. A spike in a control is not.
-        largest = later[2:].max(initial=earlier.max())
-        later[:2] = np.minimum(later[:2], np.maximum(largest, np.diff(controlled[:3]) ** 2))
+        # one at most, if twice as many others show that it is one. A spike in a control is not.
+        first = min(2, len(later) // 3)
+        largest = later[first:].max(initial=earlier.max())
+        later[:first] = later[:first].clip(0, np.maximum(largest, np.diff(controlled)[:first] ** 2))
         return cls(later.mean() / earlier.mean(), len(after))
 
     def errors(self, forecast: Forecast, nobs: Floats, df: Floats) -> Errors:
