@@ -21,7 +21,7 @@ def configured(model, *arguments, **fixed):
 ARMS = {"nobs1": 600, "ratio": 1.5}
 MARGIN = configured(ssp.ProportionsPower, 0.5, null=-0.03)
 FISHER, EXACT = configured(ssp.ProportionsPower, 0.3, test="fisher"), DISCRETE | INDEPENDENT
-PILOT = configured(ssp.MeansPower.from_pilot, np.exp(SERIES), covariates=PAIR[:, 0])
+PILOT = configured(ssp.MeansPower.from_pilot, np.exp(SERIES))
 METRIC = configured(ssp.MetricPower, rmse, *PAIR[:400].T, n_resamples=100)
 CASES = [
     *cases(ssp.McNemarPower, 0.2, effect=0.05, margin=False, flags=DISCRETE),

@@ -1,7 +1,7 @@
 """Turn a user's data into series on regular grids of time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -226,7 +226,6 @@ def _pieces(
         yield Piece(series, values, "")
         return
 
-    alone = np.arange(len(series))
     if not complete and len(series) > 1:
         try:
             grid = place(times)
@@ -237,8 +236,10 @@ def _pieces(
             if shared.any():
                 together = values if shared.all() else values[:, shared]
                 yield Piece(series[shared], grid.scatter(together), grid.note, grid)
-            alone = alone[~shared]
-    for columns in [slice(None)] if complete or len(series) == 1 else _by_pattern(observed, alone):
+            if shared.all():
+                return
+            series, values, observed = series[~shared], values[:, ~shared], observed[:, ~shared]
+    for columns in [slice(None)] if complete else by_gaps(observed):
         try:
             rows = observed[:, columns][:, 0]
             gridded, grid = on_grid(values[:, columns], times, rows)
@@ -247,12 +248,14 @@ def _pieces(
             yield Piece(series[columns], None, str(fault))
 
 
-def _by_pattern(observed: Mask, columns: Integers) -> list[list[int]]:
+def by_gaps(observed: Mask) -> Sequence[list[int] | slice]:
     """Collect the columns that have their gaps in the same rows."""
-    patterns: dict[bytes, list[int]] = {}
-    for column in columns.tolist():
-        patterns.setdefault(observed[:, column].tobytes(), []).append(column)
-    return list(patterns.values())
+    if (observed == observed[:, :1]).all():
+        return [slice(None)]
+    alike = defaultdict(list)
+    for column, pattern in enumerate(observed.T):
+        alike[pattern.tobytes()].append(column)
+    return list(alike.values())
 
 
 def _share_grid(observed: Mask, times: pd.Index, grid: Grid) -> Mask:

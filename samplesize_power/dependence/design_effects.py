@@ -126,8 +126,5 @@ def _count_copies(frame: pd.DataFrame) -> Integers:
     if frame.shape[1] == 1 and rows.dtype.kind in "iuf":
         # A hash table of many ids outgrows the processor's cache, and a sort of numbers does not.
         return np.unique(rows, return_counts=True)[1]
-    codes = pd.factorize(rows, use_na_sentinel=False)[0]
-    for _, column in frame.iloc[:, 1:].items():
-        more, distinct = pd.factorize(column, use_na_sentinel=False)
-        codes = pd.factorize(codes * len(distinct) + more)[0]
-    return np.bincount(codes)
+    columns = [column for _, column in frame.reset_index(drop=True).items()]
+    return columns[0].groupby(columns, dropna=False, sort=False, observed=True).size().to_numpy()

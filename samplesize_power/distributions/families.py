@@ -101,20 +101,25 @@ def family_power(
         statistic, and stops at the first that falls short.
     """
     nodes = _Nodes(np.abs(np.array(criticals)).max(), arms, corr, df)
-    chances, weights = [nodes.rejections(shift, x, tails) for x in criticals], nodes.weights
+    chances = [nodes.rejections(shift, x, tails) for x in criticals]
+    # The weights may sum to a hair over 1.
+    return float(np.clip(_found(chances, arms, success) @ nodes.weights, 0, 1))
+
+
+def _found(chances: list[Array], arms: int, success: Success) -> Array:
+    """Return the chance of success, from that of one of some independent tests at each step."""
     if success == "any":
-        return float(_any(chances[0], arms) @ weights)
-    if len(criticals) == 1:
-        return float(chances[0] ** (arms if success == "all" else 1) @ weights)
+        return _any(chances[0], arms)
+    if len(chances) == 1:
+        return chances[0] ** (arms if success == "all" else 1)
     # Bolshev's recursion: m tests pass the first m steps unless exactly r < m of them do.
-    passes = [np.ones_like(weights)]
+    passes = [np.ones_like(chances[0])]
 
     def exactly(r: int, m: int) -> Array:
         return comb(m, r) * passes[r] * (1 - chances[r]) ** (m - r)
 
     for m in range(1, arms + 1):
         passes.append(1 - np.sum([exactly(r, m) for r in range(m)], axis=0))
-    found = passes[-1]
-    if success == "each":
-        found = found + sum(r / arms * exactly(r, arms) for r in range(1, arms))
-    return float(np.clip(found @ weights, 0, 1))
+    if success == "all":
+        return passes[-1]
+    return passes[-1] + sum(r / arms * exactly(r, arms) for r in range(1, arms))

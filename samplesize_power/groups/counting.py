@@ -59,6 +59,10 @@ class CountedModel(DiscreteModel):
         """Say which designs reject by a z that their binomial or Poisson counts alone settle."""
         return True
 
+    def _excess(self, d: Design, mean: Floats) -> Floats:
+        """Give the design effect of an arm with some mean, over that of the control."""
+        return 1.0
+
     def _large_sample(self, d: Design) -> Sampling:
         # The delta method. Both errors fall as one over root n, so one huge size serves all.
         huge, means = d.replace(nobs1=_SURE), [self._mean(d, d.effect_size), self._mean(d)]
@@ -68,8 +72,9 @@ class CountedModel(DiscreteModel):
             spread, moved = self._variance(d, means[arm]), means.copy()
             moved[arm] = means[arm] + (step := 1e-3 * clip(spread, 0.0, means[arm]))
             farther, wider = self._score(huge, *moved)
+            excess = self._excess(d, means[arm])
             slope = (farther - distance * wider / error) / step
-            variance = variance + where(spread > 0, slope**2 * spread / share, 0.0)
+            variance = variance + where(spread > 0, slope**2 * spread * excess / share, 0.0)
         error = error * np.sqrt(_SURE / d.nobs1)
         return Sampling(np.sqrt(variance / d.nobs1), null_std_error=error)
 

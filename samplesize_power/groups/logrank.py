@@ -13,7 +13,7 @@ from scipy.special import ndtr
 
 from samplesize_power._types import Alternative, Array, Flags, Floats, Many, Values, broadcasts
 from samplesize_power.data.labels import Layout
-from samplesize_power.distributions.normal import normal_alpha, normal_shift
+from samplesize_power.distributions.normal import normal_shift
 from samplesize_power.groups.base import RATIO
 from samplesize_power.groups.law import ROUGHLY_TOLERATED
 from samplesize_power.groups.refined import RefinedModel
@@ -26,7 +26,7 @@ from samplesize_power.reporting.report import format_setting
 from samplesize_power.solving.design import Design, take_rows
 from samplesize_power.solving.domains import NON_NEGATIVE, POSITIVE, Domain, domain_of, round_up
 from samplesize_power.solving.elementwise import anywhere, clip, where
-from samplesize_power.solving.equation import AGREEMENT, HUGE, TINY, score
+from samplesize_power.solving.equation import AGREEMENT, HUGE
 from samplesize_power.solving.roots import find_root
 
 #: With more information, which is 100 events in equal arms, the level is as good as alpha.
@@ -358,29 +358,10 @@ class LogRankPower(RefinedModel):
         return np.asarray(_above(z, d.nobs1, _laws(d)[1]))
 
     def _guess(self, question: Question, unknown: str, d: Design) -> Floats | None:
-        if question != "power" or self.equivalence or not self._knows_law:
+        if question != "power" or unknown != "effect_size" or self.equivalence:
             return super()._guess(question, unknown, d)
-        if unknown == "effect_size":
-            error = d.call(self._sampling, effect_size=d.null).std_error
-            return d.null * np.exp(normal_shift(d) * error)
-        if unknown == "ratio":
-            return super()._guess(question, unknown, d)
-
-        # The integrals are the dear part, and serve every size and alpha.
-        def surplus(d: Design, position: Floats, *series: Floats) -> Floats:
-            power = self._power_from(d.replace(**{unknown: np.exp(position)}), *series)
-            return score("power", power) - score("power", d.power)
-
-        series = self._series(d)
-        law = Law(*series[-6:])
-        mean, std = law.mean, np.sqrt(law.variance)
-        if unknown == "alpha":
-            start, ends = normal_alpha(mean * np.sqrt(d.nobs1), d), (TINY, 1.0)
-        else:
-            start, ends = (normal_shift(d, 1 / std) * std / mean) ** 2, (1.0, HUGE)
-        low, high = np.log(ends)
-        start = where(start > 0, np.log(start), low)
-        return np.exp(find_root(surplus, d, start, low, high, *series)[0])
+        error = d.call(self._sampling, effect_size=d.null).std_error
+        return d.null * np.exp(normal_shift(d) * error)
 
     def _extras(self, d: Design, root: Design) -> dict[str, Floats]:
         # Subjects are rounded up in both arms, which adds events that the test does not need.

@@ -101,7 +101,9 @@ class MeanDifference(TrialModel):
 
     def _error_df(self, d: Design, study_df: Floats | None) -> Floats:
         """Return the degrees of freedom that the groups and the covariates leave."""
-        return clip(d.nobs1 * (1 + d.ratio) - 2 - count_covariates(d), 1e-9, inf)
+        # A covariate may be level within clusters, and then costs one of those.
+        df = d.nobs1 * (1 + d.ratio) - 2 if study_df is None or not self._is_clustered else study_df
+        return clip(df - count_covariates(d), 1e-9, inf)
 
     def _balance(self, d: Design, study_df: Floats | None) -> Floats:
         """Return the mean share of the information that the covariates' imbalance leaves."""
@@ -115,6 +117,11 @@ class MeanDifference(TrialModel):
             factors = {"covariates": 1 - d.r2, "chance imbalance": 1 / self._balance(d, study_df)}
         if question != "power" or study_df is None or not self._is_clustered:
             return factors
+        if factors and self.equivalence is None:
+            # They are fitted without the treatment, so a share of its effect becomes noise.
+            shift = (d.effect_size - d.null) / d.call(self._sampling).std_error
+            noise = (1 - self._balance(d, study_df)) / (study_df + 2) * shift**2
+            factors["chance imbalance"] = factors["chance imbalance"] * (1 + noise)
         if not np.all(pools := self._pools(question, self._is_plain(d.null))):
             sides = 2 if d.alternative == "two-sided" and self.equivalence is None else 1
             cost = self._summed(question, study_df, d).cost(d.alpha / sides)

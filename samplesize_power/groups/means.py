@@ -40,7 +40,8 @@ class MeansPower(MeanDifference):
     equivalence : pair of float, optional
         Plan two one-sided tests, at alpha each, that the effect lies between these limits.
     dependence : array_like, EffectiveSampleSize or float, optional
-        Pilot data in order of recording, their clusters, or a fixed design effect.
+        Pilot data in order of recording, their clusters, or a fixed design effect. With `r2`, it is
+        the dependence of the residuals, and each covariate costs a cluster.
 
     See Also
     --------
@@ -104,7 +105,8 @@ class MeansPower(MeanDifference):
             As for the class.
         dependence : array_like, EffectiveSampleSize or float, optional
             In place of `groups`. Rows with times count as a series, whose dependence is estimated,
-            unless this or `groups` is given: 1 says that they are independent.
+            unless this or `groups` is given: 1 says that they are independent. With `covariates` it
+            must be a number, the design effect of the residuals.
 
         Returns
         -------

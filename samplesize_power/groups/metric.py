@@ -315,6 +315,8 @@ class MetricPower(TabulatedModel, OneGroupModel):
             )
         elif question == "power" and not self.paired:
             notes += ["The variance is that at the pilot's value.", _LET_IT_MOVE]
+        elif question == "power":
+            notes.append("The two models differ from item to item as much as in the pilot.")
         return notes if self._is_clustered else notes + self._allowance
 
 

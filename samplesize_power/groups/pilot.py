@@ -1,5 +1,6 @@
 """What a pilot's rows say of the variance of a mean, or of a ratio of sums."""
 
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -77,6 +78,12 @@ def read_pilot(
     clusters = read_clusters(rows, dependence)
     metrics, (rows, predictors) = rows.numbers("values", strict=False), read_covariates(rows)
     denominators = _read_denominators(rows, metrics)
+    if predictors is not None and not isinstance(dependence, Real | None):
+        raise ValueError(
+            "With covariates, what counts is the dependence of the residuals, which may be far "
+            "greater than the outcome's. Give groups= or rows with times in its place. If the "
+            "residuals' own is known, state it in MeansPower(std, r2=..., dependence=...)."
+        )
     serial = groups is None and dependence is None and rows.is_dated()
 
     summaries, faults = [Summary()] * metrics.values.shape[1], dict(metrics.faults)
@@ -115,6 +122,8 @@ def read_pilot(
         share = "the share shown" if layout.shape else f"{figures['saved']:z.0%}"
         whole = "a row's variance" if serial else "the sample"
         notes.append(f"The covariates save {share} of {whole}, if the analysis adjusts for them.")
+        if isinstance(dependence, Real) and dependence != 1:
+            notes.append("The design effect is that of what they leave.")
         if np.size(rows.given["covariates"]):
             notes.append(Remark(f"A column of the covariates was left out. {DATES_AS_LABELS}"))
     if heavy.any():

@@ -53,10 +53,6 @@ class PilotDifference(MeanDifference):
         **dict.fromkeys(["log_se", "baseline_se", "skewness", "rise", "fall", "saved"], REAL),
     }
 
-    @property
-    def _has_own_clusters(self) -> bool:
-        return self.has_own_dependence and self._is_clustered
-
     def _make_curve(self) -> SamplingCurve | None:
         if not self.has_own_dependence:
             return super()._make_curve()
@@ -79,27 +75,12 @@ class PilotDifference(MeanDifference):
         lift = where(power == 0, 0.0, clip(lift, -1.0, 1e100))
         return 1 + lift * (power + lift * clip(power - 1, 0.0, 1.0))
 
-    def _error_df(self, d: Design, study_df: Floats | None) -> Floats:
-        if study_df is not None and self._has_own_clusters:
-            return clip(study_df - count_covariates(d), 1e-9, inf)
-        return super()._error_df(d, study_df)
-
     def _adjustments(
         self, d: Design, question: Question, study_df: Floats | None
     ) -> dict[str, Floats]:
         factors = super()._adjustments(d, question, study_df)
         if question != "power":
             return factors
-        if (
-            self._is_adjusted
-            and self._has_own_clusters
-            and study_df is not None
-            and self.equivalence is None
-        ):
-            # They are fitted without the treatment, so a share of its effect becomes noise.
-            shift = (d.effect_size - d.null) / d.call(self._sampling).std_error
-            noise = (1 - self._balance(d, study_df)) / (study_df + 2) * shift**2
-            factors["chance imbalance"] = factors["chance imbalance"] * (1 + noise)
         at_effect = (self._treated(d) * d.ratio + 1) / (d.ratio + 1)
         return {"variance at the effect": at_effect, **factors}
 

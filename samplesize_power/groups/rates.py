@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import betainc, gammaincc, roots_hermitenorm
 
 from samplesize_power._types import Array, Flags, Floats, Values
+from samplesize_power.dependence.sampling import SETTLED
 from samplesize_power.distributions.normal import normal_shift
 from samplesize_power.groups.base import RATIO
 from samplesize_power.groups.counting import CountedModel
@@ -154,6 +155,14 @@ class RatesPower(CountedModel):
 
     def _variance(self, d: Design, mean: Floats) -> Floats:
         return mean * (1 + d.dispersion * mean)
+
+    def _excess(self, d: Design, mean: Floats) -> Floats:
+        if not self._is_clustered:
+            return 1.0
+        # An effect multiplies each cluster's own rate, so a higher mean has a higher ICC.
+        lift, factor = mean / self._mean(d), self._dependence.inflation(SETTLED, d.series)
+        rise = lift**2 * self._variance(d, self._mean(d)) / self._variance(d, mean)
+        return np.fmax((1 + (factor - 1) * rise) / factor, 1.0)
 
     def _events(self, d: Design, mean: Floats) -> Floats:
         return self._variance(d, mean) / (1 + 2 * d.dispersion * mean) ** 2

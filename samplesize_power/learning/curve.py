@@ -17,6 +17,7 @@ from samplesize_power.learning import power_law
 from samplesize_power.learning.account import CurveAccount
 from samplesize_power.learning.measurements import NOT_SCORES, refuse_rising, summarise
 from samplesize_power.learning.validation import Folds, validation_errors
+from samplesize_power.model.rows import MISSING
 from samplesize_power.reporting.plan import Plan, SomePlan
 from samplesize_power.reporting.plots import draw_curves, get_axes
 from samplesize_power.reporting.report import Report, Reportable
@@ -365,6 +366,7 @@ class LearningCurve(Reportable):
                 raise NoSolutionError(reasons.item())
             counts = f"{failed.sum():,} of {failed.size:,} targets have no solution and are NaN."
             warn(f"{counts} {reasons[failed][0]}", NoSolutionWarning)
+        reasons[np.isnan(errors)] = MISSING
         return as_integers(np.where(failed, np.nan, nobs)), reasons
 
     def _are_scores(self, errors: Floats) -> Mask:

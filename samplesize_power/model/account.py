@@ -64,7 +64,8 @@ class Account:
         """Say what the design achieves, and which of its figures was chosen for that."""
         figures, terms = plan._figures, self.terms
         yield f"With {prose.sizes(figures, terms.units)}, {self.model._promise(figures, terms)}."
-        yield from prose.choice(plan.solved_for, self._asked)
+        is_size = plan.solved_for == self.model._sample.size
+        yield from prose.choice("nobs" if is_size else plan.solved_for, self._asked)
 
     def describe(self, plan: SomePlan, enrolled: prose.Figures | None) -> str:
         """Write one design's paragraph."""

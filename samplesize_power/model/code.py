@@ -15,7 +15,7 @@ def as_code(value: object) -> str | None:
     if value is None or isinstance(value, bool | str):
         return repr(value)
     if isinstance(value, Real):
-        return f"{value:.15g}"
+        return f"{value:.15g}" if np.isfinite(float(value)) else f"float('{value}')"
     if isinstance(value, Mapping):
         return _enclosed("{", {f"{key!r}: ": each for key, each in value.items()}.items(), "}")
     if isinstance(value, tuple | list | range):
@@ -35,7 +35,7 @@ def as_code(value: object) -> str | None:
         for field in sorted(fields(value), key=lambda field: field.kw_only is True)
         if field.init and not _is_default(given := getattr(value, field.name), field.default)
     }
-    return as_call(name, changed)
+    return None if any(key.startswith("_") for key in changed) else as_call(name, changed)
 
 
 def _is_default(value: object, default: object) -> bool:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
 from samplesize_power._types import Floats, Positions
+from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.sampling import SETTLED, SamplingCurve, of_series
 from samplesize_power.model.estimate import OneGroupModel, Sampling
 from samplesize_power.model.inquiry import Question
@@ -23,6 +24,9 @@ class CurveModel(OneGroupModel):
     """A z test of a mean in the units of its `_curve`, which brings all else."""
 
     _names_its_analysis: ClassVar = True
+
+    def _read_dependence(self, dependence: DependenceLike) -> Dependence:
+        return cast(Dependence, dependence)  # each kind reads its own, from its data
 
     def _sampling(self, nobs: Floats, series: Positions) -> Sampling:
         assert self._curve is not None

@@ -11,6 +11,8 @@ from samplesize_power.exceptions import NoSolutionError, NoSolutionWarning, warn
 from samplesize_power.reporting.plan import Reasons
 from samplesize_power.solving.design import Design
 
+MISSING = "An argument is missing (NaN)."
+
 
 class Solvable(Protocol):
     """An equation that can give any of its unknowns, or the reason why not."""
@@ -48,7 +50,7 @@ def explain_rows(equation: Solvable, unknown: str, design: Design, value: Floats
         return ""
     reasons = np.broadcast_to(np.array("", object), np.size(value)).copy()
     complete = np.broadcast_to(design.is_complete(unknown), np.size(value))
-    reasons[~complete] = "An argument is missing (NaN)."
+    reasons[~complete] = MISSING
     for row in np.flatnonzero(np.isnan(value) & complete):
         reasons[row] = _explain(equation, unknown, design.take(row))
     return reasons

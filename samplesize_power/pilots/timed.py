@@ -184,9 +184,9 @@ def _by_residuals(
     )
     basis = orthonormal(basis, ~np.isnan(residuals[:, 0]))
     try:
-        omitted = cycles.find(residuals[:, 0], timeline.grid, regressors=basis)
+        omitted = cycles.find_each(residuals, timeline.grid, None, basis)[0]
     except ValueError as fault:
-        raise ValueError(f"{_ONE_SERIES}{fault}") from None
+        raise ValueError(f"{_ONE_SERIES}{fault}.") from None
     recurs = type(estimand) is Stretch
     measured = measure(weights, residuals, basis, recurs, omitted, is_trend=is_trend)
     if caveat := measured.noise.record.caveat(0):

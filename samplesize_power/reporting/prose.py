@@ -24,6 +24,8 @@ _EXTREMES = {
     "size": "least number of measurements",
     "k_groups": "largest number of groups",
     "n_bins": "largest number of bins",
+    "df_num": "largest number of constraints",
+    "df_denom": "largest number of constraints",
     "vc_dim": "largest VC dimension",
 }
 #: A sentence for each further figure that a plan may have.

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from samplesize_power._types import Floats
+from samplesize_power.distributions.ratio import fieller
 from samplesize_power.reporting.report import Report, Verdict
 from samplesize_power.sequential.inference import Stop
 from samplesize_power.solving.domains import Domain, read_number
@@ -50,13 +51,10 @@ class Units(NamedTuple):
         """Return a limit of an interval, by Fieller's method where the effect has a divisor."""
         if not self.divisor_share:
             return self.effect(std_errors)
-        # Solve (x - ratio)**2 = reach**2 * (1 - share + share * x**2), x being 1 at the null.
         ratio = (1 + self.effect(estimate)) / (1 + self.null)
         reach, share = (std_errors - estimate) * self.step / (1 + self.null), self.divisor_share
-        if (lead := 1 - share * reach**2) <= 0:
-            return float(np.copysign(np.inf, reach))
-        x = (ratio + reach * np.sqrt(share * ratio**2 + (1 - share) * lead)) / lead
-        return float(x * (1 + self.null) - 1)
+        limit = fieller(ratio, share * reach**2, (1 - share) * reach**2)[int(reach > 0)]
+        return float(np.clip(limit * (1 + self.null) - 1, *self.ends))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -23,7 +23,7 @@ from samplesize_power.sequential.looks import (
     is_small,
 )
 from samplesize_power.solving.design import Design
-from samplesize_power.solving.domains import Domain, as_integers, domain_of
+from samplesize_power.solving.domains import as_integers, domain_of
 from samplesize_power.solving.equation import AGREEMENT
 from samplesize_power.solving.roots import find_root
 
@@ -236,9 +236,7 @@ class Study:
         why = self._won(direction) if rejects[last] else _lost(look == end)
         grounds = [f"Stop at look {look}: {why}"]
         null, error = self.null, self._planned_error(counts[last:]).item()
-        # Limits that follow from a planned baseline need not hold in the study.
-        effects = self.model._domains["effect_size"]
-        ends = (effects.low, effects.high) if isinstance(effects, Domain) else (-np.inf, np.inf)
+        ends = self._possible_effects()
         if std_error is None:
             grounds.append(_PLANNED_ERROR)
             units = Units(self.scale, null, side * error, ends)
@@ -251,9 +249,19 @@ class Study:
         won = direction if rejects[last] else None
         return InterimDecision(action, look, count, None, columns, (*grounds,), stop, units, won)
 
+    def _possible_effects(self) -> tuple[float, float]:
+        """Return the ends of the effects at any baseline, since the planned one may be off."""
+        rules, d = self.model._domains, self.design
+        if "baseline" in rules and d.baseline is not None:
+            low, high = (baselines := domain_of("baseline", rules, d)).low, baselines.high
+            d = d.replace(baseline=np.array([low + 1e-300, high]))
+        effects = domain_of("effect_size", rules, d)
+        return float(np.min(effects.low)), float(np.max(effects.high))
+
     def _won(self, direction: str) -> str:
         what = f"The effect is {direction} than {self.null:g}."
-        if self.design.get("ratio") and not SCALES[self.scale][0](self.null):
+        is_plain = not SCALES[self.scale][0](self.null)
+        if self.design.get("ratio") and is_plain and "correlation" not in self.model._terms.effect:
             what = f"The treated arm, group 1, has the {direction} mean or rate of the two."
         return f"z has crossed the efficacy bound, so the null is rejected. {what}"
 

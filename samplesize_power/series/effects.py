@@ -11,6 +11,7 @@ from samplesize_power.dependence.estimands import Stretch
 from samplesize_power.dependence.estimate import Estimate, describe_order
 from samplesize_power.dependence.sampling import Line, SamplingCurve
 from samplesize_power.dependence.tables import Axis, Tables
+from samplesize_power.distributions.ratio import fieller
 from samplesize_power.series.counterfactual import Counterfactual
 from samplesize_power.series.follow_up import FollowUp, LiftFollowUp
 from samplesize_power.series.unequal import Errors, RunNoise
@@ -73,7 +74,7 @@ class Changes(Estimate):
         reach = (stdtrit(self.df, alpha / 2) * self._units) ** 2
         prediction, assumed, seen = reach * np.array(self._errors[:3])
         # The variance under a null is the greater of two, so the interval spans both of theirs.
-        lower, upper = _fieller(
+        lower, upper = fieller(
             1 + self.mean,
             np.array([prediction, prediction + assumed]),
             np.array([seen + assumed, seen]),
@@ -84,9 +85,9 @@ class Changes(Estimate):
         """Return the model of a run of another length."""
         curve = self._curve()
         if not self.is_relative:
-            return FollowUp(curve, "change_test", (_RUN, _AS_LOUD), dependence=self)
+            return FollowUp(curve, "change_test", "change", (_RUN, _AS_LOUD), dependence=self)
         test, notes = "change_test, for a lift", (_RUN, _LOUDER)
-        return LiftFollowUp(curve, test, notes, self._ratio, dependence=self)
+        return LiftFollowUp(curve, test, "relative lift", notes, self._ratio, dependence=self)
 
     def _curve(self) -> SamplingCurve:
         """Return how each change would vary after a run of another length."""
@@ -154,15 +155,6 @@ def _best_so_far(variances: Array) -> Array:
     for last, variance in pairwise(variances):
         best.append(min(best[-1], variance) if last <= best[-1] else best[-1])
     return np.array(best)
-
-
-@np.errstate(all="ignore")
-def _fieller(ratio: Array, a: Array, c: Array) -> tuple[Array, Array]:
-    """Return the ends of the x around `ratio` for which ``(x - ratio)**2 < a * x**2 + c``."""
-    outer = abs(ratio) + np.sqrt(a * ratio**2 + c * (1 - a))
-    near = np.where((a >= 1) & (ratio**2 <= c), -np.inf, (ratio**2 - c) / outer.clip(1e-300))
-    far = np.where(a >= 1, np.inf, outer / (1 - a))
-    return np.where(ratio < 0, -far, near), np.where(ratio < 0, -near, far)
 
 
 def _describe(table: Table, fits: list[Counterfactual]) -> str:

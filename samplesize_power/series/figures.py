@@ -108,7 +108,7 @@ def effective_sample_size(
     if (
         isinstance(frame, np.ndarray)
         and by is None
-        and (axis is not None or isinstance(chains, int))
+        and (axis is not None or isinstance(chains, int | np.integer))
     ):
         return _along_axis(batches, frame, time, axis, chains)
     if axis is not None and normalize_axis_index(axis, frame.ndim):

@@ -1,7 +1,6 @@
 """Fit one term to each series of a table, together with its cycles."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.data.grid import Grid
-from samplesize_power.data.table import Piece, Table
+from samplesize_power.data.table import Piece, Table, by_gaps
 from samplesize_power.dependence import cycles
 from samplesize_power.dependence.contrast_curve import Part, contrast_curve
 from samplesize_power.dependence.contrasts import ResidualNoise
@@ -97,7 +96,7 @@ class FittedTerms(Estimate):
         if piece.values is None:
             self._refuse(piece.series, piece.note)
             return
-        for columns in _by_gaps(piece.values):
+        for columns in by_gaps(~np.isnan(piece.values)):
             values, series = piece.values[:, columns], piece.series[columns]
             observed = ~np.isnan(values[:, 0])
             try:
@@ -193,18 +192,6 @@ def _level_weights(fitted: cycles.Cycles, observed: Mask) -> Array:
     steps, weights = np.flatnonzero(observed), np.zeros(len(observed))
     weights[steps] = np.linalg.pinv(np.column_stack([steps**0, fitted.basis(steps)]))[0]
     return weights
-
-
-def _by_gaps(values: Array) -> Iterator[list[int] | slice]:
-    """Yield the columns that have their gaps at the same steps."""
-    missing = np.isnan(values)
-    if (missing == missing[:, :1]).all():
-        yield slice(None)
-        return
-    alike = defaultdict(list)
-    for column, pattern in enumerate(missing.T):
-        alike[pattern.tobytes()].append(column)
-    yield from alike.values()
 
 
 def _split_locked(

@@ -1,12 +1,11 @@
 """Power and precision for a trend or a difference, when the record is made longer."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 
 from samplesize_power._types import Floats
-from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.sampling import SamplingCurve
 from samplesize_power.model.grammar import Basis
 from samplesize_power.model.inquiry import Question
@@ -15,8 +14,6 @@ from samplesize_power.reporting.prose import Terms
 from samplesize_power.solving.design import Design
 from samplesize_power.solving.elementwise import clip
 
-_EFFECTS = {"mean_test": "difference in means", "trend_test": "slope", "change_test": "change"}
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FollowUp(CurveModel):
@@ -24,21 +21,18 @@ class FollowUp(CurveModel):
 
     curve: SamplingCurve = field(repr=False)
     test: str
+    effect: str = field(repr=False)  # in words
     notes: tuple[str, ...] = field(repr=False)
 
     _domains: ClassVar = {**CurveModel._domains, "nobs": planned_sizes}
 
     @property
     def _terms(self) -> Terms:
-        effect = "relative lift" if self.test.endswith("lift") else _EFFECTS[self._name]
-        return Terms(f"t test of the {effect}", effect, "values")
+        return Terms(f"t test of the {self.effect}", self.effect, "values")
 
     @property
     def _name(self) -> str:
         return self.test.partition(",")[0]
-
-    def _read_dependence(self, dependence: DependenceLike) -> Dependence:
-        return cast(Dependence, dependence)
 
     def _make_curve(self) -> SamplingCurve:
         return self.curve

@@ -11,7 +11,6 @@ import pandas as pd
 from scipy.special import bdtrik, ndtri, stdtrit
 
 from samplesize_power._types import Array, Floats, Many, Positions
-from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.estimate import Estimate
 from samplesize_power.dependence.sampling import Function, SamplingCurve, mean_curve
 from samplesize_power.exceptions import NoSolutionError, UnusableSeriesWarning, warn
@@ -85,9 +84,6 @@ class QuantileEstimate(Reportable, CurveModel):
         q, samples = read_number("q", q, PROBABILITY), tuple(map(np.sort, record.samples()))
         centres = _quantiles(samples, np.full(len(samples), q))
         return cls(q, samples, dependence=record.of_deviations(np.sign, centres))
-
-    def _read_dependence(self, dependence: DependenceLike) -> Dependence:
-        return cast(Dependence, dependence)
 
     @property
     def _signs(self) -> Estimate:

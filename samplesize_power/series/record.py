@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal, Self, cast
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from samplesize_power.data.labels import Layout
 from samplesize_power.data.table import read_table
 from samplesize_power.dependence import design_effects
 from samplesize_power.dependence.acf import KnownAcf
-from samplesize_power.dependence.base import Dependence, DependenceLike
+from samplesize_power.dependence.base import Dependence
 from samplesize_power.dependence.chains import pool_chains
 from samplesize_power.dependence.clusters import Clusters, StatedClusters
 from samplesize_power.dependence.column import Column
@@ -141,16 +141,13 @@ class EffectiveSampleSize(Reportable, CurveModel):
         warmup: Warmup = None,
     ) -> None:
         check_choice("method", method, ("auto", "sample"))
-        if isinstance(data, np.ndarray) and isinstance(chains, int) and data.ndim > 1:
-            apart = np.moveaxis(data, chains, 0)
+        if isinstance(data, np.ndarray) and isinstance(chains, int | np.integer) and data.ndim > 1:
+            apart = np.moveaxis(data, int(chains), 0)
             data, chains = np.concatenate(apart), np.arange(len(apart)).repeat(apart.shape[1])
         if not isinstance(data, Dependence):
             table = without_warmup(read_table(data, time, by, chains), warmup)
             data = _warned(pool_chains(Pilot(table, method, seasons), table))
         super().__init__(dependence=data)
-
-    def _read_dependence(self, dependence: DependenceLike) -> Dependence:
-        return cast(Dependence, dependence)
 
     def _make_curve(self) -> SamplingCurve:
         if self._estimate is not None:

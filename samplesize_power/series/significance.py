@@ -128,12 +128,13 @@ def mean_test(
     if isinstance(records, Stretches):
         note = "The values of x were taken to follow those of y." * (records.table.times is None)
         fits = FittedTerms(records.table, partial(_difference, records), seasons, independent, note)
-        return result("Mean of x less mean of y", *_from_fits(fits, "mean_test", null))
+        found_apart = _from_fits(fits, "mean_test", "difference in means", null)
+        return result("Mean of x less mean of y", *found_apart)
     table = read_table(records, time if y is None else None)
     title = "Mean" if y is None else "Mean of x less y, pair by pair,"
     if independent:
         fits = FittedTerms(table, _level, seasons, True)
-        return result(title, *_from_fits(fits, "mean_test", null))
+        return result(title, *_from_fits(fits, "mean_test", "mean less the null", null))
     found = pool_chains(Pilot(table, seasons=seasons), table)
     mean = EffectiveSampleSize(found).adjusted
     found.issue_warnings(in_full=mean._record.excludes(null))
@@ -208,7 +209,7 @@ def trend_test(
     null, independent = read_hypothesis(alternative, null), read_independence(dependence)
     fits = FittedTerms(read_table(x, time), partial(_slope, per), seasons, independent)
     unit = _read_per(per, next(iter(fits.grids), None))[0]
-    found = _from_fits(fits, f"trend_test, with slopes per {unit}", null)
+    found = _from_fits(fits, f"trend_test, with slopes per {unit}", "slope", null)
     return SeriesTestResult(null, alternative, f"Trend per {unit}", *found)
 
 
@@ -216,18 +217,18 @@ def _itself(model: Model) -> Model:
     return model
 
 
-def _follow_up(fits: FittedTerms, test: str) -> Model:
+def _follow_up(fits: FittedTerms, test: str, effect: str) -> Model:
     fits.warn_of_plans()
-    return FollowUp(fits.curve(), test, tuple(fits.notes), dependence=fits)
+    return FollowUp(fits.curve(), test, effect, tuple(fits.notes), dependence=fits)
 
 
 def _from_fits(
-    fits: FittedTerms, test: str, null: float
+    fits: FittedTerms, test: str, effect: str, null: float
 ) -> tuple[Estimate, Callable[[], Model], Callable[[], list[Trace]]]:
     # Memory that the record understates can only mislead where the test rejects.
     fits.issue_warnings(in_full=fits.excludes(null))
     test += ", with dependence=1" * fits.is_independent
-    return fits, partial(_follow_up, fits, test), fits.traces.copy
+    return fits, partial(_follow_up, fits, test, effect), fits.traces.copy
 
 
 def _traces(table: Table, seasons: Seasons) -> list[Trace]:

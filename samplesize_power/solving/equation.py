@@ -25,7 +25,7 @@ _WORST = 1000.0
 
 def score(output: str, value: Floats) -> Floats:
     """Put an output on a scale that rises with merit, and is nearly straight in the searches."""
-    raw = ndtri(value) if output == "power" else -np.log(value)
+    raw = ndtri(clip(value, 0.0, 1.0)) if output == "power" else -np.log(value)
     return where(raw > -_WORST, where(raw < _WORST, raw, _WORST), -_WORST)
 
 

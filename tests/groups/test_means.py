@@ -480,3 +480,32 @@ def test_dates_among_the_covariates_are_not_dropped_in_silence():
     assert "as text" in " ".join(model.plan(effect_size=0.2, alpha=0.05, power=0.8).assumptions)
     with pytest.raises(ValueError, match="only dates"):
         ssp.MeansPower.from_pilot(y, covariates=covariates[["day"]], dependence=1)
+
+
+def test_the_outcomes_dependence_is_not_taken_for_that_of_the_residuals():
+    past, noise = np.random.default_rng(0).normal(size=(2, 500))
+    kind = ssp.EffectiveSampleSize.from_icc(0.05, 20)
+    with pytest.raises(ValueError, match="dependence of the residuals"):
+        ssp.MeansPower.from_pilot(past + noise, covariates=past, dependence=kind)
+
+
+def test_covariates_that_are_level_within_clusters_leave_the_planned_power():
+    kind, rng = ssp.EffectiveSampleSize.from_icc(0.05, 20), np.random.default_rng(0)
+    plan = ssp.MeansPower(1, r2=0.5, n_covariates=3, dependence=kind).plan(
+        effect_size=0.32, alpha=0.05, power=0.8
+    )
+    treated = np.arange(plan.n_clusters) < plan.n_clusters / 2
+    x = stats.zscore(rng.normal(size=(5000, len(treated), 3)), axis=1)
+    y = 0.32 * treated + rng.normal(0, np.sqrt(0.5 * (0.05 + 0.95 / 20)), x.shape[:2])
+    left = y - (x @ (np.linalg.pinv(x) @ y[..., None]))[..., 0]
+    pvalues = stats.ttest_ind(left[:, treated], left[:, ~treated], axis=1).pvalue
+    assert np.mean(pvalues < 0.05) == pytest.approx(plan.power, abs=0.025)
+
+
+def test_a_plan_names_what_unequal_clusters_cost_welchs_test():
+    rng = np.random.default_rng(0)
+    cluster = np.arange(500).repeat(rng.geometric(0.05, 500))
+    values = rng.normal(0, 0.3, 500)[cluster] + rng.normal(size=len(cluster))
+    model = ssp.MeansPower(1, 3, dependence=ssp.EffectiveSampleSize.from_clusters(values, cluster))
+    steps = model.plan(effect_size=1, ratio=4, alpha=0.05, power=0.8).explain()
+    assert steps.loc["Welch's test on unequal clusters", "factor"] > 1.1

@@ -112,3 +112,15 @@ def test_clusters_bring_the_dispersion_of_their_own_rates(cv):
     ]
     assert plans[0].nobs == plans[1].nobs < plans[2].nobs
     assert "dispersion 0.125" in " ".join(str(plans[0].summary()).split())
+
+
+def test_a_rise_in_clustered_rates_raises_the_design_effect():
+    kind, rng = ssp.EffectiveSampleSize.from_icc(0.05, 20), np.random.default_rng(0)
+    plan = ssp.RatesPower(0.1, dependence=kind).plan(
+        effect_size=2.5, ratio=3, alternative="larger", alpha=0.05, power=0.8
+    )
+    treated, dispersion = np.arange(plan.nobs) < plan.nobs1, 0.05 / 0.95 / 0.1
+    own = rng.gamma(1 / dispersion, dispersion, (4000, plan.n_clusters)).repeat(20, axis=1)
+    z = quasi_score(rng.poisson(0.1 * own * 2.5**treated), treated, dispersion, 1.0)
+    power = np.mean(z / np.sqrt(plan.inflation) > stats.t.isf(0.05, plan.df))
+    assert power == pytest.approx(plan.power, abs=0.025)

@@ -62,7 +62,8 @@ def test_under_the_floor():
         nobs = CURVE.required_nobs(pd.Series({"a": 0.2, "b": 0.01, "c": np.nan}))
     assert nobs.isna().to_dict() == {"a": False, "b": True, "c": True}
     with pytest.warns(NoSolutionWarning):
-        plan = CURVE.plan(error=[0.2, 0.01])
+        plan = CURVE.plan(error=[0.2, 0.01, np.nan])
+    assert "missing" in plan.reason[2]
     assert plan.nobs_range[1][1] == np.inf
     assert "Row 1: No solution" in plan.summary()
     assert "nobs_high" in CURVE.plan(error=0.2).summary()

@@ -177,3 +177,16 @@ def test_the_opening_says_what_is_promised():
     assert first.endswith("against a non-inferiority margin of -3")
     text = ssp.MeansPower(8, null=3).plan(effect_size=7, alternative="larger", **ASK).describe()
     assert "against a null hypothesis of 3" in text
+
+
+def test_a_call_with_gaps_runs_as_it_is_written():
+    model = ssp.SchedulePower([[0, 1, np.nan], [0, 0, 1]], std=1, icc=0.05, size=20)
+    plan = model.plan(effect_size=0.3, alpha=0.05, power=0.8)
+    assert eval(plan._account.code, dict(vars(ssp), SchedulePower=type(model))).nobs == plan.nobs
+
+
+def test_a_paragraph_names_what_was_solved_for():
+    plan = ssp.FTestPowerF2().plan(effect_size=0.15, df_denom=80, alpha=0.05, power=0.8)
+    assert "largest number of constraints" in plan.describe()
+    level = ssp.mean_test(np.random.default_rng(0).normal(size=50), dependence=1)
+    assert "difference" not in level.plan(effect_size=0.3, alpha=0.05, power=0.8).describe()

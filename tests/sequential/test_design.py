@@ -474,3 +474,11 @@ def test_an_interval_stays_among_the_possible_effects():
     plan = design.plan(effect_size=0.7, alpha=0.025, power=0.9, alternative="larger")
     lower, upper = plan.decide(z=[4.5]).conf_int()
     assert 0.5 < lower < upper == 1
+
+
+@pytest.mark.parametrize(
+    ("scale", "effect", "z", "end"), [("difference", 0.3, 4.045, 1), ("relative", -0.7, -4.5, -1)]
+)
+def test_an_interval_after_a_stop_holds_possible_effects_only(scale, effect, z, end):
+    design = ssp.GroupSequential(ssp.ProportionsPower(0.5, scale))
+    assert end in design.plan(effect_size=effect, alpha=0.05, power=0.8).decide([z]).conf_int()

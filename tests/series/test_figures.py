@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
-from samplesize_power import UnreliableEstimateWarning, UnusableSeriesWarning
+from samplesize_power import EffectiveSampleSize, UnreliableEstimateWarning, UnusableSeriesWarning
 from samplesize_power import effective_sample_size as ess
 
 DAYS = pd.date_range("2020-01-01", periods=300)
@@ -191,3 +191,15 @@ def test_a_window_longer_than_the_record_is_an_error(window):
     with pytest.warns(UnusableSeriesWarning, match="longer than the record"):
         assert ess(field.chunk(site=1), window=window).compute().isnull().all()
     assert ess(frame, window=50).notna().sum().tolist() == [1, 1]
+
+
+def test_an_unknown_method_is_refused():
+    with pytest.raises(ValueError, match="not one of 'auto', 'sample'"):
+        ess(np.arange(100.0), "ar")
+
+
+def test_the_axis_of_chains_may_be_a_numpy_integer():
+    draws = np.random.default_rng(0).normal(size=(4, 200))
+    expected = ess(draws, chains=0)
+    assert ess(draws, chains=np.int64(0)) == expected
+    assert EffectiveSampleSize(draws, chains=np.int64(0)).ess == pytest.approx(expected)

@@ -175,3 +175,14 @@ def test_bad_settings_are_named(arguments, error, text):
 def test_events_cannot_stand_for_the_size():
     with pytest.raises(ValueError, match="not n_events"):
         ssp.MultiArm(ssp.LogRankPower(), 2).power(0.7, n_events=200)
+
+
+@pytest.mark.parametrize("adjust", ["dunnett", "bonferroni"])
+@pytest.mark.parametrize(("icc", "size", "cv"), [(0.05, 20, 0.5), (0.02, 50, 0), (0.05, 50, 0)])
+def test_clustered_sizes_rise_from_any_arm_to_all(adjust, icc, size, cv):
+    model = ssp.MeansPower(1, dependence=ssp.EffectiveSampleSize.from_icc(icc, size, cv))
+    one, each, every = (
+        ssp.MultiArm(model, [2, 3], adjust, success).solve_power(0.5, alpha=0.05, power=0.8)
+        for success in ("any", "each", "all")
+    )
+    assert ((one < each) & (each < every) & (every < 1.5 * each)).all()

@@ -7,12 +7,7 @@ import numpy as np
 from samplesize_power._types import Array, Integers
 from samplesize_power._words import format_list
 from samplesize_power.data.grid import Grid
-from samplesize_power.dependence.cycles.periods import (
-    Named,
-    Period,
-    Seasons,
-    read_seasons,
-)
+from samplesize_power.dependence.cycles.periods import Named, Period
 from samplesize_power.dependence.cycles.search import separate
 from samplesize_power.dependence.least_squares import orthonormal, residualise
 
@@ -25,7 +20,6 @@ class Cycle(NamedTuple):
 
     period: Period
     harmonics: Integers
-    share: float  # of the variance that the regressors leave
 
     def basis(self, steps: Integers) -> Array:
         """Return the cosine and the sine of each harmonic, with one row a step."""
@@ -62,40 +56,14 @@ class Cycles(tuple[Cycle, ...]):
         return format_list(list({(c.period.within or c.period).describe(): None for c in self}))
 
 
-def find(
-    values: Array, grid: Grid | None, seasons: Seasons = "auto", regressors: Array | None = None
-) -> Cycles:
-    """Find the cycles of one series.
-
-    Parameters
-    ----------
-    values : ndarray
-        One value a step, with NaN for a gap.
-    grid : Grid or None
-        Where the steps lie in time. Without dates, only sharp peaks of the spectrum are cycles.
-    seasons : "auto", None, str, float or list
-        As for `EffectiveSampleSize`.
-    regressors : ndarray, optional
-        Columns, such as a trend or a step, that are fitted together with the cycles.
-
-    Examples
-    --------
-    >>> noise = np.random.default_rng(0).normal(size=140)
-    >>> find(noise + np.tile([2, 2, 2, 2, 2, -2, -2], 20), None).describe()
-    'a cycle of 7 steps'
-    """
-    named = read_seasons(seasons)
-    try:
-        return find_each(values[:, None], grid, named, regressors)[0]
-    except ValueError as fault:
-        raise ValueError(f"The series cannot be used: {fault}.") from None
-
-
 @np.errstate(all="ignore")
 def find_each(
     values: Array, grid: Grid | None, named: Named, regressors: Array | None = None
 ) -> list[Cycles]:
-    """Find the cycles of columns with the same gaps, or raise a ValueError that says why not."""
+    """Find the cycles of columns with the same gaps, or raise a ValueError that says why not.
+
+    Any `regressors`, such as a trend or a step, are fitted together with the cycles.
+    """
     if regressors is None or named == ():
         return _cycles_of(values, grid, named)
     width, columns = values.shape[1], regressors.reshape(len(values), -1)
@@ -145,7 +113,5 @@ def _cycles_of(values: Array, grid: Grid | None, named: Named) -> list[Cycles]:
         for row in np.flatnonzero(wave.is_listed):
             strongest = np.argsort(-wave.variance[row] * wave.likely[row], kind="stable")
             kept = np.sort(strongest[wave.likely[row, strongest]][:_MOST_HARMONICS])
-            found[wave.series[row]].append(
-                Cycle(wave.period, wave.harmonics[kept], float(wave.share[row]))
-            )
+            found[wave.series[row]].append(Cycle(wave.period, wave.harmonics[kept]))
     return list(map(Cycles, found))

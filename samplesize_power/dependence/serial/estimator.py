@@ -257,8 +257,6 @@ def estimate(values: Array, method: str = "auto", bare: bool = False) -> SerialE
     >>> estimate(twice).record_inflation.round()
     array([2.])
     """
-    if method not in ("auto", "sample"):
-        raise ValueError(f"method must be 'auto' or 'sample', not {method!r}.")
     # Unusable series run through the same arithmetic as the rest, and come out as NaN.
     with np.errstate(all="ignore"):
         return SerialEstimate(values, bare=bare) if method == "auto" else SampleEstimate(values)

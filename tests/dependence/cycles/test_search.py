@@ -127,7 +127,7 @@ def test_a_trend_is_fitted_together_with_the_cycle():
     months, steps = pd.date_range("2001", periods=72, freq="MS"), np.arange(120)
     cycle = sine(120, 12) + sine(120, 4, 1.5)
     values = cycle[:72] + 3 * steps[:72] + noise(72, 0)
-    year = cycles.find(values, place(months), regressors=steps[:72] * 1.0)
+    (year,) = cycles.find_each(values[:, None], place(months), None, steps[:72] * 1.0)
     assert (year.describe(), year.longest) == ("a yearly cycle", 12)
     design = np.column_stack([steps**0, steps, year.basis(steps)])
     forecast = design[72:] @ np.linalg.lstsq(design[:72], values)[0]

@@ -243,11 +243,6 @@ def test_the_sample_method_does_not_collapse_at_the_length_of_the_record():
     assert np.median(result.record_inflation) == pytest.approx(true_factor(365, [1, -0.9]), 0.15)
 
 
-def test_an_unknown_method_is_refused():
-    with pytest.raises(ValueError, match="'auto' or 'sample', not 'ar'"):
-        estimate(arma(100), "ar")
-
-
 def test_the_frost_warning_agrees_with_its_window_variances(real_data):
     low = pd.read_csv(real_data / "graz_klima_daily.csv")["tmin"].to_numpy()
     loss = ((low[:-1] < 1) != (low[1:] < 0)).astype(float)[:, None]
