@@ -102,6 +102,9 @@ def _align(x: pd.Series, y: pd.Series, timed: bool) -> tuple[pd.Series, pd.Serie
     """Pair by label. A label that only one of them has is a gap."""
     if x.index.equals(y.index):
         return x, y
+    zones = {str(i.tz) for i in (x.index, y.index) if getattr(i, "tz", None) and i.is_normalized}
+    if len(zones) == 2:  # Dates in two zones are the same days, if not the same instants.
+        return _align(x.tz_localize(None), y.tz_localize(None), timed)
     for argument, series in ("x", x), ("y", y):
         if not series.index.is_unique and not (timed and seldom_repeat(series.index)):
             raise ValueError(

@@ -99,7 +99,7 @@ def _in_step(x: Table, y: Table) -> Table:
     if x.times.equals(y.times) or _are_apart(x.times, y.times):
         return y
     a, (values, b) = _observed(x.values, x.times)[1], _observed(y.values, y.times)
-    if min(len(a), len(b)) <= 3 or a.hasnans or b.hasnans or b.isin(a).any():
+    if min(len(a), len(b)) <= 3 or a.hasnans or b.hasnans or b.isin(a).all():
         return y
     if isinstance(a, pd.DatetimeIndex) and a.tz:
         b = b.tz_convert(a.tz)
@@ -122,6 +122,8 @@ def _read(argument: str, data: Data, time: Hashable | Data) -> Table:
         table = read_table(data, time)
     except ValueError as fault:
         raise ValueError(f"{argument} cannot be used. {fault}") from None
+    if table.groups is not None:
+        raise ValueError(f"{argument} holds a sampler's chains. Test the difference, x - y, alone.")
     if len(table.faults) == table.values.shape[1] or np.isnan(table.values).all():
         raise ValueError(f"{argument} cannot be used: {table.faults.get(0, 'it has only gaps')}.")
     return table

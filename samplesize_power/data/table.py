@@ -133,11 +133,11 @@ def read_table(data: Data, time: Key = None, by: Key = None, chains: Key = None)
         )
     names = [] if isinstance(frame, np.ndarray) else list(frame.index.names)
     names += frame.columns.tolist() if isinstance(frame, pd.DataFrame) else []
-    if chains is None and by is None and "chain" in names and "draw" in names:
+    frame, keys = split_keys(frame, by)
+    if chains is None and {"chain", "draw"} <= set(names) - {key.name for key in keys}:
         chains = "chain"
     if chains is not None and time is None and "draw" in names:
         time = "draw"
-    frame, keys = split_keys(frame, by)
     frame, chain_keys = split_keys(frame, chains, "chains")
     table = tabulate(frame, time, keys + chain_keys)
     if table.times is None:

@@ -18,7 +18,14 @@ from samplesize_power.dependence.cycles import Cycles
 from samplesize_power.dependence.estimands import Blocks, Step, Stretch
 from samplesize_power.dependence.least_squares import coefficient_weights, orthonormal
 from samplesize_power.dependence.measure import WALK_COSTS, Measured
-from samplesize_power.dependence.sampling import BIAS, Function, Line, SamplingCurve, mean_curve
+from samplesize_power.dependence.sampling import (
+    BIAS,
+    WANDERING,
+    Function,
+    Line,
+    SamplingCurve,
+    mean_curve,
+)
 from samplesize_power.dependence.serial.bootstrap import shift_for
 from samplesize_power.dependence.tables import OWN, Axis, Tables
 from samplesize_power.distributions.noncentral import INFINITE_DF
@@ -138,7 +145,7 @@ def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
         textbook,
         inflation,
         envelope,
-        factors | {"unequal variances": Line(unequal), "wandering level": wandering},
+        factors | {"unequal variances": Line(unequal), WANDERING: wandering},
         df_at,
         power_df,
         log_se,

@@ -143,7 +143,7 @@ class Coefficient(Stretch):
         edges = np.minimum(np.column_stack([starts.round(), end]), end)
         whole = np.minimum(edges, self.steps[-1] + 1)
         counts = np.diff(np.minimum(self.steps.searchsorted(whole) + edges - whole, nobs[:, None]))
-        roots = np.sqrt(counts)
+        roots = np.sqrt(counts := counts.clip(0))  # rounding can leave an empty block under 0
         design = self.columns((edges[:, :-1] + edges[:, 1:] - 1) / 2) * roots[..., None]
         norms = np.linalg.norm(design, axis=1, keepdims=True).clip(1e-300)
         weights = (self.contrast / norms @ np.linalg.pinv(design / norms, 1e-11))[:, 0]

@@ -19,6 +19,7 @@ Function: TypeAlias = Callable[[Floats, Positions], Floats]
 #: Every factor has settled long before this size.
 SETTLED = 1e15
 BIAS, SKEW = "bias of the pilot's variance", "skew of the pilot's variance"
+WANDERING = "wandering level"
 
 
 def of_series(figure: Floats, series: Positions) -> Floats:

@@ -105,7 +105,8 @@ class AssumedRegression(OneGroupModel):
         fewest = 1 / np.bincount(rows.strata, rows.shares).min()
         note = "A study needs more rows than coefficients, and one for each of the fixed values."
         sizes = count(max(rows.others.shape[1] + 2.0, fewest), note=note)
-        rules = {**self._domains, "null": effects, "effect_size": effects, "nobs": sizes}
+        rules = {**self._domains, "effect_size": effects, "nobs": sizes}
+        rules |= {"null": effects} if self._has_null() else {}  # a margin needs no null
         # A design would take an array of weights for one of its own columns.
         numbers = {k: v for k, v in self._settings.items() if k in rules or k == "equivalence"}
         return prepare(numbers, rules)
@@ -138,6 +139,8 @@ class AssumedRegression(OneGroupModel):
         return half_width(self._from_moments(self._by_wald.at_params, d, 0.0, False), d.alpha)
 
     def _test(self, information: Information, drawn: bool, d: Design) -> Sampling:
+        if self.equivalence is None:
+            information.effects.check("null", d.null)
         moments = information.at(d.null, d.effect_size)
         return self._from_moments(moments, d, d.effect_size - d.null, drawn)
 

@@ -16,7 +16,7 @@ from samplesize_power.data.keys import Key
 from samplesize_power.data.rows import times_of_rows
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.resolve import as_dependence
-from samplesize_power.dependence.sampling import SamplingCurve
+from samplesize_power.dependence.sampling import SamplingCurve, of_series
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.distributions.noncentral import critical_t
 from samplesize_power.model.estimate import Sampling
@@ -28,8 +28,9 @@ from samplesize_power.pilots.clustered import by_clusters, by_periods
 from samplesize_power.pilots.contrast import Contrast
 from samplesize_power.pilots.fitted import Fit, Results, read_fit
 from samplesize_power.pilots.independence import check_independence
+from samplesize_power.pilots.run_on import RunOn
 from samplesize_power.pilots.scaling import Scaling, by_events, by_rows, by_trials, has_shares
-from samplesize_power.pilots.signal import Ratios, Signal, find_signal
+from samplesize_power.pilots.signal import GeneralisedSignal, Ratios, Signal, find_signal
 from samplesize_power.pilots.term import Term
 from samplesize_power.pilots.timed import Timeline, by_time, try_timeline
 from samplesize_power.reporting.prose import Terms
@@ -103,6 +104,7 @@ class RegressionPower(CurveModel):
     curve: SamplingCurve = field(repr=False)
     _scaling: Scaling = field(repr=False)
     _signal: Signal | None = field(repr=False)
+    _run_on: RunOn | None = field(repr=False)
 
     _domains: ClassVar = {**CurveModel._domains, "nobs": planned_sizes}
 
@@ -125,12 +127,17 @@ class RegressionPower(CurveModel):
             raise ValueError(f"term={term!r} states a null already. Leave null out.")
         given = None if dependence is None else as_dependence(dependence)
         scaling = _find_scaling(contrast, time, given)
+        signal, run_on = find_signal(contrast, _own_share(contrast, scaling, given)), None
+        moves = isinstance(signal, GeneralisedSignal) and np.ptp(contrast.regressor)
+        if scaling.estimand and moves:
+            run_on = RunOn(contrast, scaling.estimand, scaling.curve)
         vars(self).update(
             term=contrast.name,
             pilot_nobs=contrast.fit.nobs,
             curve=scaling.curve,
             _scaling=scaling,
-            _signal=find_signal(contrast),
+            _signal=signal,
+            _run_on=run_on,
         )
         null = contrast.null or null
         super().__init__(null=null, equivalence=equivalence, dependence=scaling.dependence)
@@ -252,6 +259,8 @@ class RegressionPower(CurveModel):
         if self._signal is not None:
             ratio = self._signal.each(Ratios.at, self._centre(d), d.effect_size)
             factors["variance at the effect"] = ratio
+        if self._run_on is not None:
+            factors["the mean in the rows to come"] = self._run_on.factor(d.effect_size, d.nobs)
         return factors
 
     def _centre(self, d: Design) -> Floats:
@@ -314,6 +323,17 @@ def _find_scaling(contrast: Contrast, time: Key, dependence: Dependence | None) 
             check_independence(contrast)
         scaling = by_rows(contrast)
     return scaling if dependence is None else scaling.with_dependence(dependence)
+
+
+def _own_share(contrast: Contrast, scaling: Scaling, dependence: Dependence | None) -> float:
+    """Return the share of the variance that the rows would have if they were independent."""
+    curve, fit = scaling.curve, contrast.fit
+    if fit.family is None or fit.residual is None or dependence is not None:
+        return 1.0
+    if not fit.clusterings and not curve.is_serial:
+        return 1.0
+    whole = of_series(curve.std, 0) ** 2 / curve.effective(np.float64(fit.nobs), 0)
+    return float(np.fmin(contrast.sandwich().value / whole, 1))
 
 
 def _read_times(fit: Fit, time: Key) -> pd.Index | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from samplesize_power._types import Array, Floats, Integers, Mask, Positions
 from samplesize_power.dependence.base import Dependence
+from samplesize_power.dependence.estimands import Coefficient
 from samplesize_power.dependence.sampling import Function, Line, SamplingCurve, mean_curve
 from samplesize_power.pilots.contrast import Contrast, Variance
 from samplesize_power.pilots.fitted import Fit
@@ -41,6 +42,8 @@ class Scaling:
         A factor on the variance for power, where few units carry the sandwich.
     event_rate, period_rows : float or None
         The events in a row, and the rows in a period, where a plan counts those.
+    estimand : Coefficient or None
+        The term, if its regressor's future is known.
     """
 
     curve: SamplingCurve
@@ -52,6 +55,7 @@ class Scaling:
     shrinkage: float = 1.0
     event_rate: float | None = None
     period_rows: float | None = None
+    estimand: Coefficient | None = None
 
     def noting(self, note: str) -> Self:
         """Add a sentence to the notes."""

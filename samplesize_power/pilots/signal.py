@@ -57,11 +57,14 @@ class Signal(ABC):
         What is estimated.
     unit : float
         The change of the linear predictor that moves a typical outcome by its own size.
+    share : float
+        That of the variance which is the rows' own. What clusters or periods add on the scale of
+        the link need not shrink with it.
     """
 
-    def __init__(self, contrast: Contrast, unit: float) -> None:
+    def __init__(self, contrast: Contrast, unit: float, share: float = 1.0) -> None:
         own = contrast.unexplained
-        self._estimate = contrast.estimate
+        self._estimate, self._share = contrast.estimate, share
         self._fine, self._widest = unit / abs(own).max(), 8 * unit / np.sqrt(own @ own / len(own))
         self._tables: dict[float, Ratios] = {}
 
@@ -111,6 +114,7 @@ class Signal(ABC):
         log_ratio = CubicSpline(steps[nodes], np.log(ratios[nodes]))
         fine = np.interp(np.arange(nodes[0], nodes[-1] + 0.01, 1 / 32), nodes, steps[nodes])
         ratios = np.exp(log_ratio(fine))
+        ratios += (1 - self._share) * np.maximum(1 - ratios, 0)
         strength = fine / np.sqrt(ratios)
         rising = slice(strength.argmin(), strength.argmax() + 1)
         return Ratios(centre, centre + fine[rising], ratios[rising])
@@ -119,7 +123,7 @@ class Signal(ABC):
 class GeneralisedSignal(Signal):
     """A generalised linear model whose other coefficients move to keep the pilot's mean."""
 
-    def __init__(self, contrast: Contrast) -> None:
+    def __init__(self, contrast: Contrast, share: float) -> None:
         fit, own = contrast.fit, contrast.unexplained
         assert fit.family is not None
         self._family = family = fit.family
@@ -134,7 +138,7 @@ class GeneralisedSignal(Signal):
         if (weights @ self._own) ** 2 < 1e-3 * weights.sum() * (weights @ self._own**2):
             self._others.append(np.ones(len(mean)))
         self._overdispersion = _overdispersion(fit)
-        super().__init__(contrast, np.average(natural_unit(family, mean), weights=weights))
+        super().__init__(contrast, np.average(natural_unit(family, mean), weights=weights), share)
 
     def _variances(self, shifts: Array) -> Array:
         link, own, others = self._family.link, self._own, np.column_stack(self._others)
@@ -250,7 +254,7 @@ def _overdispersion(fit: Fit) -> float:
     return max(float(excess.sum() / np.sum(counts * fit.mean)), 0.0)
 
 
-def find_signal(contrast: Contrast) -> Signal | None:
+def find_signal(contrast: Contrast, share: float) -> Signal | None:
     """Return how the variance depends on the effect, or None if it does not."""
     fit = contrast.fit
     if fit.kind == "PHReg":
@@ -261,7 +265,7 @@ def find_signal(contrast: Contrast) -> Signal | None:
         return BinarySignal(contrast)
     if fit.family is None or np.ptp(fit.family.weights(np.array([0.2, 0.6]))) < 1e-12:
         return None
-    return GeneralisedSignal(contrast)
+    return GeneralisedSignal(contrast, share)
 
 
 def _pool(weights: Floats, *columns: Array) -> list[Array]:

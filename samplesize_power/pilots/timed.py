@@ -164,7 +164,7 @@ def _fixed_in_time(
         f"A longer record adds only to the time after the last change of {contrast.name!r}, and "
         "cannot make up for the time before it."
     )
-    return replace(scaling, limit="" if is_trend else limit).noting(
+    return replace(scaling, limit="" if is_trend else limit, estimand=estimand).noting(
         f"The unit is the period. The record starts with the pilot and runs on without further "
         f"gaps, and the regressor of {contrast.name!r} {how}."
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable
 from contextlib import suppress
 from datetime import date
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,9 @@ def read_at(at: Hashable, table: Table) -> Hashable:
     """Return the time of a change. Among periods, it affects the one in which it falls."""
     if table.times is None:
         return at
+    labels = table.cells.axes[0] if table.source == "the index" else pd.Index([])
+    if isinstance(at, Real | str) and labels.dtype != table.times.dtype and at in labels:
+        return table.times[labels.get_indexer_for([at])[0]]  # a code, such as 201907
     if hasattr(at, "calendar"):
         return read_times(pd.Index([at]))[0]
     found = re.match(r"\s*(\d\d?)[ ./-]+(\d\d?)[ ./-]+\d", at) if isinstance(at, str) else None
@@ -53,7 +57,9 @@ def steps_around(at: Hashable, times: pd.Index, grid: Grid | None) -> tuple[int,
         if grid is None and not (times.dtype.kind in "iu" and times.is_monotonic_increasing):
             return (int(times.get_loc(at)),) * 2
         if isinstance(times, pd.DatetimeIndex):
-            at = str(at) if isinstance(at, int | np.integer) else at  # a year, not nanoseconds
+            at = f"{at:.15g}" if isinstance(at, Real) else at  # a year, not nanoseconds
+            if isinstance(at, str) and re.fullmatch(r"\d+\.\d+", at):  # pandas would see a month
+                raise ValueError
             start = at.start_time if isinstance(at, pd.Period) else pd.Timestamp(at)
             at = start if start.tz else start.tz_localize(times.tz)
         first = int(np.count_nonzero(times.array < at))
@@ -77,7 +83,7 @@ def _holds(
     if at < time.normalize() + pd.DateOffset(days=1):
         return True
     months = round(step / _MONTH)
-    if months and (times.day == 1).all():
+    if months and (times.day == 1).all() and not (time.month - 1) % min(months, 12):
         return bool(at < time + pd.DateOffset(months=months))
     return False if step == _DAY or (months and times.is_month_end.all()) else None
 

@@ -46,7 +46,7 @@ class Changes(Estimate):
         self._faults = {series: why for series, why in found.items() if isinstance(why, str)}
         self.fits = {series: fit for series, fit in found.items() if not isinstance(fit, str)}
         self._runs: dict[int, RunNoise] = {}
-        self._ratio, parts = 1 + null * relative, np.full((4, count), np.nan)
+        self._null, parts = null, np.full((4, count), np.nan)
         for series, fit in self.fits.items():
             baseline = fit.record.values[fit.after].mean() - fit.excess if relative else 1.0
             if not baseline > 0:
@@ -59,7 +59,8 @@ class Changes(Estimate):
             self.nobs[series], self._units[series] = run.nobs, fit.unit / baseline
             parts[:, series] = np.ravel(run.errors(fit.own, run.nobs, fit.df))
         self._errors = errors = Errors(*parts)
-        self.std_error, self.df = self._units * np.sqrt(errors.under(self._ratio)), errors.df
+        variance = errors.under(1 + null * relative)
+        self.std_error, self.df = self._units * np.sqrt(variance), errors.df
         self.record_inflation = 0 * self.std_error + 1
         if len(self._faults) == count:
             raise ValueError(self.complaint(sorted(self._faults), "cannot be used"))
@@ -85,9 +86,11 @@ class Changes(Estimate):
         """Return the model of a run of another length."""
         curve = self._curve()
         if not self.is_relative:
-            return FollowUp(curve, "change_test", "change", (_RUN, _AS_LOUD), dependence=self)
+            return FollowUp(
+                curve, "change_test", "change", (_RUN, _AS_LOUD), self._null, dependence=self
+            )
         test, notes = "change_test, for a lift", (_RUN, _LOUDER)
-        return LiftFollowUp(curve, test, "relative lift", notes, self._ratio, dependence=self)
+        return LiftFollowUp(curve, test, "relative lift", notes, self._null, dependence=self)
 
     def _curve(self) -> SamplingCurve:
         """Return how each change would vary after a run of another length."""

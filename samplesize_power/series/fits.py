@@ -12,6 +12,7 @@ from samplesize_power.data.table import Piece, Table, by_gaps
 from samplesize_power.dependence import cycles
 from samplesize_power.dependence.contrast_curve import Part, contrast_curve
 from samplesize_power.dependence.contrasts import ResidualNoise
+from samplesize_power.dependence.cycles.tuning import LEAST_CYCLES
 from samplesize_power.dependence.estimate import Estimate, describe_order
 from samplesize_power.dependence.least_squares import coefficient_weights, orthonormal, residualise
 from samplesize_power.dependence.measure import measure
@@ -156,8 +157,11 @@ class FittedTerms(Estimate):
                 caveat, warns = f"apart from the fit, {record.caveat(column, where)}", bool(cause)
             self._caveats[series[column]], self.unreliable[series[column]] = caveat, warns
 
-        if fitted:  # a planned record must still show its longest cycle
-            spare = max(len(values) - fitted.longest, 0) / term.steps_a_value
+        if fitted:
+            # A planned record must still show its longest cycle, and a slow regressor hides a turn.
+            turns = 1 if term.regressor is None else LEAST_CYCLES
+            span = np.ptp(np.flatnonzero(observed)) + 1
+            spare = max(span - turns * fitted.longest, 0) / term.steps_a_value
             estimand = replace(estimand, least=max(estimand.least, np.ceil(estimand.nobs - spare)))
         days = np.nan if grid is None or grid.days is None else grid.days
         gaps = np.ptp(estimand.steps) + 1 - estimand.nobs if term.steps_a_value == 1 else 0

@@ -23,12 +23,16 @@ class FollowUp(CurveModel):
     test: str
     effect: str = field(repr=False)  # in words
     notes: tuple[str, ...] = field(repr=False)
+    origin: float = field(repr=False)  # the test's null, from which effects count
 
     _domains: ClassVar = {**CurveModel._domains, "nobs": planned_sizes}
 
     @property
     def _terms(self) -> Terms:
-        return Terms(f"t test of the {self.effect}", self.effect, "values")
+        effect = self.effect
+        if self.origin:
+            effect = f"distance of the {effect} from the null of {self.origin:.6g}"
+        return Terms(f"t test of the {self.effect}", effect, "values", self.effect)
 
     @property
     def _name(self) -> str:
@@ -44,12 +48,10 @@ class FollowUp(CurveModel):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LiftFollowUp(FollowUp):
-    """The same for a lift, whose null puts the mean at `level` times its prediction."""
-
-    level: float = field(repr=False)
+    """The same for a lift."""
 
     def _adjustments(self, d: Design, question: Question) -> dict[str, Floats]:
         if question == "precision":
             return {}
-        higher = self.level + clip(d.effect_size, 0.0, np.inf)
+        higher = 1 + self.origin + clip(d.effect_size, 0.0, np.inf)
         return {"variance at the effect": clip(higher, 1.0, np.inf) ** 2}

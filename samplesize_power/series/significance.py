@@ -38,6 +38,7 @@ _YEAR = 365.2425
 _DAYS = {"century": 100 * _YEAR, "decade": 10 * _YEAR, "year": _YEAR, "quarter": _YEAR / 4}
 _DAYS |= {"month": _YEAR / 12, "week": 7, "day": 1, "hour": 1 / 24, "minute": 1 / 1440}
 _DAYS |= {"second": 1 / 86400}
+_CHAINS = "A sampler's chains are not independent values. Leave dependence out, or pass an array."
 
 
 def mean_test(
@@ -133,8 +134,10 @@ def mean_test(
     table = read_table(records, time if y is None else None)
     title = "Mean" if y is None else "Mean of x less y, pair by pair,"
     if independent:
+        if table.pools is not None:
+            raise ValueError(_CHAINS)
         fits = FittedTerms(table, _level, seasons, True)
-        return result(title, *_from_fits(fits, "mean_test", "mean less the null", null))
+        return result(title, *_from_fits(fits, "mean_test", "mean", null))
     found = pool_chains(Pilot(table, seasons=seasons), table)
     mean = EffectiveSampleSize(found).adjusted
     found.issue_warnings(in_full=mean._record.excludes(null))
@@ -217,9 +220,9 @@ def _itself(model: Model) -> Model:
     return model
 
 
-def _follow_up(fits: FittedTerms, test: str, effect: str) -> Model:
+def _follow_up(fits: FittedTerms, test: str, effect: str, null: float) -> Model:
     fits.warn_of_plans()
-    return FollowUp(fits.curve(), test, effect, tuple(fits.notes), dependence=fits)
+    return FollowUp(fits.curve(), test, effect, tuple(fits.notes), null, dependence=fits)
 
 
 def _from_fits(
@@ -228,7 +231,7 @@ def _from_fits(
     # Memory that the record understates can only mislead where the test rejects.
     fits.issue_warnings(in_full=fits.excludes(null))
     test += ", with dependence=1" * fits.is_independent
-    return fits, partial(_follow_up, fits, test, effect), fits.traces.copy
+    return fits, partial(_follow_up, fits, test, effect, null), fits.traces.copy
 
 
 def _traces(table: Table, seasons: Seasons) -> list[Trace]:

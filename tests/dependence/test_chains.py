@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 from scipy.signal import lfilter
 
-from samplesize_power import EffectiveSampleSize, TTestPower, UnreliableEstimateWarning
+from samplesize_power import EffectiveSampleSize, TTestPower, UnreliableEstimateWarning, mean_test
 from samplesize_power import effective_sample_size as ess
 
 
@@ -131,3 +131,15 @@ def test_no_length_makes_up_for_runs_that_differ():
     for model in runs, runs.quantile(0.95):
         with pytest.raises(ValueError, match="more runs"):
             model.plan(margin=0.02, alpha=0.05)
+
+
+def test_chains_are_recognised_beside_groups_and_never_taken_for_other_records():
+    keys = pd.MultiIndex.from_product(
+        [list("uv"), range(4), range(200)], names=["g", "chain", "draw"]
+    )
+    draws = pd.Series(np.random.default_rng(0).normal(size=len(keys)), keys)
+    assert EffectiveSampleSize(draws, by="g", warmup=50).nobs.tolist() == [600, 600]
+    with pytest.raises(ValueError, match="x holds a sampler's chains"):
+        mean_test(draws["u"], draws["v"], paired=True)
+    with pytest.raises(ValueError, match="not independent values"):
+        mean_test(draws["u"], dependence=1)

@@ -239,3 +239,15 @@ def test_narrow_integers_do_not_wrap_around(dtype):
 
     ages = pd.DataFrame({"age": range(40, 81, 5)})
     assert size(ages.astype(dtype)) == size(ages)
+
+
+def test_a_null_that_the_link_forbids_stops_only_the_test_of_it():
+    family = sm.families.Binomial(sm.families.links.Log())
+    design = "a", {"a": [0, 1]}, "Intercept", {"Intercept": -2.5}, family
+    model, rate = ssp.RegressionPower.from_design(*design), np.exp(-2.5)
+    textbook = 2 * (1 - rate) / rate * (1.96 / 0.3) ** 2
+    assert model.plan(margin=0.3, alpha=0.05).nobs == pytest.approx(textbook, rel=0.01)
+    similar = ssp.RegressionPower.from_design(*design, equivalence=(-3.2, -1.8))
+    assert 0.8 <= similar.plan(effect_size=-2.5, alpha=0.05, power=0.8).power < 0.81
+    with pytest.raises(ValueError, match="null=0 is out of range"):
+        model.plan(effect_size=-2.5, alpha=0.05, power=0.8)

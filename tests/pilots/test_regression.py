@@ -778,3 +778,28 @@ def test_a_null_that_leaves_no_noise_is_named():
     assert model.plan(margin=0.05, alpha=0.05).nobs == pytest.approx(246, rel=0.15)
     with pytest.raises(ValueError, match="both sides of 0"):
         model.plan(effect_size=0.1, **STUDY)
+
+
+def test_a_count_that_falls_tells_less_with_each_day():
+    def errors(nobs, slope):
+        time = np.arange(nobs) / 100
+        mean = np.exp(slope * time) / np.exp(slope * time[:100]).mean()
+        return slope * np.sqrt(np.cov(time, aweights=mean, ddof=0) * mean.sum())
+
+    counts = np.tile([0, 2, 2, 0], 25)
+    fit = sm.GLM(counts, sm.add_constant(np.arange(100) / 100), sm.families.Poisson()).fit()
+    plan = RegressionPower(fit, 1, time=range(100), dependence=1).plan(effect_size=-0.4, **STUDY)
+    assert errors(plan.nobs, -0.4) ** 2 == pytest.approx(NEEDED, rel=0.06)
+    assert plan.explain().loc["the mean in the rows to come", "factor"] > 1.05
+
+
+def test_the_pilots_own_effect_does_not_shrink_what_clusters_add():
+    def clusters(coefficient):
+        rng, group = np.random.default_rng(0), np.arange(2000).repeat(20)
+        lift = np.exp(coefficient * (treated := group % 4 == 0))
+        y = rng.poisson(0.5 * rng.gamma(3, 1 / 3, 2000)[group] * lift / lift.mean())
+        model = sm.GLM(y, sm.add_constant(1.0 * treated), sm.families.Poisson())
+        fit = model.fit(cov_type="cluster", cov_kwds={"groups": group})
+        return RegressionPower(fit, 1).plan(effect_size=-0.3, **STUDY).n_clusters
+
+    assert clusters(-1.2) == pytest.approx(clusters(-0.3), rel=0.1)

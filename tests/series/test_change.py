@@ -388,3 +388,22 @@ def test_a_bad_value_in_a_control_is_no_change():
     table = pd.DataFrame(100 + 3 * noise(208)[:, None] + noise(208, 4, seed=1), DAYS)
     table.iloc[-5, 2] *= 10
     assert change_test(table[0], AT, table[[1, 2, 3]]).pvalue > 0.1
+
+
+@pytest.mark.parametrize("day", ["01-01", "07-01", "12-31"])
+@pytest.mark.parametrize("at", [2010, 2010.0, "2010"])
+def test_a_year_is_affected_wherever_it_is_dated(day, at):
+    years = pd.to_datetime([f"{year}-{day}" for year in range(1950, 2014)])
+    assert change_test(pd.Series(noise(64), years), at).nobs == 4
+
+
+def test_at_may_be_one_of_the_records_own_codes():
+    months = pd.date_range("2015", periods=60, freq="MS")
+    assert change_test(pd.Series(noise(60), 100 * months.year + months.month), 201907).nobs == 6
+    with pytest.raises(ValueError, match="is no time of x"):
+        change_test(pd.Series(noise(60), months), 2019.5)
+
+
+def test_a_paragraph_counts_the_effect_from_the_null():
+    plan = change_test(X, AT, null=-1).plan(effect_size=3, **ASK)
+    assert "distance of the change from the null of -1 is 3" in plan.describe()

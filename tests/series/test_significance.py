@@ -16,6 +16,7 @@ from samplesize_power import (
     UnreliableEstimateWarning,
     UnusableSeriesWarning,
     change_test,
+    correlation_test,
     mean_test,
     trend_test,
 )
@@ -417,3 +418,40 @@ def test_short_records_that_follow_each_other_closely_are_not_paired():
     )
     result = mean_test(after, before, dependence=1)
     assert result.estimate == pytest.approx(after.mean() - before.mean())
+
+
+@pytest.mark.parametrize(("freq", "period"), [("h", 24), ("MS", 12)])
+def test_a_planned_trend_spans_enough_turns_to_be_told_from_a_cycle(freq, period):
+    def record(nobs, runs):
+        turns = np.arange(nobs)[:, None] / period
+        noise = np.random.default_rng(0).normal(size=(nobs, runs))
+        times = pd.date_range("2000", periods=nobs, freq=freq)
+        return pd.DataFrame(10 * np.sin(2 * np.pi * turns) + 5 * turns + noise, times)
+
+    pilot = record(8 * period, 1)[0]
+    late = pilot.reindex(pd.date_range(end=pilot.index[-1], periods=400, freq=freq))
+    alone, beside = (
+        trend_test(x, per=period).plan(effect_size=5, alpha=0.05, power=0.8).nobs
+        for x in (pilot, pd.DataFrame({"late": late, "all": np.sin(np.arange(400.0) ** 2)}))
+    )
+    assert alone == beside["late"]
+    assert np.mean(trend_test(record(alone, 50)).pvalue < 0.05) > 0.8
+
+
+def test_a_trend_is_planned_from_any_pattern_of_gaps():
+    rng = np.random.default_rng(59)
+    x = pd.Series(rng.normal(size=300), pd.date_range("2024", periods=300))[rng.random(300) > 0.05]
+    assert 300 < trend_test(x).plan(effect_size=0.5, alpha=0.05, power=0.8).nobs < 600
+
+
+def test_days_in_zones_that_agree_in_winter_are_all_paired():
+    days, values = (
+        pd.date_range("2024", periods=366),
+        np.random.default_rng(0).normal(size=(2, 366)),
+    )
+    x, y = (
+        pd.Series(own, days.tz_localize(zone))
+        for own, zone in zip(values, ["Europe/London", "UTC"], strict=True)
+    )
+    assert mean_test(x, y).nobs == correlation_test(x, y).nobs == 366
+    assert mean_test(x, y).estimate == pytest.approx(values[0].mean() - values[1].mean())
