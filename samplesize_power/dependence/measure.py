@@ -12,8 +12,9 @@ from samplesize_power.dependence.contrasts import (
     by_frequency,
     unequal_variances,
 )
+from samplesize_power.dependence.covariances import FAINT
 from samplesize_power.dependence.cycles import Cycles
-from samplesize_power.dependence.structural import FAINT, Structural
+from samplesize_power.dependence.structural import fit_walks
 from samplesize_power.distributions.normal import Z95
 
 #: The series whose chance of a random walk is worked out together.
@@ -25,7 +26,7 @@ _BLOCKS = 384
 _SHARES = np.linspace(0, 1, 13)
 #: What the allowance for a walk costs a test of so many stationary values, as a factor on the
 #: variance at a power of 0.8. The allowance is random, so these were simulated; a test does too.
-WALK_COSTS = {30: 1.1, 100: 1.5, 1000: 1.7}
+WALK_COSTS = {30: 1.15, 100: 1.55, 1000: 1.6}
 
 
 class Measured(NamedTuple):
@@ -86,8 +87,8 @@ def _wandering(
         vectors, values, _ = np.linalg.svd(basis, full_matrices=False)
         basis = vectors[:, values > values[0] / 2]
     batches = (residuals[:, at : at + _BATCH] for at in range(0, residuals.shape[1], _BATCH))
-    models = (Structural(np.hstack([basis, batch]), FAINT) for batch in batches)
-    chance, variance = np.hstack([model.wandering(basis.shape[1], weights) for model in models])
+    fits = [fit_walks(np.hstack([basis, own]), basis.shape[1], weights, FAINT) for own in batches]
+    chance, variance = np.hstack(fits)
     chance, df = np.fmax(chance, 0), stationary.df
     ratio, usual = np.sqrt(variance / stationary.variance), stdtrit(df, 0.975)
     margins = usual * np.fmax(Z95 * ratio / usual, 1) ** _SHARES[:, None]

@@ -1,97 +1,19 @@
-"""Regression on noise that may wander: white noise, an AR(1) process and a random walk, summed.
+"""Regression on noise that may wander, which is a structural model in Harvey's sense.
 
-That is a structural model in Harvey's sense. Its covariances lie on a grid, and are averaged by
-their restricted likelihood. The cosine transform makes all of them diagonal at once, so each one's
-generalised least squares costs a weighted sum of a few matrices, at any length.
-
-No such sum is smoother than a walk, as prices and averages are. So a few models have momentum: they
-pass a lone AR(1) process or walk through a second AR(1) filter.
+The covariances of a grid are averaged by their restricted likelihood. In the cosine transform, each
+one's generalised least squares costs a weighted sum of a few matrices, at any length.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
-from samplesize_power._types import Array, Integers
-
-#: The stationary noise: the AR(1) part's share of its variance, and that part's coefficient.
-_STATIONARY = [(0, 0), (1, -0.4), (1, 0.3), (1, 0.87), *product((0.3, 0.65, 1), (0.6, 0.8, 0.93))]
-#: White noise is as likely as this many of the others.
-_WHITE_ODDS = 3
-#: What may have momentum: the AR(1) part's share and coefficient, and a walk's variance in a step.
-_LONE = [(1, 0.6, 0), (1, 0.8, 0), (1, 0.93, 0), (0, 0, 1e4)]
-#: The ordinates in a band of frequencies span this ratio at most, and share one power.
-_BAND = 1.15
-
-
-class Walks(NamedTuple):
-    """A prior on the random walk, for noise of variance 1."""
-
-    chance: float
-    #: How far it may go over the record, in standard errors of the stationary noise's mean.
-    reaches: tuple[float, ...]
-    #: The odds of a walk fall as exp(-its steps' variance over this).
-    step_variance: float = np.inf
-    #: The coefficients of the second filter. The mean of a walk over each step has about a quarter.
-    momenta: tuple[float, ...] = ()
-
-
-#: For a forecast, any walk from one that barely shows to one that drowns the noise.
-LEVEL = Walks(0.5, (5, 15, 50, 200), momenta=(0.25, 0.5, 0.75))
-#: Under a trend, those that the noise hides. A louder one shows as the noise's own memory.
-FAINT = Walks(0.2, (12, 25, 60), 0.5)
-
-
-class _Family(NamedTuple):
-    """The covariances of `n` values. Arrays have one row a model."""
-
-    share: Array
-    phi: Array
-    walk: Array  # the variance of its steps
-    momentum: Array
-    log_prior: Array
-    edges: Integers  # of the bands, among the ordinates from 1
-    power: Array  # in each band
-    log_det: Array
-    gains: Array  # (2, model, band): the walk's share of that power, and the AR part's
-    unseen: Array  # (3, ...): what a record leaves unknown of their last values, and its covariance
-
-
-def _last_value(n: int) -> Array:
-    """Return the cosine transform of the last of `n` values."""
-    return np.sqrt(2 / n) * np.cos(np.pi * np.arange(n) * (n - 0.5) / n)
-
-
-@lru_cache(maxsize=32)
-def _family(n: int, walks: Walks | None) -> _Family:
-    """Return the models. With no `walks` there is only white noise."""
-    chance, reaches, step_variance, momenta = walks or Walks(0.0, ())
-    models = [
-        (share, phi, (1 + 2 * share * phi / (1 - phi)) * (reach / n) ** 2, 0.0)
-        for share, phi in (_STATIONARY if walks else _STATIONARY[:1])
-        for reach in (0, *reaches)
-    ]
-    models += [(*lone, momentum) for lone in _LONE for momentum in momenta]
-    share, phi, walk, momentum = np.array(models, float).T[..., None]
-    prior = np.where(walk > 0, chance / max(len(reaches), 1), 1 - chance)
-    log_prior = np.log(prior * np.where(share, 1, _WHITE_ODDS)) - walk / step_variance
-    edges = np.unique(np.geomspace(1, n, 2 + int(np.log(n) / np.log(_BAND))).round()).astype(int)
-    cosine = np.cos(np.pi * (edges[:-1] + edges[1:] - 1) / 2 / n)
-    smoothed = (1 - momentum) ** 2 / (1 + momentum**2 - 2 * momentum * cosine)
-    of_ar = smoothed * share * (1 - phi**2) / (1 + phi**2 - 2 * phi * cosine)
-    of_walk = smoothed * walk / (2 - 2 * cosine)
-    white = 1 - share
-    power = white + of_ar + of_walk
-    log_det, gains = np.log(power) @ np.diff(edges), np.array([of_walk, of_ar]) / power
-    unseen = np.array([of_walk * (white + of_ar), of_ar * (white + of_walk), -of_walk * of_ar])
-    unseen = unseen / power @ np.add.reduceat(_last_value(n) ** 2, edges[:-1])[:, None]
-    return _Family(
-        share, phi, walk, momentum, log_prior[:, 0], edges, power, log_det, gains, unseen
-    )
+from samplesize_power._types import Array
+from samplesize_power.dependence.covariances import Bands, Covariances, Walks, covariances
+from samplesize_power.dependence.misfit import Residuals
 
 
 class _Swept(NamedTuple):
@@ -142,8 +64,38 @@ class Forecast(NamedTuple):
     excess: Array
     variance: Array
     fresh: Array  # the part of it that arises within the stretch
+    misfit: Array  # the factor that it holds for what the models miss at that scale
     coefficients: Array  # of the regressors, in the likeliest model
     spent: float  # the degrees of freedom that they took
+
+
+def _transform(columns: Array, bands: Bands) -> tuple[Array, Array]:
+    """Return the cosine transform of some centred columns, and its Gram matrix in each band."""
+    cosines = fft.dct(columns, axis=0, norm="ortho")
+    parts = (cosines[start:stop] for start, stop in pairwise(bands.edges.tolist()))
+    return cosines, np.array([part.T.dot(part) for part in parts])
+
+
+def _unswept(grams: Array, bands: Bands, models: Covariances) -> _Swept:
+    """Return the Gram matrix under each model, with no future stretch."""
+    gram = (1 / models.power @ grams.reshape(len(grams), -1)).reshape(-1, *grams.shape[1:])
+    # The filter of a momentum has a determinant of 1 / (1 - psi^2), and its ordinates the inverse.
+    log_det = models.log_power @ bands.counts - 2 * np.log1p(-(models.momentum[:, 0] ** 2))
+    return _Swept(gram, np.empty(0), models.log_prior - log_det / 2)
+
+
+def fit_walks(columns: Array, count: int, weights: Array, walks: Walks) -> tuple[Array, Array]:
+    """Return each series' chance of a walk, and the variance of a weighted sum if it has one.
+
+    The first `count` columns are regressors, and the others series.
+    """
+    (bands, models), df = covariances(len(columns), walks), len(columns) - 1 - count
+    _, grams = _transform(columns - columns.mean(axis=0), bands)
+    left = _unswept(grams, bands, models).sweep((count,))
+    squares = left.gram[0].diagonal(0, 1, 2)
+    chance = _normalise(left.log_chance.T - df / 2 * np.log(squares)) * (models.walk > 0)
+    loads, total = bands.sums(fft.dct(weights, norm="ortho") ** 2), chance.sum(axis=0)
+    return total, (models.power @ loads) @ (chance * squares) / df / total.clip(1e-300)
 
 
 class Structural:
@@ -159,30 +111,15 @@ class Structural:
 
     def __init__(self, columns: Array, walks: Walks | None) -> None:
         self._n, self._centre = len(columns), columns.mean(axis=0)
-        self._family = family = _family(self._n, walks)
+        self._bands, models = covariances(self._n, walks)
         self._latest = columns[-2:] - self._centre
-        # The first ordinate is the mean, which restricted likelihood leaves out.
-        self._cosines = fft.dct(columns - self._centre, axis=0, norm="ortho")
-        bands = (self._cosines[start:stop] for start, stop in pairwise(family.edges.tolist()))
-        grams = np.array([band.T.dot(band) for band in bands])
-        self._gram = (1 / family.power @ grams.reshape(len(grams), -1)).reshape(
-            -1, *grams.shape[1:]
-        )
-        self._log_prior = family.log_prior - family.log_det / 2
-
-    def wandering(self, count: int, weights: Array) -> tuple[Array, Array]:
-        """Return each series' chance of a walk, and the variance of a weighted sum if it has one.
-
-        The first `count` columns are regressors.
-        """
-        family, df = self._family, self._n - 1 - count
-        left = _Swept(self._gram, np.empty(0), self._log_prior).sweep((count,))
-        squares = left.gram[0].diagonal(0, 1, 2)
-        chance = _normalise(left.log_chance.T - df / 2 * np.log(squares))
-        loads = np.add.reduceat(fft.dct(weights, norm="ortho") ** 2, family.edges[:-1])
-        chance *= family.walk > 0
-        total = chance.sum(axis=0)
-        return total, (family.power @ loads) @ (chance * squares) / df / total.clip(1e-300)
+        self._cosines, grams = _transform(columns - self._centre, self._bands)
+        self._residuals = None
+        if walks is not None:
+            self._residuals = Residuals.of(self._cosines, grams, self._bands, models)
+            models = models.take(self._residuals.allow(models))
+        self._models = models
+        self._gram, _, self._log_prior = _unswept(grams, self._bands, models)
 
     def forecast(self, fixed: int, groups: Sequence[Shrunk], future: Future) -> Forecast:
         """Predict the last column's mean in each stretch, with the error of all that was fitted.
@@ -203,10 +140,13 @@ class Structural:
         squares, each = np.maximum(gram[:, :1], 1e-300), gram[:, 1:]
         chance = _normalise(left.log_chance.ravel() - df / 2 * np.log(squares[:, 0]))
         excess = chance @ each
-        variance = chance @ (
-            left.variance.reshape(each.shape) * squares / df + (each - excess) ** 2
-        )
-        fresh = (chance * squares[:, 0]).reshape(-1, len(fresh)).sum(axis=0) @ fresh / df
+        between, scales = chance @ (each - excess) ** 2, chance * squares[:, 0] / df
+        scales = scales.reshape(-1, len(fresh))  # with a column for each covariance
+        within = (scales[..., None] * left.variance.reshape(-1, *fresh.shape)).sum(axis=0)
+        misfit = self._residuals.misfit(self._models, future.span) if self._residuals else 1.0
+        variance = between + (within * misfit).sum(axis=0)
+        errors = variance, scales.sum(axis=0) @ (fresh * misfit)
+        misfit = variance / (between + within.sum(axis=0))
 
         model, _, *priors = np.unravel_index(chance.argmax(), left.log_chance.shape)[::-1]
         ridge = [np.zeros(fixed)]
@@ -215,7 +155,7 @@ class Structural:
         ):
             is_in = np.arange(stops[-1]) < stops[stop]
             ridge.append(penalty[share, model] * np.where(is_in, 1, 1e12))
-        return Forecast(excess, variance, fresh, *self._fit(int(model), np.concatenate(ridge)))
+        return Forecast(excess, *errors, misfit, *self._fit(int(model), np.concatenate(ridge)))
 
     def _fit(self, model: int, ridge: Array) -> tuple[Array, float]:
         """Return the coefficients under one covariance, and their degrees of freedom."""
@@ -228,25 +168,30 @@ class Structural:
 
         With them comes the part of that variance which arises within the stretch.
         """
-        n, span, family = self._n, future.span.round(), self._family
-        share, phi, white = family.share, family.phi, 1 - family.share
+        n, span, models = self._n, future.span.round(), self._models
+        share, phi, white = models.share, models.phi, 1 - models.share
         # The record's last value shows the level, and an AR part of which a share lasts.
-        seen = np.add.reduceat(_last_value(n)[:, None] * self._cosines, family.edges[:-1])
-        by_walk, by_ar = (family.gains @ seen)[..., None]
+        last = np.sqrt(2 / n) * np.cos(np.pi * np.arange(n) * (n - 0.5) / n)  # its transform
+        parts = np.array([models.of_walk, models.of_ar])
+        gains = parts / models.power
+        by_walk, by_ar = (gains @ self._bands.sums(last[:, None] * self._cosines))[..., None]
         lasts, spread = ahead = _ahead(phi, future)
         border = (future.means - self._centre).T - by_walk - lasts[:, None] * by_ar
-        fresh = white / future.nobs + family.walk * ((span + 1) * (2 * span + 1) / (6 * span))
-        fresh += share * (spread - lasts**2)
+        steps = models.walk * ((span + 1) * (2 * span + 1) / (6 * span))
 
-        # With momentum, a share of the last shock lasts too.
-        root = np.where(share, phi, 1)
-        carried, fresh = _with_momentum(family, root, np.where(share, ahead, 1), fresh, future)
-        border -= carried[:, None] * (self._latest[1] - root * self._latest[0])[..., None]
+        # With momentum, a share of the last shock lasts too: the AR part's, or else the walk's.
+        root, fresh = np.where(share, phi, 1), np.where(share, share * (spread - lasts**2), steps)
+        carried, fresh = _with_momentum(models, root, np.where(share, ahead, 1), fresh, future)
+        earlier, latest = self._latest[..., None, :, None] - by_walk
+        border -= carried[:, None] * (latest - root[..., None] * earlier)
         lasts = lasts + carried * (1 - root)
+        fresh += np.where(share, steps, 0) + white / future.nobs
 
         # What the record leaves unknown of the two parts, of its own mean, and of the wait.
-        ratio, (of_walk, of_ar, of_both) = (1 + phi) / (1 - phi), family.unseen
-        unknown = of_walk + lasts * (2 * of_both + lasts * of_ar) + family.walk * (future.wait - 1)
+        loads = self._bands.sums(last**2)[:, None]
+        of_walk, of_ar = gains * (white + parts[::-1]) @ loads
+        ratio, of_both = (1 + phi) / (1 - phi), -gains[0] * models.of_ar @ loads
+        unknown = of_walk + lasts * (2 * of_both + lasts * of_ar) + models.walk * (future.wait - 1)
         unknown += (white + (1 - lasts) ** 2 * share * ratio) / n
         fresh += share * np.maximum(1 / future.nobs - 1 / span, 0)
         gram = np.concatenate([self._gram, border], axis=2)
@@ -261,14 +206,15 @@ def _ahead(root: Array, future: Future) -> tuple[Array, Array]:
 
 
 def _with_momentum(
-    family: _Family, root: Array, ahead: Array, fresh: Array, future: Future
+    models: Covariances, root: Array, ahead: Array, fresh: Array, future: Future
 ) -> tuple[Array, Array]:
     """Return the share of the last shock that lasts, and the variance that arises after it.
 
     By partial fractions the process is the difference of two with the same shocks: the plain one,
     with its `root`, `ahead` and `fresh`, and an AR(1) process whose coefficient is the momentum.
     """
-    psi, shock = family.momentum, family.walk + family.share * (1 - family.phi**2)
+    psi = models.momentum
+    shock = np.where(models.share, models.share * (1 - root**2), models.walk)
     (lasts, spread), (its_lasts, its_spread) = ahead, _ahead(psi, future)
     plain, other = np.array([root, psi]) * (1 - psi) / (root - psi)
     variance = shock * (its_spread - its_lasts**2) / (1 - psi**2)

@@ -11,9 +11,10 @@ from scipy import ndimage
 from samplesize_power._types import Array, Integers
 from samplesize_power.data.grid import Grid
 from samplesize_power.dependence import cycles
+from samplesize_power.dependence.covariances import LEVEL
 from samplesize_power.dependence.least_squares import left_by
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
-from samplesize_power.dependence.structural import LEVEL, Forecast, Future, Shrunk, Structural
+from samplesize_power.dependence.structural import Forecast, Future, Shrunk, Structural
 from samplesize_power.series.compounding import MOST_VALUES, Compounding, by_shares
 from samplesize_power.series.unequal import RunNoise
 

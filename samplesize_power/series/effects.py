@@ -94,7 +94,7 @@ class Changes(Estimate):
 
     def _curve(self) -> SamplingCurve:
         """Return how each change would vary after a run of another length."""
-        tables, days = Tables(4, len(self.mean)), np.full(len(self.mean), np.nan)
+        tables, days = Tables(5, len(self.mean)), np.full(len(self.mean), np.nan)
         std, held = days.copy(), np.zeros(len(days))
         for series, run in self._runs.items():
             fit = self.fits[series]
@@ -108,21 +108,23 @@ class Changes(Estimate):
             price = (stdtrit(errors.df, 0.975) / stdtrit(self.df[series], 0.975)) ** 2
             unequal = errors.under(1) / variance * price
             variance = variance * self._scale(series, sizes, forecast.excess) ** 2
-            below, above = np.split(np.array([variance / fit.std**2, unequal]), 2, axis=1)
-            variance, unequal = below * (above / below) ** (axis.sizes % 1)
+            parts = np.array([variance / fit.std**2 / forecast.misfit, unequal, forecast.misfit])
+            below, above = np.split(parts, 2, axis=1)
+            variance, *factors = below * (above / below) ** (axis.sizes % 1)
             # A wandering level makes a long run worse. The first size that suffices is the answer.
-            best = _best_so_far(variance * unequal) / unequal
-            tables.fill(series, axis, [textbook, variance * textbook, best * textbook, unequal])
+            rest = np.prod(factors, axis=0)
+            best = _best_so_far(variance * rest) / rest
+            tables.fill(series, axis, [textbook, variance * textbook, best * textbook, *factors])
             std[series] = fit.std * self._units[series]
             held[series] = len(fit.before)
             days[series] = getattr(fit.record.grid, "days", None) or np.nan
-        textbook_at, inflation_at, envelope, unequal_at = tables.functions()
+        textbook_at, inflation_at, envelope, unequal_at, misfit_at = tables.functions()
         return SamplingCurve(
             std,
             textbook_at,
             inflation_at,
             envelope,
-            {"unequal variances": unequal_at},
+            {"unequal variances": unequal_at, "misfit at the run's scale": misfit_at},
             df=Line(self.df),
             log_se=Line(np.sqrt(2 / self.df)),
             duration=None if np.isnan(days).all() else Line(0.0, days),

@@ -15,7 +15,8 @@ from samplesize_power import (
     mean_test,
     trend_test,
 )
-from samplesize_power.dependence.structural import LEVEL, Future, Structural, _family
+from samplesize_power.dependence.covariances import LEVEL, covariances
+from samplesize_power.dependence.structural import Future, Structural
 from samplesize_power.exceptions import (
     NoSolutionError,
     NoSolutionWarning,
@@ -52,13 +53,15 @@ def width(result):
 )
 def test_the_forecast_is_that_of_dense_generalised_least_squares(y, m, wait):
     n, early = len(y), 40  # the filter of the momentum starts early
-    family, time = _family(n, LEVEL), np.arange(early + n + wait - 1 + m)
+    family, time = covariances(n, LEVEL)[1], np.arange(early + n + wait - 1 + m)
     lags, kept = time[:, None] - time, np.r_[time[early:][:n], time[-m:]]
     logs, means, variances = [], [], []
     for share, phi, walk, psi in np.hstack(family[:4]):
         cov = (1 - share) * (lags == 0) + share * phi ** abs(lags)
         smooth = np.tril((1 - psi) * psi ** abs(lags))[kept]
-        cov = smooth @ (cov + walk * np.minimum.outer(time, time)) @ smooth.T
+        level = walk * np.minimum.outer(time, time)
+        cov = smooth @ (cov + level * (share == 0)) @ smooth.T
+        cov += level[np.ix_(kept, kept)] * (share > 0)
         inverse, cross = np.linalg.inv(cov[:n, :n]), cov[:n, n:].mean(axis=1)
         precision = inverse.sum()
         left = y - inverse.sum(axis=0) @ y / precision
@@ -74,7 +77,7 @@ def test_the_forecast_is_that_of_dense_generalised_least_squares(y, m, wait):
     future = Future(np.zeros((1, 1)), np.array([m]), np.array([float(m)]), wait)
     found = Structural(y[:, None], LEVEL).forecast(0, (), future)
     assert -found.excess[0] == pytest.approx(mean, abs=0.1 * variance**0.5)
-    assert found.variance[0] == pytest.approx(variance, rel=0.1)
+    assert found.variance[0] / found.misfit[0] == pytest.approx(variance, rel=0.1)
 
 
 def test_a_level_with_momentum_raises_few_false_alarms():
