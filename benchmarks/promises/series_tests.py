@@ -186,6 +186,32 @@ def smooth_launch(rng, effort):
     yield rejections("smooth noise: power", tests, POWER)
 
 
+def long_launch(rng, effort):
+    """Launch after a year of hours, whose fast noise says little of a week's mean."""
+    runs, before = int(400 * effort), 8760
+
+    def draw(process, steps=WHITE, size=0.0):
+        walk = size * steps.draw(rng, before + 2000, runs).cumsum(axis=0)
+        return process.draw(rng, before + 2000, runs) + walk
+
+    for label, record in {
+        "a faint walk": draw(WHITE, size=0.05),
+        "a loud walk": draw(WHITE, size=0.6),
+        "a walk under smooth noise": draw(linear([1.2, -0.35]), size=0.1),
+        "momentum under noise": draw(WHITE, ar(0.8), 0.5),
+    }.items():
+        test = ssp.change_test(record[: before + 168], before)
+        yield rejections(f"{label}: size", [test], (0, 0.08))
+    record = draw(mixture((0.5, ar(0.9)), (0.5, WHITE)))
+    record[before:] += 0.7
+    sizes = ssp.change_test(record[: before + 1], before).plan(effect_size=0.7, **ASK).nobs
+    tests = [
+        ssp.change_test(record[: before + int(sizes[run]), run], before)
+        for run in np.flatnonzero(np.isfinite(sizes))
+    ]
+    yield rejections("two time scales: power", tests, POWER)
+
+
 def lift(rng, effort):
     """Launch on growth that compounds, with a weekly cycle and noise that go as the level."""
     runs = int(400 * effort)
@@ -263,6 +289,7 @@ SCENARIOS = [
     wandering_trend,
     launch,
     smooth_launch,
+    long_launch,
     lift,
 ]
 SCENARIOS += [correlation, uneven_correlation, quantiles, warm_up, plan_again, slow_memory]
