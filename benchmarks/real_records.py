@@ -4,8 +4,8 @@ Usage: python -m benchmarks.real_records [DATES]
 
 The later half of the records were set aside until the design of `change_test` was fixed. The peer
 is statsmodels' local level model with the same cycle, fitted to the earlier record. A second table
-adds up to five controls, drawn at random. A third gives the share of stretches on which each
-function warns.
+adds up to five controls, drawn at random. A third takes long records, for which the peer is too
+slow, and a fourth gives the share of stretches on which each function warns.
 """
 
 import sys
@@ -18,7 +18,7 @@ import numpy as np
 from statsmodels.tsa.statespace.structural import UnobservedComponents
 
 import samplesize_power as ssp
-from benchmarks.records import panels, records
+from benchmarks.records import long_records, panels, records
 
 COLUMNS = (
     "False alarms | The peer's | Width over the peer's | Score over the peer's | Times as fast"
@@ -130,6 +130,14 @@ def with_controls(dates):
         print(f"| {name} | {compare(cases, season)} |")
 
 
+def over_long_records(dates):
+    print("\n| Long record | False alarms |\n|---|---|")
+    for name, frame, spans, _ in long_records():
+        rng = np.random.default_rng(0)
+        cases = [(y, b) for b, a in spans for y in stretches(rng, frame, b + a, dates)]
+        print(f"| {name} | {timed(ours, cases).alarms:.3f} |")
+
+
 def main(dates=100):
     warnings.simplefilter("ignore")
     print(f"| Record | {COLUMNS} | Means agree | Ninth deciles agree | Open |\n|{'---|' * 9}")
@@ -141,6 +149,7 @@ def main(dates=100):
         shares = agreement(pairs, mean)[0], *agreement(pairs, ninth_decile)
         print(f"| {name} | {compare(cases, season)} | {' | '.join(f'{x:.2f}' for x in shares)} |")
     with_controls(dates)
+    over_long_records(dates)
     count_warnings(dates // 4)
 
 

@@ -144,9 +144,10 @@ def change_test(
     Notes
     -----
     The earlier record is regressed on its cycles and the controls, by generalised least squares
-    under each of 65 sums of white noise, an AR(1) process and a random walk. Those fits, with no
-    growth, steady growth and growth whose rate changes, are averaged by their restricted
-    likelihood. Growth that compounds is fitted on the scale of logs. The effect may have any shape.
+    under many sums of white noise, an AR(1) process and a random walk. Those fits, with no growth,
+    steady growth and growth whose rate changes, are averaged by their restricted likelihood, and
+    checked against the record's own changes over spans as long as the run. Growth that compounds is
+    fitted on the scale of logs. The effect may have any shape.
     As in Welch's test, the run may be louder or quieter than the earlier record, which its own
     changes from step to step show. A lift has Fieller's interval.
 
