@@ -25,13 +25,13 @@ _FIRST_MIXED = 4
 #: Its share of the variance in white noise.
 _SHARES = (0.3, 0.65)
 #: The prior weights of white noise, of a rung, and of a mixed one.
-_WHITE, _ALONE, _MIXED = 3, 1 / 2, 3 / 4
+_WHITE, _SINGLE, _MIXED = 3, 1 / 2, 3 / 4
 #: A walk's root reach has a standard error of 0.7, and the grid steps by this much in it ...
 _ROOT_STEP = 1.5
 #: ... or, for a far reach, by this share of it.
 _SHARE_STEP = 1 / 8
-#: A walk whose steps have this many times the noise's variance drowns it.
-_LOUD = 4
+#: A walk whose steps have this many times the noise's variance drowns it, and is as good as alone.
+_LOUD, ALONE = 4, 1e4
 #: The ordinates in a band of frequencies span this ratio at most, and share one power.
 _BAND = 1.15
 
@@ -112,11 +112,11 @@ def covariances(n: int, walks: Walks | None) -> tuple[Bands, Covariances]:
 def _grid(n: int, walks: Walks) -> Array:
     """Return a row for each model: its share, coefficient, walk, momentum and prior weight."""
     rungs = np.arange(_LOWEST, max(_HIGHEST, np.log(2 * _LONGEST * n) / 2 // _RUNG) + 1)
-    alone = np.tanh(_RUNG * rungs[rungs != 0])
+    single = np.tanh(_RUNG * rungs[rungs != 0])
     mixed = np.tanh(_RUNG * np.arange(_FIRST_MIXED, rungs[-1] + 1, 2))
     stationary = [
         (0, 0, 0, _WHITE),
-        *product([1], alone, [0], [_ALONE]),
+        *product([1], single, [0], [_SINGLE]),
         *product(_SHARES, mixed, [0], [_MIXED]),
         *product([1], mixed, walks.momenta, [_MIXED]),
     ]
@@ -131,5 +131,5 @@ def _grid(n: int, walks: Walks) -> Array:
     sums = np.stack(np.broadcast_arrays(share, phi, walk, momentum, prior), axis=-1)[walk < _LOUD]
     if not walks.momenta:
         return sums
-    smooth = product([0], [0], [1e4], alone[alone > 0], [_ALONE / 2])
-    return np.vstack([sums, (0, 0, 1e4, 0, _WHITE), *smooth])
+    smooth = product([0], [0], [ALONE], single[single > 0], [_SINGLE / 2])
+    return np.vstack([sums, (0, 0, ALONE, 0, _WHITE), *smooth])

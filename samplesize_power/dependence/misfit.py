@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from samplesize_power._types import Array, Mask
-from samplesize_power.dependence.covariances import Bands, Covariances
+from samplesize_power.dependence.covariances import ALONE, Bands, Covariances
 
 #: The first round is ordinary least squares, and each later one takes the last one's best model.
 _ROUNDS = 2
@@ -45,9 +45,12 @@ class Residuals(NamedTuple):
         return models.log_prior - (self.df.sum() * np.log(squares) + models.log_power @ self.df) / 2
 
     def allow(self, models: Covariances) -> Mask:
-        """Return which models have a chance that is not negligible."""
+        """Return which models have a chance that is not negligible.
+
+        A lone walk always has, since it can stand in for the growth that the residuals have lost.
+        """
         logs = self.log_chance(models)
-        return ~(logs < logs.max() - _NEGLIGIBLE)
+        return ~(logs < logs.max() - _NEGLIGIBLE) | (models.walk[:, 0] == ALONE)
 
     def misfit(self, models: Covariances, span: Array) -> Array:
         """Return the factor on each model's variance for a mean over each of some spans.

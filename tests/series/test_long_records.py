@@ -38,10 +38,11 @@ def test_a_mean_is_judged_at_its_own_scale_where_no_model_fits():
     assert steps.loc["misfit at the run's scale", "factor"] > 1.5
 
 
-@pytest.mark.parametrize("n", [12, 90, 2000])
-def test_the_models_that_are_left_out_change_next_to_nothing(monkeypatch, n):
+@pytest.mark.parametrize(("n", "slope"), [(12, 0), (90, 0), (2000, 0), (400, 1e5)])
+def test_the_models_that_are_left_out_change_next_to_nothing(monkeypatch, n, slope):
     controls = noise(n + 5, 8, seed=2).cumsum(axis=0) + noise(n + 5, 8, seed=3)
     record = controls[:, :1] + noise(n + 5, 6, phi=0.5) + 0.2 * noise(n + 5, 6, seed=1).cumsum(0)
+    record += slope * np.arange(n + 5)[:, None]
     screened = change_test(record, n, controls).conf_int()
     monkeypatch.setattr(misfit, "_NEGLIGIBLE", np.inf)
     whole = change_test(record, n, controls).conf_int()
