@@ -15,7 +15,7 @@ from samplesize_power.data.table import Table, on_grid
 from samplesize_power.dependence import cycles
 from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate
 from samplesize_power.dependence.contrasts import by_frequency
-from samplesize_power.dependence.cycles.periods import DAYS
+from samplesize_power.dependence.cycles.periods import DAYS, Period
 from samplesize_power.dependence.estimate import describe_order, subject
 from samplesize_power.dependence.least_squares import left_by, orthonormal, residualise
 from samplesize_power.dependence.products import PairEstimate
@@ -34,6 +34,8 @@ _ESTIMATED = "The serial dependence of both series was estimated from the data g
 _FOLLOWS = 0.01
 #: Dates are shared if different years, or months, correlate by this many standard errors.
 _SAME_DATES = 2.5
+#: The places of a cycle that is known to be shared need only Akaike's evidence.
+_SAME_PLACES = 2**0.5
 _YEAR = DAYS["year"]
 #: The influence values are mentioned where they cost more than this factor.
 _NOTABLE = 1.25
@@ -160,11 +162,24 @@ def _departures(
     shared = [max(found, key=len).describe()] if found else []
     shared += ["the sawtooth left by subtracting monthly means"] * (smoothed is not None)
     pair, period = estimate(values), max((own.longest for own in found), default=1.0)
+    for own, others in _whole_cycles(found, len(values)):
+        places = own.places(np.arange(len(values)))
+        if (left := _less_shared_dates(values, places, pair, others, _SAME_PLACES)) is not None:
+            values, pair = left, estimate(left)
+    every = cycles.Cycles(chain(*found))
     for name, days, dates in () if clock is None else _dates(clock):
-        if (left := _less_shared_dates(values, dates, pair, found)) is not None:
+        if (left := _less_shared_dates(values, dates, pair, every, _SAME_DATES)) is not None:
             values, pair, period = left, estimate(left), max(period, days)
             shared.append(name)
     return values, pair, ", and ".join(shared), period
+
+
+def _whole_cycles(found: list[cycles.Cycles], n: int) -> Iterator[tuple[Period, cycles.Cycles]]:
+    """Yield each period whose places come twice in `n` steps, and the cycles that it lacks."""
+    periods = {cycle.period.length: cycle.period for cycle in chain(*found)}
+    for length, period in sorted(periods.items()):
+        if period.is_whole and n >= 2 * length:
+            yield period, cycles.Cycles(c for c in chain(*found) if length % c.period.length)
 
 
 def _dates(clock: pd.DatetimeIndex) -> Iterator[tuple[str, float, Integers]]:
@@ -249,11 +264,11 @@ def _less_shared_cycles(
 
 @np.errstate(all="ignore")
 def _less_shared_dates(
-    values: Array, dates: Integers, pair: PairEstimate, found: list[cycles.Cycles]
+    values: Array, dates: Integers, pair: PairEstimate, found: cycles.Cycles, bar: float
 ) -> Array | None:
-    """Take each date's mean out of two daily series, if they are alike each time that it comes.
+    """Take each date's mean out of two series, if they are alike each time that it comes.
 
-    Holidays and paydays make such a pattern, which is too sharp for a cycle's first few harmonics.
+    Holidays, paydays and opening hours make such a pattern, which is too sharp for harmonics.
     """
     dates = dates[observed := ~np.isnan(values[:, 0])]
     deviations = blocks.centre(values[observed]).deviations[:, : len(dates)]
@@ -261,10 +276,10 @@ def _less_shared_dates(
     counts = np.bincount(dates)
     across = np.bincount(dates, u) @ np.bincount(dates, v) - u @ v
     error = np.sqrt(counts @ (counts - 1) / pair.nobs / pair.ess)
-    if not np.sign(pair.correlation) * across > _SAME_DATES * error:
+    if not abs(across) > bar * error:
         return None
     # The cycles are fitted again beside the dates, of whose pattern they may have taken a part.
-    waves = cycles.Cycles(chain(*found)).basis(np.flatnonzero(observed))
+    waves = found.basis(np.flatnonzero(observed))
     columns = np.column_stack([u, v, waves])
     columns -= (cluster_sums(columns, dates) / counts[:, None])[dates]
     left = np.full_like(values, np.nan)

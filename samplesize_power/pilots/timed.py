@@ -184,7 +184,7 @@ def _by_residuals(
     )
     basis = orthonormal(basis, ~np.isnan(residuals[:, 0]))
     try:
-        omitted = cycles.find_each(residuals, timeline.grid, None, basis)[0]
+        omitted = cycles.find_harmonics(residuals, timeline.grid, None, basis)[0]
     except ValueError as fault:
         raise ValueError(f"{_ONE_SERIES}{fault}.") from None
     recurs = type(estimand) is Stretch

@@ -210,7 +210,7 @@ def _split_locked(
     for cycle in found:
         # Other turns show what recurs at a place, to the edges of a season. Where there are none,
         # only the harmonics can.
-        place = np.rint(cycle.period.phase(steps) * cycle.period.length).astype(np.intp)
+        place = cycle.period.places(steps)
         counts = np.bincount(place)[place]
         squares = (column - np.bincount(place, column)[place] / counts) ** 2 * counts / (counts - 1)
         if (alone := counts == 1).any():

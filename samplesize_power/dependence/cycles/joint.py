@@ -7,12 +7,16 @@ import numpy as np
 from samplesize_power._types import Array, Integers
 from samplesize_power._words import format_list
 from samplesize_power.data.grid import Grid
+from samplesize_power.dependence.cycles.detail import detail
 from samplesize_power.dependence.cycles.periods import Named, Period
 from samplesize_power.dependence.cycles.search import separate
+from samplesize_power.dependence.cycles.tuning import MOST_HARMONICS
 from samplesize_power.dependence.least_squares import orthonormal, residualise
 
-#: A cycle gives a regression at most this many harmonics, its strongest.
+#: A cycle gives a regression at most this many harmonics, its strongest ...
 _MOST_HARMONICS = 60
+#: ... and in a long record so few that they hold this many values. Its detail has the others.
+_HARMONIC_VALUES = 2**21
 
 
 class Cycle(NamedTuple):
@@ -20,12 +24,14 @@ class Cycle(NamedTuple):
 
     period: Period
     harmonics: Integers
+    detail: Array | None = None  # what those leave at each place, as they do around a sharp edge
 
     def basis(self, steps: Integers) -> Array:
-        """Return the cosine and the sine of each harmonic, with one row a step."""
+        """Return the cosine and the sine of each harmonic, and any detail, with one row a step."""
         angles = self.period.phase(steps)[:, None] * (2 * np.pi * self.harmonics)
         has_sine = 2 * self.harmonics != self.period.length
-        return np.concatenate([np.cos(angles), np.sin(angles[:, has_sine])], axis=1)
+        rest = [] if self.detail is None else [self.detail[self.period.places(steps), None]]
+        return np.concatenate([np.cos(angles), np.sin(angles[:, has_sine]), *rest], axis=1)
 
 
 class Cycles(tuple[Cycle, ...]):
@@ -51,12 +57,24 @@ class Cycles(tuple[Cycle, ...]):
         basis = orthonormal(columns, ~np.isnan(values[:, 0]))
         return residualise(values, basis), basis
 
+    def detailed(self, values: Array, regressors: Array | None) -> "Cycles":
+        """Give each cycle that its harmonics cannot span the detail that one series shows."""
+        long = [c.period.is_whole and c.period.length > 2 * _MOST_HARMONICS for c in self]
+        if not any(long):
+            return self
+        left, found = self.remove(values[:, None], regressors)[0][:, 0], list(self)
+        for position in np.flatnonzero(long):
+            period, harmonics, _ = self[position]
+            if (rest := detail(left, period, len(harmonics))).any():
+                found[position] = Cycle(period, harmonics, rest)
+                left -= rest[period.places(np.arange(len(left)))]
+        return Cycles(found)
+
     def describe(self) -> str:
         """Name the cycles within a sentence."""
         return format_list(list({(c.period.within or c.period).describe(): None for c in self}))
 
 
-@np.errstate(all="ignore")
 def find_each(
     values: Array, grid: Grid | None, named: Named, regressors: Array | None = None
 ) -> list[Cycles]:
@@ -64,6 +82,15 @@ def find_each(
 
     Any `regressors`, such as a trend or a step, are fitted together with the cycles.
     """
+    found = find_harmonics(values, grid, named, regressors)
+    return [own.detailed(column, regressors) for own, column in zip(found, values.T, strict=True)]
+
+
+@np.errstate(all="ignore")
+def find_harmonics(
+    values: Array, grid: Grid | None, named: Named, regressors: Array | None
+) -> list[Cycles]:
+    """Find the same, without their detail."""
     if regressors is None or named == ():
         return _cycles_of(values, grid, named)
     width, columns = values.shape[1], regressors.reshape(len(values), -1)
@@ -97,9 +124,9 @@ def find_each(
 
 def group(found: list[Cycles]) -> list[tuple[Cycles, list[int]]]:
     """Collect the positions of the series whose cycles have the same basis."""
-    groups: dict[tuple[tuple[float, bytes], ...], tuple[Cycles, list[int]]] = {}
+    groups: dict[tuple[tuple[float, bytes, int], ...], tuple[Cycles, list[int]]] = {}
     for position, cycles in enumerate(found):
-        key = tuple((cycle.period.length, cycle.harmonics.tobytes()) for cycle in cycles)
+        key = tuple((c.period.length, c.harmonics.tobytes(), id(c.detail)) for c in cycles)
         groups.setdefault(key, (cycles, []))[1].append(position)
     return list(groups.values())
 
@@ -109,9 +136,10 @@ def _cycles_of(values: Array, grid: Grid | None, named: Named) -> list[Cycles]:
     if faults:
         raise ValueError(next(iter(faults.values())))
     found: list[list[Cycle]] = [[] for _ in values.T]
+    most = min(max(_HARMONIC_VALUES // len(values), MOST_HARMONICS), _MOST_HARMONICS)
     for wave in sorted(waves, key=lambda wave: wave.period.length):
         for row in np.flatnonzero(wave.is_listed):
             strongest = np.argsort(-wave.variance[row] * wave.likely[row], kind="stable")
-            kept = np.sort(strongest[wave.likely[row, strongest]][:_MOST_HARMONICS])
+            kept = np.sort(strongest[wave.likely[row, strongest]][:most])
             found[wave.series[row]].append(Cycle(wave.period, wave.harmonics[kept]))
     return list(map(Cycles, found))

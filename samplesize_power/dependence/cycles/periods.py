@@ -50,6 +50,10 @@ class Period(NamedTuple):
             steps = self.slots[nearest] + steps - nearest
         return steps % self.length / self.length
 
+    def places(self, steps: Integers) -> Integers:
+        """Return the whole steps of the cycle that have passed at the same."""
+        return np.rint(self.phase(steps) * self.length).astype(np.intp)
+
     def harmonics(self, most: int) -> Integers:
         """Return the cycle's own harmonics, up to the `most`-th."""
         harmonics = np.arange(1, most + 1)
