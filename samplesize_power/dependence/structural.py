@@ -47,6 +47,7 @@ class Shrunk(NamedTuple):
     stops: tuple[int, ...]  # how many of the first may be in the model; the last is all of them
     chances: tuple[float, ...]  # of each stop
     shares: tuple[float, ...] = (1,)  # what each may explain, over the noise; all as likely
+    walked: float = 0  # or else the steps of the walk whose variance they have
 
 
 class Future(NamedTuple):
@@ -129,8 +130,9 @@ class Structural:
         bordered, fresh = self._bordered(future)
         left = bordered.sweep((fixed,))
         information, start, penalties = left.gram[0].diagonal(0, 1, 2) / self._n, 0, []
-        for stops, chances, shares in groups:
+        for stops, chances, shares, walked in groups:
             own = information[:, start : (start := start + stops[-1])].mean(axis=1)
+            own = 1 / (walked * self._models.walk[:, 0] + 1e-12) if walked else own
             penalties.append(np.maximum(own, 1e-9 / self._n) / np.array(shares)[:, None])
             # Each group adds two axes to the models: its stops and its shares.
             ones = [1] * (left.log_chance.ndim - 1)

@@ -1,6 +1,6 @@
 """What the earlier part of one record, and any controls, predict for its later part."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,6 +24,9 @@ _MOST_CONTROLS = 64
 _COVERED = 0.8
 #: The controls may explain anything from next to nothing to all.
 _CONTROL_SHARES = tuple(np.geomspace(0.003, 1e4, 6))
+#: So many of them, or of their components, also enter by their fast parts, whose windows are the
+#: powers of this.
+_MOST_FAST, _WINDOWS = 8, 8
 #: Growth is a line whose slope changes at these shares of the earlier record, and goes on changing.
 _KNOTS = np.arange(5) / 5
 #: Growth is as likely as none, and a third of it is steady. Its priors have unit information.
@@ -111,13 +114,18 @@ class Counterfactual:
             raise ValueError(f"its {len(before):,} values before at are too few for its cycles")
         values += record.values[before[0]] / self.unit
         values, others = self._straighten(values, controls, others, waves)
-        growth = self._growth(np.arange(len(values)))
+        others = others if independent else np.hstack([others, *_fast_parts(others, len(before))])
+        growth, gaps = self._growth(np.arange(len(values))), _last_gap(before)
         dates = _same_dates(record.times, before, after)
-        self._columns = np.column_stack([waves, others, growth, *dates, values])
+        jumps = [np.arange(len(values)) >= end for end in gaps]
+        self._columns = np.column_stack([waves, others, growth, *dates, *jumps, values])
         self._fixed = fixed = waves.shape[1]
         self._controls = fixed + np.arange(others.shape[1])
         ridge = Shrunk((others.shape[1],), (1,), _CONTROL_SHARES)
         self._groups = [*[ridge] * bool(others.size), _GROWTH, *[_DATES] * len(dates)]
+        # Other gaps in the earlier record are closed up, so time counts in its mean step.
+        self._pace = (np.ptp(before) + 1 - sum(gaps.values())) / len(before)
+        self._groups += [Shrunk((1,), (1,), walked=steps / self._pace) for steps in gaps.values()]
         self._model = Structural(self._columns[before], None if independent else LEVEL)
         self.own = own = self.forecast(np.array([float(len(after))]))
         self.excess = self.unit * own.excess[0]
@@ -198,10 +206,8 @@ class Counterfactual:
             means[:, self._controls] = self._later_controls(nobs, means[:, :fixed])
         middle = (after.cumsum()[count - 1] + added * (after[-1] + (added + 1) / 2)) / run
         means[:, fixed + len(self._controls) :][:, : len(_KNOTS) + 1] = self._growth(middle)
-        # Gaps in the earlier record are closed up, so time counts in its mean step.
-        pace = (np.ptp(self.before) + 1) / len(self.before)
-        span = np.maximum((after[count - 1] + 1 + added - after[0]) / pace, 1)
-        wait = max((after[0] - self.before[-1]) / pace, 1)
+        span = np.maximum((after[count - 1] + 1 + added - after[0]) / self._pace, 1)
+        wait = max((after[0] - self.before[-1]) / self._pace, 1)
         return self._model.forecast(fixed, self._groups, Future(means, run, span, wait))
 
     def baseline(self, nobs: Array, excess: Array) -> Array:
@@ -268,6 +274,32 @@ def _standardised(controls: Array, waves: Array, before: Integers) -> Array:
         return controls / scale
     axes = np.linalg.svd(jumps / scale, full_matrices=False)[2][:_MOST_CONTROLS]
     return controls / scale @ axes.T
+
+
+def _fast_parts(controls: Array, nobs: int) -> Iterator[Array]:
+    """Yield the controls' departures from their running means, over ever longer windows.
+
+    A control's own fast noise pulls its coefficient toward zero, and most of a record is fast.
+    These take that pull, and leave the coefficient to the slow movements that a run's mean has.
+    """
+    if controls.shape[1] > _MOST_FAST:
+        moves = np.diff(controls[:nobs], axis=0)
+        controls = controls @ np.linalg.eigh(moves.T @ moves)[1][:, -_MOST_FAST:]
+    window = _WINDOWS
+    while controls.size and window * _WINDOWS < nobs:
+        yield controls - ndimage.uniform_filter1d(controls, window + 1, axis=0)
+        window *= _WINDOWS
+
+
+def _last_gap(before: Integers) -> dict[int, int]:
+    """Return the end and the length of the gap that most outlasts what follows it, if any does.
+
+    A walk's drift across it would still show in the last level, so it gets a jump of its own.
+    """
+    missed = np.diff(before) - 1
+    ratio = missed / (before[-1] - before[:-1] - missed + 1)
+    row = int(ratio.argmax())
+    return {int(before[row + 1]): int(missed[row])} if ratio[row] > 1 else {}
 
 
 def _spike(values: Array, regressors: Array, before: Integers) -> tuple[int, float] | None:

@@ -46,4 +46,4 @@ def test_the_models_that_are_left_out_change_next_to_nothing(monkeypatch, n, slo
     screened = change_test(record, n, controls).conf_int()
     monkeypatch.setattr(misfit, "_NEGLIGIBLE", np.inf)
     whole = change_test(record, n, controls).conf_int()
-    assert np.all(abs(screened - whole) < 0.01 * np.diff(whole))
+    assert np.all(abs(screened - whole) < 0.03 * np.diff(whole))

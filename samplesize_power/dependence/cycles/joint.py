@@ -24,7 +24,8 @@ class Cycle(NamedTuple):
 
     period: Period
     harmonics: Integers
-    detail: Array | None = None  # what those leave at each place, as they do around a sharp edge
+    weaker: Integers  # the others that stand out from the noise
+    detail: Array | None = None  # at each place: those, and what is left around a sharp edge
 
     def basis(self, steps: Integers) -> Array:
         """Return the cosine and the sine of each harmonic, and any detail, with one row a step."""
@@ -64,9 +65,9 @@ class Cycles(tuple[Cycle, ...]):
             return self
         left, found = self.remove(values[:, None], regressors)[0][:, 0], list(self)
         for position in np.flatnonzero(long):
-            period, harmonics, _ = self[position]
-            if (rest := detail(left, period, len(harmonics))).any():
-                found[position] = Cycle(period, harmonics, rest)
+            period, harmonics, weaker, _ = self[position]
+            if (rest := detail(left, period, len(harmonics), weaker)).any():
+                found[position] = Cycle(period, harmonics, weaker, rest)
                 left -= rest[period.places(np.arange(len(left)))]
         return Cycles(found)
 
@@ -140,6 +141,8 @@ def _cycles_of(values: Array, grid: Grid | None, named: Named) -> list[Cycles]:
     for wave in sorted(waves, key=lambda wave: wave.period.length):
         for row in np.flatnonzero(wave.is_listed):
             strongest = np.argsort(-wave.variance[row] * wave.likely[row], kind="stable")
-            kept = np.sort(strongest[wave.likely[row, strongest]][:most])
-            found[wave.series[row]].append(Cycle(wave.period, wave.harmonics[kept]))
+            likely = wave.harmonics[strongest[wave.likely[row, strongest]]]
+            found[wave.series[row]].append(
+                Cycle(wave.period, np.sort(likely[:most]), likely[most:])
+            )
     return list(map(Cycles, found))
