@@ -58,11 +58,14 @@ class PairedModel(Model):
 
     def _make_curve(self) -> SamplingCurve | None:
         curve = super()._make_curve()
-        if curve is not None and isinstance(pairs := self._dependence, Pairs):
-            curve = replace(
-                curve, power_factors={"degrees of freedom of the influences": pairs.cost}
-            )
-        return curve and replace(curve, factors={})  # a correlation takes no variance from a pilot
+        curve = curve and replace(curve, factors={})  # a correlation takes no variance from a pilot
+        if curve is None or not isinstance(pairs := self._dependence, Pairs):
+            return curve
+        return replace(
+            curve,
+            factors={"cycles": pairs.cycles} if pairs.spent.any() else {},
+            power_factors={"degrees of freedom of the influences": pairs.cost},
+        )
 
     def _read_dependence(self, dependence: DependenceLike) -> Dependence:
         return as_pair_dependence(dependence)

@@ -15,7 +15,7 @@ from samplesize_power.data.table import Table, on_grid
 from samplesize_power.dependence import cycles
 from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate
 from samplesize_power.dependence.contrasts import by_frequency
-from samplesize_power.dependence.cycles.periods import DAYS, Period
+from samplesize_power.dependence.cycles.periods import DAYS
 from samplesize_power.dependence.estimate import describe_order, subject
 from samplesize_power.dependence.least_squares import left_by, orthonormal, residualise
 from samplesize_power.dependence.products import PairEstimate
@@ -34,8 +34,8 @@ _ESTIMATED = "The serial dependence of both series was estimated from the data g
 _FOLLOWS = 0.01
 #: Dates are shared if different years, or months, correlate by this many standard errors.
 _SAME_DATES = 2.5
-#: The places of a cycle that is known to be shared need only Akaike's evidence.
-_SAME_PLACES = 2**0.5
+#: Each place of a shared cycle gets a mean of its own in a record of this many turns.
+_TURNS = 2
 _YEAR = DAYS["year"]
 #: The influence values are mentioned where they cost more than this factor.
 _NOTABLE = 1.25
@@ -51,6 +51,7 @@ class Pair(NamedTuple):
     least: float  # the fewest steps that show the cycles
     description: str
     fault: str = ""
+    spent: int = 0  # the degrees of freedom that the means of a cycle's places took
 
     @classmethod
     def unusable(cls, fault: str) -> "Pair":
@@ -67,6 +68,7 @@ class Pairs(Tabulated):
         self.shape = () if labels is None else (len(pairs),)
         self.description = pairs[0].description if labels is None else _ESTIMATED
         self.least = np.array([pair.least for pair in pairs])
+        self.spent = np.array([pair.spent for pair in pairs])
         self.pilot_nobs = np.array([pair.estimate.nobs for pair in pairs], float)
         self._days = np.array([pair.grid and pair.grid.days for pair in pairs], float)
 
@@ -84,6 +86,10 @@ class Pairs(Tabulated):
     def cost(self, nobs: Floats, series: Positions) -> Floats:
         """Return the factor for power that the influence values' few degrees of freedom bring."""
         return interpolate(SIZES, self._cost, nobs, series)
+
+    def cycles(self, nobs: Floats, series: Positions) -> Floats:
+        """Return the factor for the means of a cycle's places, which a new record fits anew."""
+        return 1 / np.maximum(1 - self.spent[series] / nobs, 1 / _TURNS)
 
     def duration(self, nobs: Floats, series: Positions) -> Floats | None:
         """Return the days of calendar time that `nobs` steps take, or None without times."""
@@ -115,13 +121,15 @@ def measure_pair(
     plain, grid = _on_common_times(table)
     prepare = partial(stats.rankdata, axis=0, nan_policy="omit") if ranked else np.asarray
 
-    def estimate(values: Array) -> PairEstimate:
-        return PairEstimate(values[:, 0], values[:, 1], ranked, independent)
+    def estimate(values: Array, spent: int) -> PairEstimate:
+        x, y = values.T
+        return PairEstimate(x, y, ranked, independent, spent)
 
-    values, pair, shared, period = _departures(plain, grid, seasons, lambda v: estimate(prepare(v)))
+    found = _departures(plain, grid, seasons, lambda v, spent: estimate(prepare(v), spent))
+    values, pair, shared, period, spent = found
     if ranked and shared:
         # Values that tied, as dry days do, now follow the cycle, and so do their ranks.
-        pair = _departures(prepare(values), grid, seasons, estimate)[1]
+        pair = _departures(prepare(values), grid, seasons, estimate, spent).estimate
     correlation = pair.correlation
     notes = ["The pairs were taken to be independent." if independent else _ESTIMATED]
     notes.append(describe_order(table, [] if grid is None else [grid.note]))
@@ -144,42 +152,46 @@ def measure_pair(
             f"{n:,} of {name!r}" for n, name in zip(unpaired, _names(table), strict=True) if n
         )
         notes.append(f"Unpaired values were left out: {' and '.join(counts)}.")
-    least = np.ceil(min(period, len(values)))
-    return Pair(pair, float(correlation), values, grid, least, " ".join(notes))
+    least = np.ceil(min(max(period, _TURNS * spent), len(values)))
+    return Pair(pair, float(correlation), values, grid, least, " ".join(notes), spent=spent)
+
+
+class _Departures(NamedTuple):
+    """What shared patterns leave of two series."""
+
+    values: Array
+    estimate: PairEstimate
+    names: str
+    period: float  # the longest
+    spent: int
 
 
 def _departures(
     plain: Array,
     grid: Grid | None,
     seasons: cycles.Seasons,
-    estimate: Callable[[Array], PairEstimate],
-) -> tuple[Array, PairEstimate, str, float]:
-    """Return what shared patterns leave, its estimate, their names and their longest period."""
+    estimate: Callable[[Array, int], PairEstimate],
+    spent: int = 0,
+) -> _Departures:
+    """Take out the patterns that two series share, of whose df some may be `spent` already."""
     automatic = cycles.read_seasons(seasons) is None
     clock = _daily_clock(grid) if automatic else None
     smoothed = None if clock is None else _less_sawtooth(plain, clock)
-    values, found = _less_shared_cycles(plain if smoothed is None else smoothed, grid, seasons)
+    values = plain if smoothed is None else smoothed
+    found = _shared_cycles(values, grid, seasons)
+    every = cycles.Cycles(chain(*found))
+    if every:
+        values, places = _less_cycles(values, every)
+        spent = max(spent, places - 1)
     shared = [max(found, key=len).describe()] if found else []
     shared += ["the sawtooth left by subtracting monthly means"] * (smoothed is not None)
-    pair, period = estimate(values), max((own.longest for own in found), default=1.0)
-    for own, others in _whole_cycles(found, len(values)):
-        places = own.places(np.arange(len(values)))
-        if (left := _less_shared_dates(values, places, pair, others, _SAME_PLACES)) is not None:
-            values, pair = left, estimate(left)
-    every = cycles.Cycles(chain(*found))
+    pair, period = estimate(values, spent), every.longest
     for name, days, dates in () if clock is None else _dates(clock):
-        if (left := _less_shared_dates(values, dates, pair, every, _SAME_DATES)) is not None:
-            values, pair, period = left, estimate(left), max(period, days)
+        if _are_alike(values, dates, pair):
+            values = _less_means(values, dates, every)
+            pair, period = estimate(values, spent), max(period, days)
             shared.append(name)
-    return values, pair, ", and ".join(shared), period
-
-
-def _whole_cycles(found: list[cycles.Cycles], n: int) -> Iterator[tuple[Period, cycles.Cycles]]:
-    """Yield each period whose places come twice in `n` steps, and the cycles that it lacks."""
-    periods = {cycle.period.length: cycle.period for cycle in chain(*found)}
-    for length, period in sorted(periods.items()):
-        if period.is_whole and n >= 2 * length:
-            yield period, cycles.Cycles(c for c in chain(*found) if length % c.period.length)
+    return _Departures(values, pair, ", and ".join(shared), period, spent)
 
 
 def _dates(clock: pd.DatetimeIndex) -> Iterator[tuple[str, float, Integers]]:
@@ -243,32 +255,41 @@ def _daily_clock(grid: Grid | None) -> pd.DatetimeIndex | None:
     return grid.clock() if grid is not None and grid.step == pd.Timedelta(days=1) else None
 
 
-def _less_shared_cycles(
+def _shared_cycles(
     values: Array, grid: Grid | None, seasons: cycles.Seasons
-) -> tuple[Array, list[cycles.Cycles]]:
-    """Take the cycles of either series out of both, if they have any in common."""
-    named = cycles.read_seasons(seasons)
+) -> list[cycles.Cycles]:
+    """Return the cycles of each series that has some, if the two have any in common."""
     try:
-        found = cycles.find_each(values, grid, named)
+        found = cycles.find_harmonics(values, grid, cycles.read_seasons(seasons), None)
     except ValueError as fault:
         raise ValueError(f"The pair cannot be used: {fault}.") from None
-    if not any(found):
-        return values, []
-    left = cycles.Cycles(found[0] + found[1]).remove(values)[0]
-    if not all(found):
+    if any(found) and not all(found):
         own = int(bool(found[1]))
-        if not _follows(values[:, 1 - own], values[:, own] - left[:, own]):
-            return values, []
-    return left, [own for own in found if own]
+        pattern = values[:, own] - found[own].remove(values[:, [own]])[0][:, 0]
+        if not _follows(values[:, 1 - own], pattern):
+            return []
+    return [own for own in found if own]
+
+
+def _less_cycles(values: Array, found: cycles.Cycles) -> tuple[Array, int]:
+    """Take some cycles out of both series, and count the places that got a mean of their own.
+
+    Those of the longest whole cycle do. Harmonics too faint to be found would add up to a relation.
+    """
+    nobs = np.count_nonzero(~np.isnan(values[:, 0]))
+    whole = [c.period for c in found if c.period.is_whole and nobs >= _TURNS * c.period.length]
+    if not whole:
+        return found.remove(values)[0], 0
+    period = max(whole, key=lambda period: period.length)
+    others = cycles.Cycles(cycle for cycle in found if period.length % cycle.period.length)
+    return _less_means(values, period.places(np.arange(len(values))), others), int(period.length)
 
 
 @np.errstate(all="ignore")
-def _less_shared_dates(
-    values: Array, dates: Integers, pair: PairEstimate, found: cycles.Cycles, bar: float
-) -> Array | None:
-    """Take each date's mean out of two series, if they are alike each time that it comes.
+def _are_alike(values: Array, dates: Integers, pair: PairEstimate) -> bool:
+    """Tell whether two daily series are alike each time that a date comes.
 
-    Holidays, paydays and opening hours make such a pattern, which is too sharp for harmonics.
+    Holidays and paydays make such a pattern, which is too sharp for a cycle's first few harmonics.
     """
     dates = dates[observed := ~np.isnan(values[:, 0])]
     deviations = blocks.centre(values[observed]).deviations[:, : len(dates)]
@@ -276,14 +297,19 @@ def _less_shared_dates(
     counts = np.bincount(dates)
     across = np.bincount(dates, u) @ np.bincount(dates, v) - u @ v
     error = np.sqrt(counts @ (counts - 1) / pair.nobs / pair.ess)
-    if not abs(across) > bar * error:
-        return None
-    # The cycles are fitted again beside the dates, of whose pattern they may have taken a part.
-    waves = found.basis(np.flatnonzero(observed))
-    columns = np.column_stack([u, v, waves])
-    columns -= (cluster_sums(columns, dates) / counts[:, None])[dates]
-    left = np.full_like(values, np.nan)
-    left[observed] = left_by(columns[:, 2:], columns[:, :2])
+    return bool(np.sign(pair.correlation) * across > _SAME_DATES * error)
+
+
+@np.errstate(all="ignore")
+def _less_means(values: Array, places: Integers, beside: cycles.Cycles) -> Array:
+    """Take each place's mean out of two series, and some cycles that are fitted with those."""
+    places = places[observed := ~np.isnan(values[:, 0])]
+    deviations = blocks.centre(values[observed]).deviations[:, : len(places)].T
+    columns = np.column_stack([deviations, beside.basis(np.flatnonzero(observed))])
+    columns -= (cluster_sums(columns, places) / np.bincount(places)[:, None])[places]
+    found, left = left_by(columns[:, 2:], columns[:, :2]), np.full_like(values, np.nan)
+    # Rounding errors are no variation.
+    left[observed] = found * (abs(found).max(axis=0) > 1e-10 * abs(deviations).max(axis=0))
     return left
 
 

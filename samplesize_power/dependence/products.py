@@ -54,6 +54,8 @@ class PairEstimate(Tabulated):
         Whether they are ranks.
     independent : bool
         Whether to take the pairs as independent and normal.
+    spent : int
+        The degrees of freedom that a fit took from such pairs. Others show it as autocorrelation.
 
     Attributes
     ----------
@@ -78,7 +80,9 @@ class PairEstimate(Tabulated):
     """
 
     @np.errstate(all="ignore")
-    def __init__(self, x: Array, y: Array, ranked: bool = False, independent: bool = False) -> None:
+    def __init__(
+        self, x: Array, y: Array, ranked: bool = False, independent: bool = False, spent: int = 0
+    ) -> None:
         values = np.array([x, y]).T
         values[np.isnan(x) | np.isnan(y)] = np.nan
         series = blocks.centre(values)
@@ -95,7 +99,11 @@ class PairEstimate(Tabulated):
             norms = np.sqrt(gram.diagonal())
             self.correlation = float(np.clip(gram[0, 1] / norms[0] / norms[1], -1, 1))
             if independent:
-                self.ess, self.df, self.excess = float(self.nobs), self.nobs - 2.0, 1.0
+                self.ess, self.df, self.excess = (
+                    1.0 * self.nobs - spent,
+                    self.nobs - spent - 2.0,
+                    1.0,
+                )
                 self.status, self._normal = Status.FINE, (SIZES[:, None] ** 0, 0 * SIZES[:, None])
             else:
                 self._measure(series, series.deviations / norms[:, None])
