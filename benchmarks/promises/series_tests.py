@@ -212,6 +212,23 @@ def long_launch(rng, effort):
     yield rejections("two time scales: power", tests, POWER)
 
 
+def fine_steps(rng, effort):
+    """Take quarters of an hour, with opening hours whose edges no few harmonics follow."""
+    runs, times = int(300 * effort), pd.date_range("2024-01-01", periods=96 * 36, freq="15min")
+    is_open = ((times.hour >= 9) & (times.hour < 17) & (times.day_of_week < 5))[:, None]
+
+    def draw(level=0.0):
+        return pd.DataFrame(level + 30 * is_open + WHITE.draw(rng, len(times), runs), times)
+
+    x, y = draw(), draw()
+    yield rejections("correlation: size", [ssp.correlation_test(x[run], y[run]) for run in x])
+    level = 0.1 * WHITE.draw(rng, len(times), runs).cumsum(axis=0)
+    x, y, at = draw(level), draw(level), "2024-02-05 09:00"
+    yield rejections("a launch at the opening: size", [ssp.change_test(x, at)], (0, 0.08))
+    tests = [ssp.change_test(x[run], "2024-02-01", y[run]) for run in x]
+    yield rejections("a noisy control: size", tests, (0, 0.08))
+
+
 def lift(rng, effort):
     """Launch on growth that compounds, with a weekly cycle and noise that go as the level."""
     runs = int(400 * effort)
@@ -290,6 +307,7 @@ SCENARIOS = [
     launch,
     smooth_launch,
     long_launch,
+    fine_steps,
     lift,
 ]
 SCENARIOS += [correlation, uneven_correlation, quantiles, warm_up, plan_again, slow_memory]

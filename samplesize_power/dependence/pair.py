@@ -15,7 +15,7 @@ from samplesize_power.data.table import Table, on_grid
 from samplesize_power.dependence import cycles
 from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate
 from samplesize_power.dependence.contrasts import by_frequency
-from samplesize_power.dependence.cycles.periods import DAYS
+from samplesize_power.dependence.cycles.periods import calendar
 from samplesize_power.dependence.estimate import describe_order, subject
 from samplesize_power.dependence.least_squares import left_by, orthonormal, residualise
 from samplesize_power.dependence.products import PairEstimate
@@ -36,7 +36,6 @@ _FOLLOWS = 0.01
 _SAME_DATES = 2.5
 #: Each place of a shared cycle gets a mean of its own in a record of this many turns.
 _TURNS = 2
-_YEAR = DAYS["year"]
 #: The influence values are mentioned where they cost more than this factor.
 _NOTABLE = 1.25
 
@@ -51,7 +50,7 @@ class Pair(NamedTuple):
     least: float  # the fewest steps that show the cycles
     description: str
     fault: str = ""
-    spent: int = 0  # the degrees of freedom that the means of a cycle's places took
+    spent: int = 0  # the degrees of freedom that the means of places or dates took
 
     @classmethod
     def unusable(cls, fault: str) -> "Pair":
@@ -181,26 +180,34 @@ def _departures(
     found = _shared_cycles(values, grid, seasons)
     every = cycles.Cycles(chain(*found))
     if every:
-        values, places = _less_cycles(values, every)
-        spent = max(spent, places - 1)
+        values, its_spent = _less_cycles(values, every)
+        spent = max(spent, its_spent)
     shared = [max(found, key=len).describe()] if found else []
     shared += ["the sawtooth left by subtracting monthly means"] * (smoothed is not None)
-    pair, period = estimate(values, spent), every.longest
-    for name, days, dates in () if clock is None else _dates(clock):
+    pair = estimate(values, spent)
+    for name, dates in _dates(grid, clock, every, len(values)) if automatic else ():
         if _are_alike(values, dates, pair):
-            values = _less_means(values, dates, every)
-            pair, period = estimate(values, spent), max(period, days)
+            values, its_spent = _less_means(values, dates, every)
+            spent = max(spent, its_spent)
+            pair = estimate(values, spent)
             shared.append(name)
-    return _Departures(values, pair, ", and ".join(shared), period, spent)
+    return _Departures(values, pair, ", and ".join(shared), every.longest, spent)
 
 
-def _dates(clock: pd.DatetimeIndex) -> Iterator[tuple[str, float, Integers]]:
-    """Yield each way in which dates recur in a record: its name, its days and each step's date."""
+def _dates(
+    grid: Grid | None, clock: pd.DatetimeIndex | None, found: cycles.Cycles, n: int
+) -> Iterator[tuple[str, Integers]]:
+    """Yield each further way in which times recur in `n` steps: its name and each step's place."""
+    for period in calendar(grid, n, _TURNS):
+        if period.is_whole and all(cycle.period.length % period.length for cycle in found):
+            yield period.describe(), period.places(np.arange(n))
+    if clock is None:
+        return
     day, span = np.asarray(clock.day), (clock[-1] - clock[0]).days + 1
-    if span >= 2 * 31:
-        yield "a pattern by day of the month", _YEAR / 12, np.where(clock.is_month_end, 31, day)
-    if span >= 2 * 365:
-        yield "a yearly pattern by date", _YEAR, 31 * np.asarray(clock.month) + day
+    if span >= _TURNS * 31:
+        yield "a pattern by day of the month", np.where(clock.is_month_end, 31, day)
+    if span >= _TURNS * 365:
+        yield "a yearly pattern by date", 31 * np.asarray(clock.month) + day
 
 
 def _names(table: Table) -> pd.Index | range:
@@ -272,9 +279,9 @@ def _shared_cycles(
 
 
 def _less_cycles(values: Array, found: cycles.Cycles) -> tuple[Array, int]:
-    """Take some cycles out of both series, and count the places that got a mean of their own.
+    """Take some cycles out of both series, and count the degrees of freedom that their places took.
 
-    Those of the longest whole cycle do. Harmonics too faint to be found would add up to a relation.
+    The longest whole one has a mean for each, since faint harmonics would add up to a relation.
     """
     nobs = np.count_nonzero(~np.isnan(values[:, 0]))
     whole = [c.period for c in found if c.period.is_whole and nobs >= _TURNS * c.period.length]
@@ -282,12 +289,12 @@ def _less_cycles(values: Array, found: cycles.Cycles) -> tuple[Array, int]:
         return found.remove(values)[0], 0
     period = max(whole, key=lambda period: period.length)
     others = cycles.Cycles(cycle for cycle in found if period.length % cycle.period.length)
-    return _less_means(values, period.places(np.arange(len(values))), others), int(period.length)
+    return _less_means(values, period.places(np.arange(len(values))), others)
 
 
 @np.errstate(all="ignore")
 def _are_alike(values: Array, dates: Integers, pair: PairEstimate) -> bool:
-    """Tell whether two daily series are alike each time that a date comes.
+    """Tell whether two series are alike each time that a date comes.
 
     Holidays and paydays make such a pattern, which is too sharp for a cycle's first few harmonics.
     """
@@ -301,16 +308,18 @@ def _are_alike(values: Array, dates: Integers, pair: PairEstimate) -> bool:
 
 
 @np.errstate(all="ignore")
-def _less_means(values: Array, places: Integers, beside: cycles.Cycles) -> Array:
-    """Take each place's mean out of two series, and some cycles that are fitted with those."""
+def _less_means(values: Array, places: Integers, beside: cycles.Cycles) -> tuple[Array, int]:
+    """Take each place's mean out of two series, with some cycles, and count those means' df."""
     places = places[observed := ~np.isnan(values[:, 0])]
     deviations = blocks.centre(values[observed]).deviations[:, : len(places)].T
     columns = np.column_stack([deviations, beside.basis(np.flatnonzero(observed))])
-    columns -= (cluster_sums(columns, places) / np.bincount(places)[:, None])[places]
-    found, left = left_by(columns[:, 2:], columns[:, :2]), np.full_like(values, np.nan)
-    # Rounding errors are no variation.
-    left[observed] = found * (abs(found).max(axis=0) > 1e-10 * abs(deviations).max(axis=0))
-    return left
+    counts, sizes = np.bincount(places), abs(columns).max(axis=0)
+    columns -= (cluster_sums(columns, places) / counts[:, None])[places]
+    columns *= abs(columns).max(axis=0) > 1e-10 * sizes  # rounding errors are no variation
+    waves = columns[:, 2:][:, columns[:, 2:].any(axis=0)]
+    found, left = left_by(waves, columns[:, :2]), np.full_like(values, np.nan)
+    left[observed] = found
+    return left, int(np.count_nonzero(counts)) - 1
 
 
 @np.errstate(all="ignore")

@@ -1,6 +1,6 @@
 """What the earlier part of one record, and any controls, predict for its later part."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,17 +16,13 @@ from samplesize_power.dependence.least_squares import left_by
 from samplesize_power.dependence.serial.estimator import MIN_NOBS
 from samplesize_power.dependence.structural import Forecast, Future, Shrunk, Structural
 from samplesize_power.series.compounding import MOST_VALUES, Compounding, by_shares
-from samplesize_power.series.unequal import RunNoise
+from samplesize_power.series.controls import fast_parts, standardised
+from samplesize_power.series.unequal import RunNoise, by_cycles
 
-#: More controls than this are replaced by as many of their principal components.
-_MOST_CONTROLS = 64
 #: A control must have this share of the values on either side. Earlier gaps are interpolated.
 _COVERED = 0.8
 #: The controls may explain anything from next to nothing to all.
 _CONTROL_SHARES = tuple(np.geomspace(0.003, 1e4, 6))
-#: So many of them, or of their components, also enter by their fast parts, whose windows are the
-#: powers of this.
-_MOST_FAST, _WINDOWS = 8, 8
 #: Growth is a line whose slope changes at these shares of the earlier record, and goes on changing.
 _KNOTS = np.arange(5) / 5
 #: Growth is as likely as none, and a third of it is steady. Its priors have unit information.
@@ -105,7 +101,7 @@ class Counterfactual:
         for _ in range(2):  # a spike can hide the cycles, and so a second look may find them
             self.cycles = _find_cycles(values, controls, line, record, named)
             waves = self.cycles.basis(np.arange(len(values)))
-            others = _standardised(controls, waves, before)
+            others = standardised(controls, waves, before)
             if (spike := _spike(values, np.hstack([waves, others]), before)) is None:
                 break
             self.spike = spike[0] if self.spike is None else self.spike
@@ -114,7 +110,7 @@ class Counterfactual:
             raise ValueError(f"its {len(before):,} values before at are too few for its cycles")
         values += record.values[before[0]] / self.unit
         values, others = self._straighten(values, controls, others, waves)
-        others = others if independent else np.hstack([others, *_fast_parts(others, len(before))])
+        others = others if independent else np.hstack([others, *fast_parts(others, len(before))])
         growth, gaps = self._growth(np.arange(len(values))), _last_gap(before)
         dates = _same_dates(record.times, before, after)
         jumps = [np.arange(len(values)) >= end for end in gaps]
@@ -145,7 +141,7 @@ class Counterfactual:
         curve, evidence = Compounding.of(*earlier, np.hstack([waves[rows], others[rows]]))
         straight, count = by_shares(controls, time, rows) if others.size else (controls, 0)
         if count:  # The series may follow them share for share. Schwarz charges for each rate.
-            straight = _standardised(straight, waves, before)
+            straight = standardised(straight, waves, before)
             rival, its_evidence = Compounding.of(*earlier, waves[rows], straight[rows])
             if its_evidence - (1 + count) * np.log(len(rows)) / 2 > evidence:
                 curve, others = rival, straight
@@ -164,6 +160,24 @@ class Counterfactual:
     def std(self) -> float:
         """The standard deviation of the earlier residuals, in `unit`."""
         return float(np.std(self._residuals[self.before], ddof=1))
+
+    def loudness(self, nobs: Array) -> Array:
+        """Return how noisy the cycles make runs of some sizes, over the earlier record."""
+        waves = self._columns[self.before, : self._fixed]
+        return by_cycles(self._residuals[self.before], waves, self._later_waves(nobs))
+
+    def _extent(self, nobs: Array) -> tuple[Integers, Array]:
+        """Return how many values of runs of some sizes are there, and how many are yet to come."""
+        count = np.minimum(nobs.round(), len(self.after)).clip(1).astype(np.intp)
+        return count, np.maximum(nobs.round() - len(self.after), 0)
+
+    def _later_waves(self, nobs: Array) -> Array:
+        """Return the means of the cycles' columns in those runs."""
+        count, added = self._extent(nobs)
+        reach = int(min(added.max(), _PERIODS * self.cycles.longest))
+        steps = np.append(self.after, self.after[-1] + 1 + np.arange(reach))
+        last = count - 1 + np.minimum(added, reach).astype(np.intp)
+        return self.cycles.basis(steps).cumsum(axis=0)[last] / (count + added)[:, None]
 
     def _later_controls(self, nobs: Array, waves: Array) -> Array:
         """Return the controls' means in runs of some sizes, given those of the cycles' columns.
@@ -193,15 +207,9 @@ class Counterfactual:
         The calendar's dates are taken to stand as they do in it now. The result is in `unit`.
         """
         after, fixed = self.after, self._fixed
-        count = np.minimum(nobs.round(), len(after)).clip(1).astype(np.intp)
-        added = np.maximum(nobs.round() - len(after), 0)
+        count, added = self._extent(nobs)
         means = self._columns[after].mean(axis=0, keepdims=True).repeat(len(nobs), axis=0)
-        reach = int(min(added.max(), _PERIODS * self.cycles.longest))
-        steps = np.append(after, after[-1] + 1 + np.arange(reach))
-        sums = self.cycles.basis(steps).cumsum(axis=0)
-        run = 1.0 * count + added
-        last = count - 1 + np.minimum(added, reach).astype(np.intp)
-        means[:, :fixed] = sums[last] / run[:, None]
+        means[:, :fixed], run = self._later_waves(nobs), count + added
         if self._controls.size and (nobs != len(after)).any():
             means[:, self._controls] = self._later_controls(nobs, means[:, :fixed])
         middle = (after.cumsum()[count - 1] + added * (after[-1] + (added + 1) / 2)) / run
@@ -254,41 +262,12 @@ def _find_cycles(
         return found
     before = np.flatnonzero(~np.isnan(earlier[:, 0]))
     waves = found.basis(np.arange(len(values)))
-    regressors = np.hstack([waves, _standardised(controls, waves, before)])[before]
+    regressors = np.hstack([waves, standardised(controls, waves, before)])[before]
     regressors = (regressors - regressors.mean(axis=0))[:, : len(before) // 3]
     earlier[before] = left_by(regressors, earlier[before])
     hidden = cycles.find_each(earlier, record.grid, named, line)[0]
     known = {round(cycle.period.length) for cycle in found}
     return cycles.Cycles([*found, *(c for c in hidden if round(c.period.length) not in known)])
-
-
-def _standardised(controls: Array, waves: Array, before: Integers) -> Array:
-    """Scale the controls so that, apart from the cycles, each changes alike from step to step."""
-    controls = controls[:, np.ptp(controls[before], axis=0) > 0]
-    if not controls.size:
-        return controls
-    controls = (controls - controls[before[0]]) / np.ptp(controls[before], axis=0)
-    jumps = left_by(np.diff(waves[before], axis=0), np.diff(controls[before], axis=0))
-    scale = np.sqrt(np.mean(jumps**2, axis=0)).clip(1e-6)
-    if controls.shape[1] <= _MOST_CONTROLS:
-        return controls / scale
-    axes = np.linalg.svd(jumps / scale, full_matrices=False)[2][:_MOST_CONTROLS]
-    return controls / scale @ axes.T
-
-
-def _fast_parts(controls: Array, nobs: int) -> Iterator[Array]:
-    """Yield the controls' departures from their running means, over ever longer windows.
-
-    A control's own fast noise pulls its coefficient toward zero, and most of a record is fast.
-    These take that pull, and leave the coefficient to the slow movements that a run's mean has.
-    """
-    if controls.shape[1] > _MOST_FAST:
-        moves = np.diff(controls[:nobs], axis=0)
-        controls = controls @ np.linalg.eigh(moves.T @ moves)[1][:, -_MOST_FAST:]
-    window = _WINDOWS
-    while controls.size and window * _WINDOWS < nobs:
-        yield controls - ndimage.uniform_filter1d(controls, window + 1, axis=0)
-        window *= _WINDOWS
 
 
 def _last_gap(before: Integers) -> dict[int, int]:

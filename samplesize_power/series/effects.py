@@ -21,7 +21,9 @@ _RUN = (
     "the level wanders, a longer run can be less precise, so the test takes the planned length and "
     "no more."
 )
-_AS_LOUD = "The values to come are as noisy as those before the change."
+_AS_LOUD = (
+    "The values to come are as noisy as those before the change, at the same point of any cycle."
+)
 _LOUDER = (
     "For power, the noise grows in proportion to a rise, and does not shrink with a fall. A margin "
     "is that of a small lift."
@@ -103,7 +105,8 @@ class Changes(Estimate):
             # Sizes between whole ones are interpolated, so that the next whole one suffices too.
             sizes = np.floor([axis.sizes, axis.sizes + 1]).ravel()
             forecast = fit.forecast(sizes)
-            variance, errors = forecast.variance, run.errors(forecast, sizes, fit.df)
+            variance = forecast.variance
+            errors = run.errors(forecast, sizes, fit.df, fit.loudness(sizes))
             # The df rise and fall with the size, so they are priced as variance.
             price = (stdtrit(errors.df, 0.975) / stdtrit(self.df[series], 0.975)) ** 2
             unequal = errors.under(1) / variance * price

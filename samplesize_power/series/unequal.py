@@ -55,14 +55,31 @@ class RunNoise(NamedTuple):
         later[:first] = later[:first].clip(0, np.maximum(largest, np.diff(controlled)[:first] ** 2))
         return cls(later.mean() / earlier.mean(), len(after))
 
-    def errors(self, forecast: Forecast, nobs: Floats, df: Floats) -> Errors:
+    def errors(
+        self, forecast: Forecast, nobs: Floats, df: Floats, loudness: Floats = 1.0
+    ) -> Errors:
         """Return those of runs of some sizes, where the earlier noise has `df`.
 
-        Values that are yet to come are taken to be as loud as the earlier ones.
+        Values that are yet to come are taken to have some `loudness` beside the earlier ones.
         """
         own_df, so_far = (_DF_A_CHANGE * (clip(nobs, 1, n) - 1) for n in (np.inf, self.nobs))
         unit = forecast.fresh / (own_df + _PRIOR_DF)
         prediction, assumed = forecast.variance - forecast.fresh, unit * _PRIOR_DF
-        seen = unit * (own_df + so_far * (self.ratio - 1))
+        seen = unit * (so_far * self.ratio + (own_df - so_far) * loudness)
         squares = (prediction + assumed) ** 2 / df + seen**2 / np.maximum(own_df, _DF_A_CHANGE)
         return Errors(prediction, assumed, seen, (prediction + assumed + seen) ** 2 / squares)
+
+
+@np.errstate(all="ignore")
+def by_cycles(residuals: Array, waves: Array, later: Array) -> Array:
+    """Return how loud some runs are, from the means that the cycles' columns have in them.
+
+    The squared changes are regressed on those columns, and shrunk as by James and Stein. No plan
+    counts on a quiet run.
+    """
+    squares, centre = np.diff(residuals) ** 2, waves[1:].mean(axis=0)
+    squares, columns = squares / squares.mean() - 1, waves[1:] - centre
+    slopes = np.linalg.lstsq(columns.T @ columns, columns.T @ squares)[0]
+    explained = np.square(columns @ slopes).sum()
+    by_chance = len(slopes) * squares.var() / _DF_A_CHANGE
+    return 1 + np.fmax((later - centre) @ slopes * np.fmax(1 - by_chance / explained, 0), 0)

@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
-from scipy import signal
+from scipy import signal, stats
 
-from samplesize_power import change_test
+from samplesize_power import change_test, correlation_test
 from samplesize_power.dependence import misfit
 
 
@@ -47,3 +48,60 @@ def test_the_models_that_are_left_out_change_next_to_nothing(monkeypatch, n, slo
     monkeypatch.setattr(misfit, "_NEGLIGIBLE", np.inf)
     whole = change_test(record, n, controls).conf_int()
     assert np.all(abs(screened - whole) < 0.03 * np.diff(whole))
+
+
+@pytest.mark.parametrize(("n", "run"), [(365, 28), (4000, 150)])
+def test_a_noisy_control_of_a_slow_level_serves_as_well_as_subtracting_it(n, run):
+    level = 0.3 * noise(n + run, seed=1).cumsum()
+    result = change_test(level[:, None] + noise(n + run, 10), n, level + noise(n + run, seed=2))
+    assert np.median(margins(result)) < 1.5 * 1.96 * np.sqrt(2 / run + 2 / n)
+
+
+def test_a_walk_drifts_across_a_gap_just_before_the_launch():
+    record = noise(1020, 150) + 0.1 * noise(1020, 150, seed=1).cumsum(axis=0)
+    record[698:998] = np.nan
+    result = change_test(record, 1000, seasons=None)
+    assert np.median(margins(result)) == pytest.approx(1.96 * result.estimate.std(), rel=0.15)
+
+
+QUARTERS = pd.date_range("2024-01-01", periods=96 * 57, freq="15min")
+OPEN = 30.0 * ((QUARTERS.hour >= 9) & (QUARTERS.hour < 17) & (QUARTERS.day_of_week < 5))
+
+
+def test_a_launch_on_the_edge_of_a_cycle_has_no_bias():
+    frame = pd.DataFrame(noise(len(QUARTERS), 8) + OPEN[:, None], QUARTERS)
+    result = change_test(frame[:"2024-02-26 09:15"], "2024-02-26 09:00")
+    assert abs(result.estimate.mean()) < 1
+    assert np.median(margins(result)) < 2.5
+
+
+def test_the_faint_harmonics_of_shared_opening_hours_are_no_relation():
+    x, y = (pd.Series(OPEN + 3 * column, QUARTERS) for column in noise(len(QUARTERS), 2).T)
+    result = correlation_test(x, y)
+    left = [each - each.groupby(np.arange(len(each)) % 672).transform("mean") for each in (x, y)]
+    assert result.estimate == pytest.approx(left[0].corr(left[1]))
+    steps = result.plan(effect_size=0.05, alpha=0.05, power=0.8).explain()["nobs"]
+    assert steps["cycles"] - steps["dependence"] == pytest.approx(671, rel=0.05)
+
+
+def test_a_shared_december_is_no_relation_even_if_neither_series_shows_a_cycle():
+    months = pd.date_range("2020", periods=48, freq="MS")
+    frame = pd.DataFrame(noise(48, 120) + 3 * (months.month == 12)[:, None], months)
+    assert np.mean([correlation_test(frame[i], frame[i + 60]).estimate for i in range(60)]) < 0.1
+
+
+def test_stated_independence_counts_the_means_of_a_cycles_places():
+    x, y = (10 * np.sin(np.arange(36) * np.pi / 6) + column for column in noise(36, 2).T)
+    result = correlation_test(x, y, seasons=12, dependence=1)
+    t = result.estimate * np.sqrt(23 / (1 - result.estimate**2))
+    assert result.pvalue == pytest.approx(2 * stats.t.sf(abs(t), 23))
+
+
+def test_a_plan_that_starts_in_the_loud_hours_is_longer():
+    loudness = 1 + 4 * ((QUARTERS.hour >= 9) & (QUARTERS.hour < 17))
+    x = pd.Series(10 * loudness + loudness * noise(len(QUARTERS)), QUARTERS)
+    night, day = (
+        change_test(x[:at], at).plan(effect_size=3, alpha=0.05, power=0.8).nobs
+        for at in ("2024-02-26 00:00", "2024-02-26 09:00")
+    )
+    assert day > 2 * night
