@@ -11,7 +11,7 @@ from samplesize_power._types import Floats, Many, Values, broadcasts
 from samplesize_power.dependence.base import Dependence, DependenceLike
 from samplesize_power.dependence.pair import Pairs
 from samplesize_power.dependence.resolve import as_pair_dependence
-from samplesize_power.dependence.sampling import SamplingCurve
+from samplesize_power.dependence.sampling import CYCLES, SamplingCurve
 from samplesize_power.model.estimate import Sampling, sampling_at
 from samplesize_power.model.grammar import DOMAINS, Model
 from samplesize_power.model.inquiry import Question
@@ -63,7 +63,7 @@ class PairedModel(Model):
             return curve
         return replace(
             curve,
-            factors={"cycles": pairs.cycles} if pairs.spent.any() else {},
+            factors={CYCLES: pairs.cycles} if pairs.spent.any() else {},
             power_factors={"degrees of freedom of the influences": pairs.cost},
         )
 

@@ -20,6 +20,7 @@ from samplesize_power.dependence.least_squares import coefficient_weights, ortho
 from samplesize_power.dependence.measure import WALK_COSTS, Measured
 from samplesize_power.dependence.sampling import (
     BIAS,
+    CYCLES,
     WANDERING,
     Function,
     Line,
@@ -139,7 +140,7 @@ def contrast_curve(parts: Sequence[Part], width: int) -> SamplingCurve:
     least, nobs, std, bias, unequal, pilot_df, days, delay = figures
     textbook, inflation, envelope, cycles, wandering, chance, *errors = tables.functions()
     df_at, power_df, log_se = errors
-    factors: dict[str, Function] = {BIAS: Line(bias), "cycles": cycles}
+    factors: dict[str, Function] = {BIAS: Line(bias), CYCLES: cycles}
     return SamplingCurve(
         std,
         textbook,

@@ -34,8 +34,10 @@ _ESTIMATED = "The serial dependence of both series was estimated from the data g
 _FOLLOWS = 0.01
 #: Dates are shared if different years, or months, correlate by this many standard errors.
 _SAME_DATES = 2.5
-#: Each place of a shared cycle gets a mean of its own in a record of this many turns.
+#: A pattern is sought, and a plan spans it, over this many turns.
 _TURNS = 2
+#: The places of a shared cycle get means of their own if those take at most this share of the df.
+_MOST_SPENT = 3 / 4
 #: The influence values are mentioned where they cost more than this factor.
 _NOTABLE = 1.25
 
@@ -151,7 +153,7 @@ def measure_pair(
             f"{n:,} of {name!r}" for n, name in zip(unpaired, _names(table), strict=True) if n
         )
         notes.append(f"Unpaired values were left out: {' and '.join(counts)}.")
-    least = np.ceil(min(max(period, _TURNS * spent), len(values)))
+    least = np.ceil(min(max(period, _TURNS * (spent + 1) * bool(spent)), len(values)))
     return Pair(pair, float(correlation), values, grid, least, " ".join(notes), spent=spent)
 
 
@@ -283,13 +285,14 @@ def _less_cycles(values: Array, found: cycles.Cycles) -> tuple[Array, int]:
 
     The longest whole one has a mean for each, since faint harmonics would add up to a relation.
     """
-    nobs = np.count_nonzero(~np.isnan(values[:, 0]))
-    whole = [c.period for c in found if c.period.is_whole and nobs >= _TURNS * c.period.length]
-    if not whole:
-        return found.remove(values)[0], 0
-    period = max(whole, key=lambda period: period.length)
-    others = cycles.Cycles(cycle for cycle in found if period.length % cycle.period.length)
-    return _less_means(values, period.places(np.arange(len(values))), others)
+    steps = np.arange(len(values))
+    observed = steps[~np.isnan(values[:, 0])]
+    periods = {cycle.period.length: cycle.period for cycle in found if cycle.period.is_whole}
+    for length, period in sorted(periods.items(), reverse=True):
+        if np.count_nonzero(np.bincount(period.places(observed))) <= _MOST_SPENT * len(observed):
+            others = cycles.Cycles(cycle for cycle in found if length % cycle.period.length)
+            return _less_means(values, period.places(steps), others)
+    return found.remove(values)[0], 0
 
 
 @np.errstate(all="ignore")

@@ -55,7 +55,7 @@ class PairEstimate(Tabulated):
     independent : bool
         Whether to take the pairs as independent and normal.
     spent : int
-        The degrees of freedom that a fit took from such pairs. Others show it as autocorrelation.
+        The degrees of freedom that a fit took, by the means of places that recur.
 
     Attributes
     ----------
@@ -106,9 +106,9 @@ class PairEstimate(Tabulated):
                 )
                 self.status, self._normal = Status.FINE, (SIZES[:, None] ** 0, 0 * SIZES[:, None])
             else:
-                self._measure(series, series.deviations / norms[:, None])
+                self._measure(series, series.deviations / norms[:, None], spent)
 
-    def _measure(self, series: blocks.Centred, units: Array) -> None:
+    def _measure(self, series: blocks.Centred, units: Array, spent: int) -> None:
         span, nobs = int(series.span[0]), self.nobs
         room = 1 - np.arange(span) / span
         acfs = lag_sums(units, span)
@@ -125,7 +125,10 @@ class PairEstimate(Tabulated):
         related = square + (times - 1) * max(square - _SURE_SQUARE * shifted / nobs, 0)
         memory = float(np.clip(shifted / (1 + related), _floor(nobs), nobs))
         influence = self._influence(units, series)
-        ratios = np.fmax(influence.std**2 * np.r_[1, influence.record_inflation / memory], 1)
+        # Departures from a place's mean mirror each other, at a lag that the estimate may not see.
+        mirrored = min(nobs / (nobs - spent), 2) if spent else 0
+        inflation = np.maximum(influence.record_inflation, mirrored)
+        ratios = np.fmax(influence.std**2 * np.r_[1, inflation / memory], 1)
         # The influence values count by the chance that either their own variance or their mean's
         # is really above normal theory: Schwarz's odds, counted from none where both are not.
         count, found = nobs / max(memory, 1), ratios[1]

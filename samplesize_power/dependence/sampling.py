@@ -19,7 +19,7 @@ Function: TypeAlias = Callable[[Floats, Positions], Floats]
 #: Every factor has settled long before this size.
 SETTLED = 1e15
 BIAS, SKEW = "bias of the pilot's variance", "skew of the pilot's variance"
-WANDERING = "wandering level"
+WANDERING, CYCLES = "wandering level", "cycles"
 
 
 def of_series(figure: Floats, series: Positions) -> Floats:
@@ -130,7 +130,8 @@ class SamplingCurve:
 
     def as_known(self) -> Self:
         """Return the curve for an analysis that takes the inflation as given, as a bound does."""
-        return replace(self, factors={}, df=None, pilot_df=None)
+        fitted = {name: factor for name, factor in self.factors.items() if name == CYCLES}
+        return replace(self, factors=fitted, df=None, pilot_df=None)
 
     def in_rows(self, rows: float) -> Self:
         """Return the curve of a series as counted in rows, of which each step has so many."""

@@ -1,7 +1,5 @@
 """A launch's controls, as columns for a regression."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import ndimage
 
@@ -30,16 +28,19 @@ def standardised(controls: Array, waves: Array, before: Integers) -> Array:
     return controls / scale @ axes.T
 
 
-def fast_parts(controls: Array, nobs: int) -> Iterator[Array]:
-    """Yield the controls' departures from their running means, over ever longer windows.
+def fast_parts(controls: Array, known: Array, before: Integers) -> Array:
+    """Return the controls' departures from their running means, over ever longer windows.
 
     A control's own fast noise pulls its coefficient toward zero, and most of a record is fast.
     These take that pull, and leave the coefficient to the slow movements that a run's mean has.
     """
-    if controls.shape[1] > _MOST_FAST:
-        moves = np.diff(controls[:nobs], axis=0)
-        controls = controls @ np.linalg.eigh(moves.T @ moves)[1][:, -_MOST_FAST:]
-    window = _WINDOWS
-    while controls.size and window * _WINDOWS < nobs:
-        yield controls - ndimage.uniform_filter1d(controls, window + 1, axis=0)
-        window *= _WINDOWS
+    windows = [_WINDOWS**k for k in range(1, 9) if _WINDOWS ** (k + 1) < len(before)]
+    if not (controls.size and windows):
+        return controls[:, :0]
+    # A running mean would turn what is `known`, the cycles and the growth, into noise at the ends.
+    slopes = np.linalg.lstsq(np.diff(known[before], axis=0), np.diff(controls[before], axis=0))[0]
+    left = controls - known @ slopes
+    if left.shape[1] > _MOST_FAST:
+        moves = np.diff(left[before], axis=0)
+        left = left @ np.linalg.eigh(moves.T @ moves)[1][:, -_MOST_FAST:]
+    return np.hstack([left - ndimage.uniform_filter1d(left, size + 1, axis=0) for size in windows])

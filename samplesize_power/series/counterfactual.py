@@ -110,14 +110,16 @@ class Counterfactual:
             raise ValueError(f"its {len(before):,} values before at are too few for its cycles")
         values += record.values[before[0]] / self.unit
         values, others = self._straighten(values, controls, others, waves)
-        others = others if independent else np.hstack([others, *fast_parts(others, len(before))])
         growth, gaps = self._growth(np.arange(len(values))), _last_gap(before)
+        known = np.hstack([waves, growth[:, :-1]])
+        fast = others[:, :0] if independent else fast_parts(others, known, before)
         dates = _same_dates(record.times, before, after)
         jumps = [np.arange(len(values)) >= end for end in gaps]
-        self._columns = np.column_stack([waves, others, growth, *dates, *jumps, values])
+        self._columns = np.column_stack([waves, others, fast, growth, *dates, *jumps, values])
         self._fixed = fixed = waves.shape[1]
-        self._controls = fixed + np.arange(others.shape[1])
-        ridge = Shrunk((others.shape[1],), (1,), _CONTROL_SHARES)
+        stops = tuple({others.shape[1]: None, others.shape[1] + fast.shape[1]: None})
+        self._controls, self._slow = fixed + np.arange(stops[-1]), stops[0]
+        ridge = Shrunk(stops, (1 / len(stops),) * len(stops), _CONTROL_SHARES)
         self._groups = [*[ridge] * bool(others.size), _GROWTH, *[_DATES] * len(dates)]
         # Other gaps in the earlier record are closed up, so time counts in its mean step.
         self._pace = (np.ptp(before) + 1 - sum(gaps.values())) / len(before)
@@ -150,11 +152,14 @@ class Counterfactual:
 
     def run_noise(self, lift: float) -> RunNoise:
         """Return how loud the run is, apart from a lift of all that was fitted."""
-        later = (self._residuals - lift * self._path)[self.after]
-        controlled = (
-            self._columns[self.after][:, self._controls] @ self.own.coefficients[self._controls]
+        # A run's mean has the controls' noise at its slow weight, which their fast parts undo.
+        controlled, undone = (
+            self._columns[:, part] @ self.own.coefficients[part]
+            for part in np.split(self._controls, [self._slow])
         )
-        return RunNoise.of(self._residuals[self.before], later, controlled, self.own.spent)
+        noise = self._residuals + undone
+        later = (noise - lift * self._path)[self.after]
+        return RunNoise.of(noise[self.before], later, controlled[self.after], self.own.spent)
 
     @cached_property
     def std(self) -> float:
@@ -289,6 +294,8 @@ def _spike(values: Array, regressors: Array, before: Integers) -> tuple[int, flo
     regressors = regressors[before, : len(before) // 3]
     left = left_by(regressors - regressors.mean(axis=0), values[before] - values[before].mean())
     left -= ndimage.median_filter(left, _NEIGHBOURS, mode="mirror")
+    apart = np.diff(before, prepend=-np.inf, append=np.inf) > _NEIGHBOURS
+    left[apart[:-1] & apart[1:]] = 0  # a value between long gaps has no neighbours
     row = int(abs(left).argmax())
     others = np.sqrt(max(left @ left - left[row] ** 2, 0))
     if not abs(left[row]) > others > 0:

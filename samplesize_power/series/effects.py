@@ -28,6 +28,7 @@ _LOUDER = (
     "For power, the noise grows in proportion to a rise, and does not shrink with a fall. A margin "
     "is that of a small lift."
 )
+_WHOLE_CYCLE = ". To plan ahead, choose at a whole cycle before the record's end"
 _LIMIT = (
     "The record before at is too short, or its level wanders, which a longer run cannot make up "
     "for. Give a longer record, or controls."
@@ -52,9 +53,8 @@ class Changes(Estimate):
         for series, fit in self.fits.items():
             baseline = fit.record.values[fit.after].mean() - fit.excess if relative else 1.0
             if not baseline > 0:
-                self._faults[series] = (
-                    f"a lift needs a positive baseline, and it has {baseline:.3g}"
-                )
+                fault = f"a lift needs a positive baseline, and it has {baseline:.3g}"
+                self._faults[series] = fault + _WHOLE_CYCLE * (len(fit.after) < fit.cycles.longest)
                 continue
             self.baseline[series], self.mean[series] = baseline, fit.excess / baseline
             self._runs[series] = run = fit.run_noise(relative * self.mean[series])

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from hypothesis import given
@@ -133,3 +134,16 @@ def test_any_growth_gives_an_interval_and_a_plan_that_reaches_its_goal(growth, b
         lower, upper = result.conf_int()
         assert lower < result.estimate < upper
         assert result.plan(effect_size=3 * result.std_error, **ASK).power >= 0.8
+
+
+def test_a_lift_that_cannot_be_planned_from_one_night_value_can_from_a_whole_day():
+    hours = pd.date_range("2024-01-01", periods=24 * 30, freq="h")
+    x = pd.Series(
+        np.where(hours.hour < 12, 20, -1) + np.random.default_rng(0).normal(size=720), hours
+    )
+    with pytest.raises(ValueError, match="a whole cycle before"):
+        change_test(x, hours[-1], scale="relative")
+    plan = change_test(x, hours[-24], scale="relative").plan(
+        effect_size=0.05, alpha=0.05, power=0.8
+    )
+    assert 4 < plan.nobs <= 24

@@ -3,7 +3,12 @@ import pandas as pd
 import pytest
 from scipy import signal, stats
 
-from samplesize_power import change_test, correlation_test
+from samplesize_power import (
+    CorrelationExactPower,
+    CorrelationFisherPower,
+    change_test,
+    correlation_test,
+)
 from samplesize_power.dependence import misfit
 
 
@@ -105,3 +110,45 @@ def test_a_plan_that_starts_in_the_loud_hours_is_longer():
         for at in ("2024-02-26 00:00", "2024-02-26 09:00")
     )
     assert day > 2 * night
+
+
+DAYS = pd.date_range("2024-03-04", periods=371)
+
+
+@pytest.mark.parametrize("shared", [20.0 * (DAYS.day_of_week > 4), -(np.arange(371) ** 2) / 500])
+def test_a_controls_cycle_or_growth_leaves_no_bias_at_the_end_of_the_record(shared):
+    level = shared + 0.3 * noise(371, seed=1).cumsum()
+    frame = pd.DataFrame(level[:, None] + noise(371, 20), DAYS)
+    result = change_test(frame, DAYS[364], pd.Series(level + noise(371, seed=2), DAYS))
+    assert abs(result.estimate.mean()) < np.median(margins(result)) * 0.75
+
+
+def test_a_spike_in_a_noisy_control_counts_as_noise():
+    level = 0.3 * noise(372, seed=1).cumsum()
+    x, control = level + noise(372), level + noise(372, seed=2)
+    calm, spiked = (
+        change_test(x, 365, control + size * (np.arange(372) == 371)) for size in (0, 15)
+    )
+    assert spiked.std_error > 2 * calm.std_error
+
+
+def test_one_value_after_a_long_gap_is_no_spike():
+    x = 100 * np.exp(0.004 * np.arange(414)) * (1 + 0.02 * noise(414))
+    x[299:399] = np.nan
+    assert abs(change_test(x, 400, seasons=None).estimate) < 25
+
+
+def test_every_model_of_a_correlation_plans_for_the_places_of_a_cycle():
+    frame = pd.DataFrame(OPEN[:, None] + 3 * noise(len(QUARTERS), 2), QUARTERS)
+    for model in CorrelationFisherPower, CorrelationExactPower:
+        plan = model(dependence=frame).plan(effect_size=[0.05, 0.5], alpha=0.05, power=0.8)
+        assert plan.nobs[0] > 3138 + 671
+        assert plan.nobs[1] == 2 * 672
+
+
+def test_two_turns_with_a_gap_and_noise_that_follows_the_cycle_keep_their_level():
+    size, times = 2 + np.sin(np.arange(192) * np.pi / 48), QUARTERS[:192]
+    frame = pd.DataFrame(size[:, None] ** 2 * (10 + noise(192, 300)), times).drop(times[50])
+    results = [correlation_test(frame[i], frame[i + 150]) for i in range(150)]
+    spread = np.std([result.estimate for result in results])
+    assert np.median([np.ptp(result.conf_int()) for result in results]) > 0.9 * 3.92 * spread
