@@ -15,7 +15,7 @@ from samplesize_power.data.table import Table, on_grid
 from samplesize_power.dependence import cycles
 from samplesize_power.dependence.acf import SIZES, Tabulated, interpolate
 from samplesize_power.dependence.contrasts import by_frequency
-from samplesize_power.dependence.cycles.periods import calendar
+from samplesize_power.dependence.cycles.periods import Period, calendar
 from samplesize_power.dependence.estimate import describe_order, subject
 from samplesize_power.dependence.least_squares import left_by, orthonormal, residualise
 from samplesize_power.dependence.products import PairEstimate
@@ -179,7 +179,8 @@ def _departures(
     clock = _daily_clock(grid) if automatic else None
     smoothed = None if clock is None else _less_sawtooth(plain, clock)
     values = plain if smoothed is None else smoothed
-    found = _shared_cycles(values, grid, seasons)
+    own = _own_cycles(values, grid, seasons)
+    found = [each for each in own if each] if _are_shared(values, own) else []
     every = cycles.Cycles(chain(*found))
     if every:
         values, its_spent = _less_cycles(values, every)
@@ -187,7 +188,9 @@ def _departures(
     shared = [max(found, key=len).describe()] if found else []
     shared += ["the sawtooth left by subtracting monthly means"] * (smoothed is not None)
     pair = estimate(values, spent)
-    for name, dates in _dates(grid, clock, every, len(values)) if automatic else ():
+    # A cycle that one series has alone would pass for a pattern that both have.
+    periods = calendar(grid, len(values), _TURNS) if automatic and any(own) == any(found) else []
+    for name, dates in _dates(periods, clock, every, len(values)):
         if _are_alike(values, dates, pair):
             values, its_spent = _less_means(values, dates, every)
             spent = max(spent, its_spent)
@@ -197,10 +200,10 @@ def _departures(
 
 
 def _dates(
-    grid: Grid | None, clock: pd.DatetimeIndex | None, found: cycles.Cycles, n: int
+    periods: list[Period], clock: pd.DatetimeIndex | None, found: cycles.Cycles, n: int
 ) -> Iterator[tuple[str, Integers]]:
     """Yield each further way in which times recur in `n` steps: its name and each step's place."""
-    for period in calendar(grid, n, _TURNS):
+    for period in periods:
         if period.is_whole and all(cycle.period.length % period.length for cycle in found):
             yield period.describe(), period.places(np.arange(n))
     if clock is None:
@@ -264,20 +267,20 @@ def _daily_clock(grid: Grid | None) -> pd.DatetimeIndex | None:
     return grid.clock() if grid is not None and grid.step == pd.Timedelta(days=1) else None
 
 
-def _shared_cycles(
-    values: Array, grid: Grid | None, seasons: cycles.Seasons
-) -> list[cycles.Cycles]:
-    """Return the cycles of each series that has some, if the two have any in common."""
+def _own_cycles(values: Array, grid: Grid | None, seasons: cycles.Seasons) -> list[cycles.Cycles]:
     try:
-        found = cycles.find_harmonics(values, grid, cycles.read_seasons(seasons), None)
+        return cycles.find_harmonics(values, grid, cycles.read_seasons(seasons), None)
     except ValueError as fault:
         raise ValueError(f"The pair cannot be used: {fault}.") from None
-    if any(found) and not all(found):
-        own = int(bool(found[1]))
-        pattern = values[:, own] - found[own].remove(values[:, [own]])[0][:, 0]
-        if not _follows(values[:, 1 - own], pattern):
-            return []
-    return [own for own in found if own]
+
+
+def _are_shared(values: Array, found: list[cycles.Cycles]) -> bool:
+    """Tell whether both series have cycles, or one follows the other's."""
+    if all(found) or not any(found):
+        return all(found)
+    own = int(bool(found[1]))
+    pattern = values[:, own] - found[own].remove(values[:, [own]])[0][:, 0]
+    return _follows(values[:, 1 - own], pattern)
 
 
 def _less_cycles(values: Array, found: cycles.Cycles) -> tuple[Array, int]:

@@ -117,7 +117,7 @@ class Counterfactual:
         jumps = [np.arange(len(values)) >= end for end in gaps]
         self._columns = np.column_stack([waves, others, fast, growth, *dates, *jumps, values])
         self._fixed = fixed = waves.shape[1]
-        stops = tuple({others.shape[1]: None, others.shape[1] + fast.shape[1]: None})
+        stops = tuple(sorted({others.shape[1], others.shape[1] + fast.shape[1]}))
         self._controls, self._slow = fixed + np.arange(stops[-1]), stops[0]
         ridge = Shrunk(stops, (1 / len(stops),) * len(stops), _CONTROL_SHARES)
         self._groups = [*[ridge] * bool(others.size), _GROWTH, *[_DATES] * len(dates)]

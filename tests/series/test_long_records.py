@@ -152,3 +152,9 @@ def test_two_turns_with_a_gap_and_noise_that_follows_the_cycle_keep_their_level(
     results = [correlation_test(frame[i], frame[i + 150]) for i in range(150)]
     spread = np.std([result.estimate for result in results])
     assert np.median([np.ptp(result.conf_int()) for result in results]) > 0.9 * 3.92 * spread
+
+
+def test_a_cycle_that_one_series_has_alone_stays_in():
+    x, *others = (pd.Series(column, QUARTERS) for column in noise(len(QUARTERS), 4).T)
+    for y in others:
+        assert correlation_test(x + OPEN, y).estimate == pytest.approx((x + OPEN).corr(y))
