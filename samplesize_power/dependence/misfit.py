@@ -1,6 +1,6 @@
 """How well each covariance fits what a regression leaves, in all and at the scale of a forecast."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -8,8 +8,6 @@ from scipy.special import expit
 from samplesize_power._types import Array, Mask
 from samplesize_power.dependence.covariances import ALONE, Bands, Covariances
 
-#: The first round is ordinary least squares, and each later one takes the last one's best model.
-_ROUNDS = 2
 #: A model whose log chance is this much less than the best one's need not be fitted.
 _NEGLIGIBLE = 12
 #: A ridge of this share of the diagonal lets regressors be collinear, or outnumber the values.
@@ -24,20 +22,21 @@ class Residuals(NamedTuple):
     cosine: Array  # of its frequency
 
     @classmethod
-    def of(cls, cosines: Array, grams: Array, bands: Bands, models: Covariances) -> Self:
+    def of(cls, cosines: Array, grams: Array, bands: Bands, models: Covariances) -> "Residuals":
         """Regress the last column on all the others, by feasible generalised least squares."""
-        best = 0
-        for _ in range(_ROUNDS):
-            precision = 1 / models.power[best]
+
+        def under(model: int) -> "Residuals":
+            precision = 1 / models.power[model]
             gram = (precision @ grams.reshape(len(grams), -1)).reshape(grams.shape[1:])
             own = gram[:-1, :-1]
             inverse = np.linalg.inv(own + np.diag(_RIDGE * own.diagonal() + 1e-200))
             left = cosines[:, -1] - cosines[:, :-1] @ (inverse @ gram[:-1, -1])
             leverage = precision * (grams[:, :-1, :-1] * inverse).sum(axis=(1, 2))
             df = np.maximum(bands.counts - leverage, _RIDGE)
-            found = cls(bands.sums(left**2) + 1e-200, df, bands.cosine)
-            best = int(found.log_chance(models).argmax())
-        return found
+            return cls(bands.sums(left**2) + 1e-200, df, bands.cosine)
+
+        ordinary = under(0)  # the first model is white noise
+        return under(int(ordinary.log_chance(models).argmax()))
 
     def log_chance(self, models: Covariances) -> Array:
         """Return each model's, up to a constant, by Whittle's likelihood."""

@@ -22,10 +22,7 @@ def standardised(controls: Array, waves: Array, before: Integers) -> Array:
     controls = (controls - controls[before[0]]) / np.ptp(controls[before], axis=0)
     jumps = left_by(np.diff(waves[before], axis=0), np.diff(controls[before], axis=0))
     scale = np.sqrt(np.mean(jumps**2, axis=0)).clip(1e-6)
-    if controls.shape[1] <= _MOST_CONTROLS:
-        return controls / scale
-    axes = np.linalg.svd(jumps / scale, full_matrices=False)[2][:_MOST_CONTROLS]
-    return controls / scale @ axes.T
+    return _components(controls / scale, jumps / scale, _MOST_CONTROLS)
 
 
 def fast_parts(controls: Array, known: Array, before: Integers) -> Array:
@@ -40,7 +37,12 @@ def fast_parts(controls: Array, known: Array, before: Integers) -> Array:
     # A running mean would turn what is `known`, the cycles and the growth, into noise at the ends.
     slopes = np.linalg.lstsq(np.diff(known[before], axis=0), np.diff(controls[before], axis=0))[0]
     left = controls - known @ slopes
-    if left.shape[1] > _MOST_FAST:
-        moves = np.diff(left[before], axis=0)
-        left = left @ np.linalg.eigh(moves.T @ moves)[1][:, -_MOST_FAST:]
+    left = _components(left, np.diff(left[before], axis=0), _MOST_FAST)
     return np.hstack([left - ndimage.uniform_filter1d(left, size + 1, axis=0) for size in windows])
+
+
+def _components(columns: Array, changes: Array, most: int) -> Array:
+    """Return the columns or, if there are over `most`, as many components of their changes."""
+    if columns.shape[1] <= most:
+        return columns
+    return columns @ np.linalg.svd(changes, full_matrices=False)[2][:most].T

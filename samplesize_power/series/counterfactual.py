@@ -125,7 +125,7 @@ class Counterfactual:
         self._pace = (np.ptp(before) + 1 - sum(gaps.values())) / len(before)
         self._groups += [Shrunk((1,), (1,), walked=steps / self._pace) for steps in gaps.values()]
         self._model = Structural(self._columns[before], None if independent else LEVEL)
-        self.own = own = self.forecast(np.array([float(len(after))]))
+        self.own = own = self.forecast(self.future(np.array([float(len(after))])))
         self.excess = self.unit * own.excess[0]
         self._path = self._columns[:, :-1] @ own.coefficients
         self._residuals = values - self._path
@@ -166,23 +166,10 @@ class Counterfactual:
         """The standard deviation of the earlier residuals, in `unit`."""
         return float(np.std(self._residuals[self.before], ddof=1))
 
-    def loudness(self, nobs: Array) -> Array:
-        """Return how noisy the cycles make runs of some sizes, over the earlier record."""
-        waves = self._columns[self.before, : self._fixed]
-        return by_cycles(self._residuals[self.before], waves, self._later_waves(nobs))
-
-    def _extent(self, nobs: Array) -> tuple[Integers, Array]:
-        """Return how many values of runs of some sizes are there, and how many are yet to come."""
-        count = np.minimum(nobs.round(), len(self.after)).clip(1).astype(np.intp)
-        return count, np.maximum(nobs.round() - len(self.after), 0)
-
-    def _later_waves(self, nobs: Array) -> Array:
-        """Return the means of the cycles' columns in those runs."""
-        count, added = self._extent(nobs)
-        reach = int(min(added.max(), _PERIODS * self.cycles.longest))
-        steps = np.append(self.after, self.after[-1] + 1 + np.arange(reach))
-        last = count - 1 + np.minimum(added, reach).astype(np.intp)
-        return self.cycles.basis(steps).cumsum(axis=0)[last] / (count + added)[:, None]
+    def loudness(self, future: Future) -> Array:
+        """Return how noisy the cycles make some runs, over the earlier record."""
+        waves, later = self._columns[self.before, : self._fixed], future.means[:, : self._fixed]
+        return by_cycles(self._residuals[self.before], waves, later)
 
     def _later_controls(self, nobs: Array, waves: Array) -> Array:
         """Return the controls' means in runs of some sizes, given those of the cycles' columns.
@@ -206,22 +193,32 @@ class Counterfactual:
         ahead = np.sqrt(len(_KNOTS) * np.maximum(time - (1 + _KNOTS[-1]) / 2, 0) ** 3 / 3)
         return np.column_stack([np.maximum(time[:, None] - _KNOTS, 0), ahead])
 
-    def forecast(self, nobs: Array) -> Forecast:
-        """Predict the mean of the later part, cut short or continued to each of some sizes.
+    def future(self, nobs: Array) -> Future:
+        """Return the later part, cut short or continued to each of some sizes.
 
-        The calendar's dates are taken to stand as they do in it now. The result is in `unit`.
+        The calendar's dates are taken to stand as they do in it now.
         """
         after, fixed = self.after, self._fixed
-        count, added = self._extent(nobs)
+        count = np.minimum(nobs.round(), len(after)).clip(1).astype(np.intp)
+        added = np.maximum(nobs.round() - len(after), 0)
         means = self._columns[after].mean(axis=0, keepdims=True).repeat(len(nobs), axis=0)
-        means[:, :fixed], run = self._later_waves(nobs), count + added
+        reach = int(min(added.max(), _PERIODS * self.cycles.longest))
+        steps = np.append(after, after[-1] + 1 + np.arange(reach))
+        sums = self.cycles.basis(steps).cumsum(axis=0)
+        run = 1.0 * count + added
+        last = count - 1 + np.minimum(added, reach).astype(np.intp)
+        means[:, :fixed] = sums[last] / run[:, None]
         if self._controls.size and (nobs != len(after)).any():
             means[:, self._controls] = self._later_controls(nobs, means[:, :fixed])
         middle = (after.cumsum()[count - 1] + added * (after[-1] + (added + 1) / 2)) / run
         means[:, fixed + len(self._controls) :][:, : len(_KNOTS) + 1] = self._growth(middle)
         span = np.maximum((after[count - 1] + 1 + added - after[0]) / self._pace, 1)
         wait = max((after[0] - self.before[-1]) / self._pace, 1)
-        return self._model.forecast(fixed, self._groups, Future(means, run, span, wait))
+        return Future(means, run, span, wait)
+
+    def forecast(self, future: Future) -> Forecast:
+        """Predict the mean of some runs, in `unit`."""
+        return self._model.forecast(self._fixed, self._groups, future)
 
     def baseline(self, nobs: Array, excess: Array) -> Array:
         """Return the mean that is predicted for runs of some sizes, from their excess."""

@@ -104,9 +104,10 @@ class Changes(Estimate):
             textbook = 1 / (1 / axis.sizes + 1 / len(fit.before))
             # Sizes between whole ones are interpolated, so that the next whole one suffices too.
             sizes = np.floor([axis.sizes, axis.sizes + 1]).ravel()
-            forecast = fit.forecast(sizes)
+            future = fit.future(sizes)
+            forecast = fit.forecast(future)
             variance = forecast.variance
-            errors = run.errors(forecast, sizes, fit.df, fit.loudness(sizes))
+            errors = run.errors(forecast, sizes, fit.df, fit.loudness(future))
             # The df rise and fall with the size, so they are priced as variance.
             price = (stdtrit(errors.df, 0.975) / stdtrit(self.df[series], 0.975)) ** 2
             unequal = errors.under(1) / variance * price
