@@ -8,8 +8,10 @@ from samplesize_power import (
     CorrelationFisherPower,
     change_test,
     correlation_test,
+    mean_test,
 )
 from samplesize_power.dependence import misfit
+from samplesize_power.dependence.cycles import joint
 
 
 def noise(*shape, phi=0.0, seed=0):
@@ -158,3 +160,9 @@ def test_a_cycle_that_one_series_has_alone_stays_in():
     x, *others = (pd.Series(column, QUARTERS) for column in noise(len(QUARTERS), 4).T)
     for y in others:
         assert correlation_test(x + OPEN, y).estimate == pytest.approx((x + OPEN).corr(y))
+
+
+def test_a_short_cycle_keeps_all_its_harmonics_in_a_very_long_record(monkeypatch):
+    monkeypatch.setattr(joint, "_HARMONIC_VALUES", 8 * len(QUARTERS))
+    x = pd.Series(30.0 * (QUARTERS.hour >= 17) + noise(len(QUARTERS)), QUARTERS)
+    assert mean_test(x[-60:], x[:-60]).std_error == pytest.approx(60**-0.5, rel=0.1)

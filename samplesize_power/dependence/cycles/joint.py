@@ -60,7 +60,10 @@ class Cycles(tuple[Cycle, ...]):
 
     def detailed(self, values: Array, regressors: Array | None) -> "Cycles":
         """Give each cycle that its harmonics cannot span the detail that one series shows."""
-        long = [c.period.is_whole and c.period.length > 2 * _MOST_HARMONICS for c in self]
+        long = [
+            c.period.is_whole and (c.period.length > 2 * _MOST_HARMONICS or len(c.weaker) > 0)
+            for c in self
+        ]
         if not any(long):
             return self
         left, found = self.remove(values[:, None], regressors)[0][:, 0], list(self)
